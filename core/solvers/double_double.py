@@ -1,31 +1,23 @@
 """Arithmetic with about 32 digits: a number is the unevaluated sum of a high and a low float."""
 
-from collections.abc import Callable
-from typing import TypeVar, cast
-
 import numpy as np
-from numba import njit
 
 from core.arrays import Floats
+from core.solvers.kernels import compiled
 
 SPLITTER = 2.0**27 + 1  # cuts a float into halves whose products are exact (Dekker)
 
-Function = TypeVar("Function", bound=Callable[..., object])
+# Nothing here may use fastmath, which would simplify the error terms to zero.
 
 
-def _compiled(function: Function) -> Function:
-    # No fastmath: it would simplify the error terms to zero.
-    return cast(Function, njit(nogil=True, cache=True)(function))
-
-
-@_compiled
+@compiled()
 def _two_sum(a: float, b: float) -> tuple[float, float]:
     total = a + b
     part = total - a
     return total, (a - (total - part)) + (b - part)
 
 
-@_compiled
+@compiled()
 def _two_product(a: float, b: float) -> tuple[float, float]:
     product = a * b
     a_big, b_big = SPLITTER * a, SPLITTER * b
@@ -34,7 +26,7 @@ def _two_product(a: float, b: float) -> tuple[float, float]:
     return product, ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
 
 
-@_compiled
+@compiled()
 def _power_remainder(x: Floats, k: int, rounded: Floats) -> Floats:
     remainder = np.empty(len(x))
     for i in range(len(x)):
@@ -54,7 +46,7 @@ def power_remainder(x: Floats, k: int) -> Floats:
     return np.where(np.isfinite(remainder), remainder, 0.0)
 
 
-@_compiled
+@compiled()
 def accumulate(total: Floats, step: Floats) -> None:
     """Add step (m,) to total (2, m), which holds high parts and then low parts."""
     for j in range(len(step)):
@@ -62,7 +54,7 @@ def accumulate(total: Floats, step: Floats) -> None:
         total[0, j], total[1, j] = _two_sum(high, error + total[1, j])
 
 
-@_compiled
+@compiled()
 def residual_pass(
     X: Floats, low: Floats, y: Floats, w: Floats, center: Floats, b: Floats, gradient: Floats
 ) -> Floats:

@@ -1,6 +1,9 @@
-"""How the inner loops of the penalty paths are compiled."""
+"""How the inner loops are compiled, and cached between processes."""
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from llvmlite import ir  # type: ignore[import-untyped]
@@ -25,9 +28,30 @@ _OPTIONS = {
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
+@cache
+def _sources_digest() -> bytes:
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
+
+
+def compiled(**options: Any) -> Callable[[Function], Function]:
+    """numba's `njit`, with a cache that any edit to the solvers makes stale.
+
+    numba itself watches only the function's own file, and not the files that it inlines from.
+    """
+
+    def decorate(function: Function) -> Function:
+        dispatcher = njit(cache=True, **{"nogil": True} | options)(function)
+        index = dispatcher._cache._cache_file
+        index._source_stamp = (index._source_stamp, _sources_digest())
+        return cast(Function, dispatcher)
+
+    return decorate
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It cannot create arrays: the caller passes them in."""
-    return cast(Function, njit(cache=True, **_OPTIONS)(function))
+    return compiled(**_OPTIONS)(function)
 
 
 def inner_kernel(function: Function) -> Function:

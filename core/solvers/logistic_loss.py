@@ -7,11 +7,11 @@ from functools import partial, reduce
 from operator import iadd
 
 import numpy as np
-from numba import njit
 
 from core.arrays import Floats, Ints
 from core.progress import silent
 from core.solvers import narrow_products
+from core.solvers.kernels import compiled
 from core.solvers.logistic_products import LANES, TILE, add_gradients, beats_blas, scores
 from core.solvers.row_blocks import BLOCK_CELLS, row_blocks
 from core.solvers.threads import PARTS, in_parts, side_by_side
@@ -196,7 +196,7 @@ def _with_constant(z: Floats) -> Floats:
     return columns
 
 
-@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
+@compiled()
 def _pass(
     X: Floats,
     shift: Floats,
@@ -231,7 +231,7 @@ def _pass(
             add_gradients(eta, z, spare, gradient[group], ahead + 4 * p * height)
 
 
-@njit(nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})  # type: ignore[untyped-decorator]
+@compiled(error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
 def _residuals(
     eta: Floats,
     intercepts: Floats,
