@@ -16,7 +16,7 @@ from dashboard.navigation import link
 from dashboard.settings import Settings
 from dashboard.store import Workspace
 from dashboard.warm_up import warm_up_in_background
-from dashboard.web import local_visit
+from dashboard.web import local_visit, single_use_token
 
 DEFAULT_PORT = 8050
 
@@ -33,10 +33,10 @@ def serve(
         port = listener.getsockname()[1]
         server = make_server(host, port, app, threaded=True, fd=listener.fileno())
         logging.getLogger("werkzeug").setLevel(logging.WARNING)
-        address = settings.address(port, path)
-        print(f"linlens is at {address}", flush=True)
+        print(f"linlens is at {settings.address(port, path, settings.token)}", flush=True)
         warm_up_in_background()
         if browser:  # on a thread, since a text browser would block until it is closed
+            address = settings.address(port, path, single_use_token(app))
             Thread(target=webbrowser.open, args=[address], daemon=True).start()
         server.serve_forever()
 

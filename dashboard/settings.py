@@ -17,7 +17,7 @@ NO_DATABASE = (
     "This dyno has no PostgreSQL DATABASE_URL, and its own disk is wiped daily, which would lose "
     "every table and run. Add a database with: heroku addons:create heroku-postgresql"
 )
-OWNER_PARAMETER = "owner"
+TOKEN_PARAMETER = "token"
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,14 @@ class Settings:
     connections: int = 4  # to PostgreSQL; four processes and a release then stay within 20
     heartbeat_seconds: float = 1.0
     privacy: PrivacySettings = field(default_factory=PrivacySettings)
-    # Lets whoever started a local server reach its workspace from another machine.
-    owner_key: str = field(default_factory=secrets.token_urlsafe, repr=False)
+    # Shows that a browser belongs to whoever started a local server.
+    token: str = field(default_factory=secrets.token_urlsafe, repr=False)
 
     @classmethod
     def from_environment(cls, *, hosted: bool, host: str = "127.0.0.1") -> "Settings":
-        url = os.environ.get("DATABASE_URL") or _default_database_url()
+        # On a laptop, DATABASE_URL most likely belongs to some other project.
+        provided = os.environ.get("DATABASE_URL") if hosted else None
+        url = os.environ.get("LINLENS_DATABASE_URL") or provided or _default_database_url()
         if "DYNO" in os.environ and url.startswith("sqlite"):
             raise InputError(NO_DATABASE)
         privacy = PrivacySettings.from_environment(hosted=hosted)
@@ -67,13 +69,11 @@ class Settings:
     def listens_everywhere(self) -> bool:
         return self.host in ("0.0.0.0", "::", "")
 
-    def address(self, port: int, path: str = "/") -> str:
-        """The address that opens `path` in the local workspace, for the terminal to print."""
+    def address(self, port: int, path: str, token: str) -> str:
+        """The address that opens `path` in the local workspace."""
         host = "127.0.0.1" if self.listens_everywhere else self.host
         address = f"http://[{host}]:{port}{path}" if ":" in host else f"http://{host}:{port}{path}"
-        if is_loopback(self.host):
-            return address
-        return f"{address}{'&' if '?' in path else '?'}{OWNER_PARAMETER}={self.owner_key}"
+        return f"{address}{'&' if '?' in path else '?'}{TOKEN_PARAMETER}={token}"
 
 
 def is_loopback(host: str) -> bool:

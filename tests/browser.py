@@ -31,7 +31,7 @@ def launch(playwright):
 def serving(database, *arguments, port=0):
     """Yield the address that `linlens serve` prints."""
     command = [sys.executable, "-m", "dashboard", "serve", "--no-browser", "--port", str(port)]
-    environment = os.environ | {"DATABASE_URL": f"sqlite:///{database}"}
+    environment = os.environ | {"LINLENS_DATABASE_URL": f"sqlite:///{database}"}
     with subprocess.Popen(
         [*command, *map(str, arguments)], stdout=subprocess.PIPE, text=True, env=environment
     ) as server:
@@ -45,13 +45,16 @@ class Analyst:
     """Does on a page what a user would."""
 
     def __init__(self, browser, address, **context):
-        self.address = address.rstrip("/")
+        self.address, _, token = address.partition("?")
+        self.address = self.address.rstrip("/")
         self.faults = []
         self.page = browser.new_page(**{"viewport": {"width": 1366, "height": 800}} | context)
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.on("console", lambda m: m.type == "error" and self.faults.append(m.text))
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
         self.page.on("request", self._watch)
+        if token:
+            self.page.request.get(address)  # which leaves the cookie in the browser
 
     def _watch(self, request):
         if not request.url.startswith((self.address, "data:", "blob:")):

@@ -46,7 +46,10 @@ class Database:
                 self.engine = _sqlite_engine(address)
                 self._migrate("BEGIN IMMEDIATE")
             else:
-                raise InputError("DATABASE_URL must be sqlite:///FILE or postgresql://HOST/NAME.")
+                raise InputError(
+                    "LINLENS_DATABASE_URL, or a host's DATABASE_URL, must be sqlite:///FILE or "
+                    "postgresql://HOST/NAME."
+                )
         except (OSError, ImportError, NewerSchema, sa.exc.DBAPIError) as error:
             cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
             place = address.set(query={}).render_as_string(hide_password=True)

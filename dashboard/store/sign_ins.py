@@ -1,4 +1,4 @@
-"""Tries at the site's password. An accepted one is a session, which every web process can see."""
+"""Sessions, which every web process can see, and tries at the site's password."""
 
 from datetime import timedelta
 
@@ -39,6 +39,10 @@ class SignIns:
         self._database.change(
             sign_ins.update().where(sign_ins.c.id == session).values(accepted=True, client=None)
         )
+
+    def open(self, session: str) -> None:
+        """For a browser that needs no password."""
+        self._database.change(sign_ins.insert().values(id=session, accepted=True))
 
     def is_open(self, session: str) -> bool:
         query = sa.select(sign_ins.c.id).where(

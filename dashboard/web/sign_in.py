@@ -7,19 +7,17 @@ token. Neither alone tells anything about the password, and a new password match
 import hashlib
 import hmac
 import re
-from base64 import b64encode
 from urllib.parse import quote, urlencode
 
-from flask import Flask, abort, current_app, make_response, redirect, render_template, request
+from flask import Flask, abort, current_app, redirect, request
 from werkzeug import Response
 
-from dashboard.locations import ASSETS
 from dashboard.store import OverLimit
 from dashboard.store.sign_ins import GUESS_WINDOW
-from dashboard.web.visits import new_token, services, set_cookie
+from dashboard.web.plain_pages import plain_page
+from dashboard.web.visits import SESSION_ROUTES, new_token, services, set_cookie
 
 SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
-OPEN_ROUTES = ("/health", SIGN_IN)
 SESSION_COOKIE = "linlens_session"
 FORM_BYTES = 10_000  # far more than any password
 # Browsers read //name and /\name as another host, and drop tabs and line breaks before they look.
@@ -28,12 +26,12 @@ OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 def add_sign_in(server: Flask) -> None:
     server.before_request(_require_session)
-    server.add_url_rule(SIGN_IN, view_func=_sign_in, methods=["GET", "POST"])
-    server.add_url_rule(SIGN_OUT, view_func=_sign_out, methods=["POST"])
+    server.add_url_rule(SIGN_IN, "sign_in", _sign_in, methods=["GET", "POST"])
+    server.add_url_rule(SIGN_OUT, "sign_out", _sign_out, methods=["POST"])
 
 
 def _require_session() -> Response | None:
-    if request.url_rule is not None and request.url_rule.rule in OPEN_ROUTES:
+    if request.endpoint in ("health", *SESSION_ROUTES):
         return None
     if SESSION_COOKIE in request.cookies and services(current_app).store.sign_ins.is_open(
         _sent_session()
@@ -86,12 +84,4 @@ def _digest(key: str, text: str) -> str:
 
 
 def _page(error: str | None = None, status: int = 200) -> Response:
-    """It carries its own styles and icon, since the assets are behind the password too."""
-    icon = b64encode((ASSETS / "icon.svg").read_bytes()).decode()
-    page = render_template(
-        "sign_in.html.jinja",
-        error=error,
-        styles=(ASSETS / "content.css").read_text("utf-8"),
-        icon=f"data:image/svg+xml;base64,{icon}",
-    )
-    return make_response(page, status)
+    return plain_page("sign_in", status, error=error)

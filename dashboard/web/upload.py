@@ -6,6 +6,7 @@ from flask import abort, request
 from werkzeug.exceptions import ClientDisconnected
 
 from core.errors import InputError
+from dashboard.store.outages import Outage
 from dashboard.store.records import Json
 from dashboard.store.workspace import CUT_SHORT
 from dashboard.web.visits import current
@@ -22,6 +23,8 @@ def receive_upload() -> Json:
     try:
         visit.settings.limits.check_file(size)
         visit.workspace.check_room(size)
+    except Outage:
+        raise
     except InputError as error:
         abort(413, str(error))
     request.max_content_length = size + 1  # Werkzeug counts reaching its maximum as passing it

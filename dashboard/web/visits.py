@@ -1,22 +1,21 @@
 """Whose workspace a request works in.
 
-Hosted, every browser has its own, behind a cookie. A local server has one, for its own machine.
-If it also listens on the network, other machines get private workspaces as if it were hosted,
-unless they have opened the address that the server printed.
+Hosted, every browser has its own, behind a cookie. A local server has one, for the browsers that
+have opened the address that it printed. It refuses all others, unless it listens on the network:
+then they get private workspaces, as if it were hosted.
 """
 
 import hashlib
 import re
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
-from urllib.parse import quote, urlencode
 
-from flask import Flask, abort, current_app, g, redirect, request
+from flask import Flask, abort, current_app, g, request
 from werkzeug import Response
 
 from dashboard.jobs import Runner
-from dashboard.settings import OWNER_PARAMETER, Settings, is_loopback
+from dashboard.settings import TOKEN_PARAMETER, Settings, is_loopback
 from dashboard.store import Store, Workspace
 from dashboard.web.guards import SAFE_METHODS
 
@@ -25,6 +24,11 @@ VISITOR_COOKIE = "linlens_visitor"
 OWNER_COOKIE = "linlens_owner"
 COOKIE_LIFE = timedelta(days=400)  # the most that browsers allow; every page load renews it
 TOKEN_FORM = re.compile(r"[A-Za-z0-9_-]{43}")  # 32 random bytes
+SESSION_ROUTES = ("sign_in", "sign_out")  # routes that touch no workspace
+NO_TOKEN = (
+    "This workspace belongs to whoever started linlens. If that is you, open the whole address "
+    "that it printed in the terminal, with its token."
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Services:
     settings: Settings
     store: Store
     runner: Runner
+    single_use_tokens: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -48,10 +53,10 @@ def services(server: Flask) -> Services:
 
 def current() -> Visit:
     """The visit behind the request or Dash callback being served."""
-    if _is_owner(services(current_app).settings):
+    if _is_owner():
         return local_visit(current_app)
     # Only the hash is stored, so a copy of the database opens no live workspace.
-    return _visit(current_app, hashlib.sha256(_visitor_token().encode()).hexdigest())
+    return _visit(current_app, _digest(_visitor_token()))
 
 
 def local_visit(server: Flask) -> Visit:
@@ -59,17 +64,28 @@ def local_visit(server: Flask) -> Visit:
     return _visit(server, LOCAL_WORKSPACE)
 
 
-def admit() -> Response | None:
-    settings = services(current_app).settings
-    if request.method == "GET" and _is_owner_key(settings, request.args.get(OWNER_PARAMETER, "")):
-        # Trade the key for a cookie, so that it is not in any address copied from the browser.
-        rest = urlencode([pair for pair in request.args.items(True) if pair[0] != OWNER_PARAMETER])
-        response = redirect(f"/{quote(request.path.lstrip('/'))}?{rest}".rstrip("?"))
-        set_cookie(response, OWNER_COOKIE, settings.owner_key)
-        return response
-    if request.method not in SAFE_METHODS and not _is_owner(settings) and not _sent_token():
+def single_use_token(server: Flask) -> str:
+    """For the browser that linlens starts, since other accounts can read its command line."""
+    services(server).single_use_tokens.add(token := new_token())
+    return token
+
+
+def admit() -> None:
+    shared = services(current_app)
+    if _brings_token(shared):
+        # A session in the store, so that an open tab outlasts a restart of the server.
+        g.owner_token, g.is_owner = new_token(), True
+        shared.store.sign_ins.open(_digest(g.owner_token))
+    if request.endpoint == "health" or _is_owner():
+        return
+    if not shared.settings.hosted and is_loopback(shared.settings.host):
+        abort(403, NO_TOKEN)
+    if (
+        request.method not in SAFE_METHODS
+        and request.endpoint not in SESSION_ROUTES
+        and not _sent_token()
+    ):
         abort(403, "linlens keeps your work private with a cookie. Allow cookies and reload.")
-    return None
 
 
 def remember_visitor(response: Response) -> Response:
@@ -80,7 +96,9 @@ def remember_visitor(response: Response) -> Response:
         and response.mimetype == "text/html"
         and request.headers.get("Sec-Fetch-Dest", "document") == "document"
     )
-    if is_page and not _is_owner(services(current_app).settings):
+    if "owner_token" in g:
+        set_cookie(response, _owner_cookie(), g.owner_token)
+    elif is_page and not _is_owner():
         set_cookie(response, VISITOR_COOKIE, _visitor_token())
     return response
 
@@ -90,18 +108,35 @@ def _visit(server: Flask, key: str) -> Visit:
     return Visit(shared.store.workspace(key), shared.runner, shared.settings)
 
 
-def _is_owner(settings: Settings) -> bool:
+def _is_owner() -> bool:
+    shared = services(current_app)
+    settings = shared.settings
     if settings.hosted:
         return False
-    return (
-        is_loopback(settings.host)
-        or is_loopback(request.remote_addr or "")
-        or _is_owner_key(settings, request.cookies.get(OWNER_COOKIE, ""))
-    )
+    if settings.privacy.password and is_loopback(settings.host):
+        return True  # the password keeps the machine's other accounts out
+    if "is_owner" not in g:
+        token = request.cookies.get(_owner_cookie())
+        g.is_owner = token is not None and shared.store.sign_ins.is_open(_digest(token))
+    return bool(g.is_owner)
 
 
-def _is_owner_key(settings: Settings, key: str) -> bool:
-    return not settings.hosted and secrets.compare_digest(key.encode(), settings.owner_key.encode())
+def _owner_cookie() -> str:
+    """Browsers send one host's cookies to all its ports, so each server names its own."""
+    return f"{OWNER_COOKIE}_{request.environ['SERVER_PORT']}"
+
+
+def _brings_token(shared: Services) -> bool:
+    token = request.args.get(TOKEN_PARAMETER, "")
+    if token in shared.single_use_tokens:
+        shared.single_use_tokens.discard(token)
+        return True
+    printed = shared.settings.token
+    return not shared.settings.hosted and secrets.compare_digest(token.encode(), printed.encode())
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
 
 
 def _sent_token() -> str | None:

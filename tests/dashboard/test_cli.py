@@ -116,10 +116,12 @@ def test_every_file_is_written_and_the_model_predicts(linlens, tmp_path, name, t
     assert predicted.prediction.isna().equals(given.drop(columns=target).isna().any(axis=1))
 
 
-def test_an_output_never_replaces_the_input(linlens, tmp_path):
+@pytest.mark.parametrize("output", ["t.csv", "T.CSV", "another name for it"])
+def test_an_output_never_replaces_the_input(linlens, tmp_path, output):
     (tmp_path / "t.csv").write_text("x,y\n1,2\n2,5\n3,5\n4,9\n")
+    (tmp_path / "another name for it").hardlink_to(tmp_path / "t.csv")
     status, _, error = linlens(
-        "check", tmp_path / "t.csv", "--target", "y", "--save", tmp_path / "t.csv"
+        "check", tmp_path / "t.csv", "--target", "y", "--save", tmp_path / output
     )
     assert status == 2 and "overwrite" in error
 

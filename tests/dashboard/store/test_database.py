@@ -46,7 +46,8 @@ def test_servers_can_start_together(url):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the data folder follows XDG on Linux")
 def test_the_default_database_is_private(tmp_path, monkeypatch):
-    monkeypatch.delenv("DATABASE_URL", raising=False)
+    monkeypatch.delenv("LINLENS_DATABASE_URL", raising=False)
+    monkeypatch.setenv("DATABASE_URL", f"sqlite:///{tmp_path / 'another-project.db'}")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     store = Store(Settings.from_environment(hosted=False).database_url)
     paths = list(tmp_path.rglob("*"))
@@ -57,7 +58,7 @@ def test_the_default_database_is_private(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("url", ["nonsense", "sqlite://", "mysql:///linlens"])
 def test_an_unusable_url_is_named(url):
-    with pytest.raises(InputError, match="DATABASE_URL must be"):
+    with pytest.raises(InputError, match="DATABASE_URL, must be"):
         Store(url)
 
 

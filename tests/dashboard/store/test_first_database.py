@@ -70,14 +70,17 @@ def test_jobs_and_downloads_are_whole(app, workspace):
     [trials] = [job for job in done if job.kind == "trials"]
     assert Trials.model_validate_json(trials.result["record"]).trials
     [export] = database.rows(exports.select())
-    table = pd.read_csv(io.BytesIO(app.server.test_client().get(f"/download/{export['id']}").data))
+    address = f"/download/{export['id']}?token={local_visit(app.server).settings.token}"
+    table = pd.read_csv(io.BytesIO(app.server.test_client().get(address).data))
     assert len(table) == len(workspace.run(export["run_id"]).coefficients)
 
 
 def test_every_page_of_every_run_draws(app, workspace):
+    token = local_visit(app.server).settings.token
     for entry in entries(workspace):
         task = workspace.run(entry.id).spec.task
         for page in PAGES:
             if page.group and task in (page.tasks or [task]):
-                with app.server.test_request_context():
+                with app.server.test_request_context(f"/?token={token}"):
+                    app.server.preprocess_request()
                     assert page.layout(View({"run": entry.id})), page.path

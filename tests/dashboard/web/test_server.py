@@ -1,13 +1,14 @@
 """Requests go through Flask's test client, so host names here are only header values."""
 
 import io
+import mimetypes
 
 import pytest
 
 from core.reading.limits import Limits
 from dashboard.jobs.failures import UNEXPECTED
 from dashboard.settings import Settings
-from dashboard.web import create_server, current, local_visit, services
+from dashboard.web import create_server, current, local_visit, services, single_use_token
 from dashboard.web.visits import VISITOR_COOKIE
 from tests.dashboard.store.support import CSV, database_url, filled_tables, finished
 
@@ -32,9 +33,15 @@ def serve(tmp_path):
         services(server).runner.stop()
 
 
+def owner(server):
+    client = server.test_client()
+    client.get(f"/?token={services(server).settings.token}")
+    return client
+
+
 def test_an_upload_becomes_a_table(serve):
     server = serve(job_threads=1)
-    answer = server.test_client().post("/upload?name=C:%5Cdata%5Ca.csv", data=CSV)
+    answer = owner(server).post("/upload?name=C:%5Cdata%5Ca.csv", data=CSV)
     workspace = local_visit(server).workspace
     entry = workspace.table_entry(finished(workspace, answer.json["job"]).result["table"])
     assert (entry.name, entry.rows) == ("a.csv", 3)
@@ -50,12 +57,12 @@ def test_an_upload_becomes_a_table(serve):
     ],
 )
 def test_a_refused_upload_stores_nothing(serve, tmp_path, length, terminated, status, words):
-    client, body = serve(limits=Limits(file_bytes=100)).test_client(), io.BytesIO(CSV)
+    client, body = owner(serve(limits=Limits(file_bytes=100))), io.BytesIO(CSV)
     environ = {"CONTENT_LENGTH": length, **terminated}
     answer = client.post("/upload", input_stream=body, environ_overrides=environ)
     assert answer.status_code == status and words in answer.json["error"]
     assert status != 413 or body.tell() == 0
-    assert filled_tables(database_url(tmp_path)) == {}
+    assert filled_tables(database_url(tmp_path)).keys() == {"sign_ins"}
 
 
 @pytest.mark.parametrize(
@@ -77,16 +84,47 @@ def test_a_local_server_answers_only_to_its_own_names(serve, host, headers, stat
     assert serve(host=host).test_client().get("/health", headers=headers).status_code == status
 
 
-def test_other_machines_need_the_printed_address_for_the_local_workspace(serve):
+@pytest.mark.parametrize("address", ["127.0.0.1", "192.0.2.7"])
+def test_on_a_network_only_the_printed_address_opens_the_local_workspace(serve, address):
     server = serve(host="0.0.0.0")
-    assert server.test_client().get("/key").json["key"] == "local"
-    remote = server.test_client()
-    remote.environ_base["REMOTE_ADDR"] = "192.0.2.7"
-    remote.get("/?owner=wrong")
-    assert remote.get("/key").json["key"] != "local"
-    printed = services(server).settings.address(80, "/?run=1")
-    assert remote.get(printed.removeprefix("http://127.0.0.1:80")).location == "/?run=1"
-    assert remote.get("/key").json["key"] == "local"
+    client = server.test_client()
+    client.environ_base["REMOTE_ADDR"] = address
+    client.get("/?token=wrong")
+    assert client.get("/key").json["key"] != "local"
+    settings = services(server).settings
+    client.get(settings.address(80, "/?run=1", settings.token).removeprefix("http://127.0.0.1:80"))
+    assert client.get("/key").json["key"] == "local"
+
+
+def test_other_accounts_on_the_machine_are_refused(serve):
+    server = serve()
+    stranger = server.test_client()
+    for path in ("/", "/key", "/key?token=", "/key?token=wrong", "/download/1"):
+        assert stranger.get(path).status_code == 403
+    assert stranger.post("/upload", data=CSV).status_code == 403
+    page = stranger.get("/", headers={"Accept": "text/html,*/*"})
+    assert page.mimetype == "text/html" and "printed in the terminal" in page.text
+    assert owner(server).get("/key").json["key"] == "local"
+
+
+def test_the_token_on_the_browsers_command_line_works_once(serve):
+    server = serve()
+    address = f"/key?token={single_use_token(server)}"
+    assert [server.test_client().get(address).status_code for _ in range(2)] == [200, 403]
+
+
+def test_a_browser_stays_the_owner_after_a_restart_and_the_old_token_does_not(serve):
+    first, second = serve(), serve()
+    client = second.test_client()
+    assert client.get(f"/key?token={services(first).settings.token}").status_code == 403
+    client.set_cookie("linlens_owner_80", owner(first).get_cookie("linlens_owner_80").value)
+    assert client.get("/key").json["key"] == "local"
+
+
+def test_scripts_keep_their_type_whatever_the_system_says(serve):
+    mimetypes.add_type("text/plain", ".js")
+    serve()
+    assert mimetypes.guess_type("shell.js")[0] == mimetypes.types_map[".js"] == "text/javascript"
 
 
 def test_hosted_visitors_are_kept_apart(serve):
@@ -114,6 +152,6 @@ def test_the_cookie_is_secure_behind_an_https_proxy(serve, scheme):
 
 
 def test_a_crash_shows_no_traceback_and_logs_no_cells(serve, caplog):
-    answer = serve().test_client().get("/broken")
+    answer = owner(serve()).get("/broken")
     assert (answer.status_code, answer.json) == (500, {"error": UNEXPECTED})
     assert "ValueError" in caplog.text and "2.5" not in caplog.text

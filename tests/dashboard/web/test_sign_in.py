@@ -34,13 +34,18 @@ def test_every_route_but_health_needs_the_password(host):
     client = server.test_client()
     assert (client.get("/sign-in").status_code, client.get("/health").status_code) == (200, 200)
     for rule in server.url_map.iter_rules():
-        for method in rule.methods if rule.rule not in ("/health", "/sign-in") else ():
+        for method in rule.methods if rule.rule not in ("/health", "/sign-in", "/sign-out") else ():
             answer = client.open(re.sub("<[^>]+>", "icon.svg", rule.rule), method=method)
             assert answer.status_code == 401 or answer.location.startswith("/sign-in?"), rule
     assert sign_in(client, "wrong").status_code == 403
     assert client.post("/upload", data=CSV).status_code == 401
     sign_in(client)
     assert client.post("/upload", data=CSV).status_code == 200
+
+
+def test_signing_out_of_an_expired_session_leads_to_the_sign_in_page(host):
+    answer = host(password=PASSWORD).server.test_client().post("/sign-out")
+    assert (answer.status_code, answer.location) == (303, "/sign-in")
 
 
 def test_a_session_holds_across_processes_until_something_ends_it(host, monkeypatch):
