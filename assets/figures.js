@@ -1,6 +1,7 @@
 // Draws the figures that pages leave in data-figure: those in view first, the rest while idle.
 window.linlensFigures = (() => {
   const PLOTLY = "/_dash-component-suites/plotly/package_data/plotly.min.js";
+  const RETRY_MS = 2000;
   const waiting = new Set();
   const drawn = new Set();
   const marks = new Map(); // an extra trace per named panel
@@ -8,8 +9,16 @@ window.linlensFigures = (() => {
   let scheduled = false;
 
   const loadPlotly = () =>
-    (loading ??= new Promise((onload, onerror) => {
-      document.head.append(Object.assign(document.createElement("script"), { src: PLOTLY, onload, onerror }));
+    (loading ??= new Promise((resolve) => {
+      const script = Object.assign(document.createElement("script"), { src: PLOTLY });
+      script.dataset.retried = "true";
+      script.onload = script.onerror = () => {
+        const loaded = Boolean(window.Plotly);
+        document.body.classList.toggle("no-plots", !loaded);
+        if (!loaded) (script.remove(), (loading = null));
+        resolve(loaded);
+      };
+      document.head.append(script);
     }));
 
   function inView(place) {
@@ -34,8 +43,9 @@ window.linlensFigures = (() => {
   }
 
   async function work() {
-    await loadPlotly();
+    const loaded = await loadPlotly();
     scheduled = false;
+    if (!loaded) return schedule(RETRY_MS);
     for (const place of [...waiting, ...drawn].filter((each) => !each.isConnected)) {
       waiting.delete(place);
       if (drawn.delete(place)) window.Plotly.purge(place);

@@ -1,22 +1,31 @@
 // Moving between pages without reloading.
 window.dash_clientside = window.dash_clientside || {};
 
-document.addEventListener(
-  "toggle",
-  ({ target }) => target.dataset.builds && window.dash_clientside.set_props(target.dataset.builds, { opened: true }),
-  true,
-);
-
 window.dash_clientside.shell = (() => {
+  const setProps = (id, props) => window.dash_clientside.set_props(id, props);
   let shownAddress = null;
   window.addEventListener("hashchange", () => (shownAddress = location.href));
 
-  // Once submitted, choices belong to the new run, and the old run's form shows its own again.
-  function forgetChoices() {
-    const run = new URLSearchParams(location.search).get("run");
-    if (location.pathname !== "/data" || !run) return;
-    for (const key of Object.keys(sessionStorage)) if (key.includes(run)) sessionStorage.removeItem(key);
+  // The server has traded the token for a cookie, so no address copied from here need hold it.
+  const opened = new URL(location.href);
+  if (opened.searchParams.has("token")) {
+    opened.searchParams.delete("token");
+    history.replaceState({}, "", opened);
   }
+
+  const build = (section) => section.dataset.builds && setProps(section.dataset.builds, { opened: true });
+  document.addEventListener("toggle", ({ target }) => build(target), true);
+
+  // The second click of a double click would repeat the action, or land on the next page.
+  document.addEventListener(
+    "click",
+    (event) => {
+      if (event.detail < 2 || !event.target.closest("#main :is(button, a)")) return;
+      event.preventDefault();
+      event.stopPropagation();
+    },
+    true,
+  );
 
   return {
     go(destination) {
@@ -24,9 +33,12 @@ window.dash_clientside.shell = (() => {
         Object.assign(document.createElement("a"), { href: destination.download, download: "" }).click();
       }
       if (!destination?.href) return;
-      forgetChoices();
       history[destination.replace ? "replaceState" : "pushState"]({}, "", destination.href);
       window.dispatchEvent(new CustomEvent("_dashprivate_pushstate"));
+    },
+
+    redraw() {
+      setProps("redraw", { data: Date.now() });
     },
 
     // A redrawn page stays where it is; a new one starts at its top, or at the finding linked to.
@@ -34,7 +46,10 @@ window.dash_clientside.shell = (() => {
       const address = location.href;
       const moved = shownAddress !== address;
       shownAddress = address;
+      window.dash_clientside.drafts.arrived();
       setTimeout(() => {
+        // The browser keeps a section open when its page is drawn again.
+        document.querySelectorAll("details[open]").forEach(build);
         const here = document.querySelector("#navigation [aria-current]");
         document.title = here && location.pathname !== "/" ? `${here.textContent} · linlens` : "linlens";
         if (!moved) return;

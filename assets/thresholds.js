@@ -65,14 +65,25 @@ window.dash_clientside.thresholds = (() => {
   }
 
   return {
-    move(typed, slid, click, counts) {
-      const { no_update: same, callback_context: context } = window.dash_clientside;
+    move(typed, slid, click, counts, proposed, byHand, goal, rate) {
+      const { no_update: same, callback_context: context, set_props: setProps } = window.dash_clientside;
       const [, , lives] = context.outputs_list;
-      const source = context.triggered.length === 1 ? context.triggered_id : null;
-      let threshold = source === "threshold-slider" ? slid : parseFloat(typed);
-      if (source === "panel-click" && click) threshold = clickedThreshold(counts, click.panel, click);
+      const changed = (id) => context.triggered.some(({ prop_id: source }) => source.startsWith(`${id}.`));
+      let threshold = parseFloat(typed);
+      let chosen = same;
+      if (changed("threshold") || changed("threshold-slider") || (changed("panel-click") && click.panel)) {
+        if (changed("threshold-slider")) threshold = slid;
+        else if (!changed("threshold")) threshold = clickedThreshold(counts, click.panel, click);
+        // From here on the threshold is the analyst's, and no goal moves it.
+        // A store never settles on a value that JSON cannot hold.
+        chosen = { threshold: Number.isNaN(threshold) ? null : threshold, rate: rate ?? null };
+        if (goal) setProps("goal", { value: null });
+      } else if (changed("proposed") && proposed.goal === (goal ?? null)) {
+        // An answer to an earlier question must not undo a move made since.
+        if (proposed.byHand?.threshold === byHand?.threshold) threshold = proposed.threshold;
+      }
       if (!(threshold >= 0 && threshold <= 1)) {
-        return [same, same, lives.map(({ id }) => (id.live === "snapped" ? "Give a threshold from 0 to 1." : "–"))];
+        return [same, same, lives.map(({ id }) => (id.live === "snapped" ? "Give a threshold from 0 to 1." : "–")), chosen];
       }
 
       const step = stepOf(counts, threshold);
@@ -82,7 +93,13 @@ window.dash_clientside.thresholds = (() => {
         threshold === parseFloat(typed) ? same : threshold,
         threshold === slid ? same : threshold,
         lives.map(({ id }) => text(id.live, at, threshold)),
+        chosen,
       ];
+    },
+
+    askForValue(goal, goals) {
+      const [, label, usual] = goals[goal] ?? [];
+      return [label ?? null, usual ?? "", label ? "block" : "none"];
     },
   };
 })();

@@ -4,7 +4,7 @@
   const zone = () => document.getElementById("drop-zone");
 
   function fail(message) {
-    setProps("upload-progress", { hidden: true });
+    if (zone()) setProps("upload-progress", { hidden: true });
     setProps("complaint", { children: message, hidden: false });
   }
 
@@ -13,18 +13,19 @@
     if (file.size > limit) {
       return fail(`The file is over the limit of ${(limit / 1e6).toLocaleString("en")} MB.`);
     }
-    const query = new URLSearchParams({ name: file.name, run: zone().name });
+    const run = zone().name;
+    const query = new URLSearchParams({ name: file.name, run });
     const request = new XMLHttpRequest();
     request.open("POST", `/upload?${query}`);
     request.responseType = "json";
     request.upload.onprogress = (event) => {
       if (zone()) setProps("upload-progress", { value: String(event.loaded / event.total) });
     };
-    request.onerror = () => fail("The upload did not reach the server. Try again.");
-    request.onload = () => {
-      const answer = request.response || {};
-      if (!answer.job) return fail(answer.error || "The upload failed. Try again.");
-      window.dash_clientside.shell.go({ href: `/working?job=${answer.job}` });
+    request.onloadend = () => {
+      const { job, error } = request.response || {};
+      if (job) return window.dash_clientside.shell.go({ href: `/working?${new URLSearchParams(run ? { run, job } : { job })}` });
+      if (request.status === 401) return location.reload(); // which leads to the sign-in page
+      fail(error || "The upload did not reach the server. Try again.");
     };
     setProps("complaint", { hidden: true });
     setProps("upload-progress", { hidden: false, value: "0" });

@@ -7,6 +7,7 @@ from core.errors import InputError
 from core.version import __version__
 
 if TYPE_CHECKING:
+    from core.built_in import read_built_in
     from core.data.dataset import Dataset
     from core.diagnosis import diagnose
     from core.findings import Finding
@@ -27,6 +28,7 @@ __all__ = [
     "compare_paths",
     "diagnose",
     "load_model",
+    "read_built_in",
     "read_table",
     "repair",
 ]
@@ -40,6 +42,7 @@ _HOMES = {
     "compare_paths": "core.solvers.compare",
     "diagnose": "core.diagnosis",
     "load_model": "core.models.saved",
+    "read_built_in": "core.built_in",
     "read_table": "core.reading.table",
     "repair": "core.remedies.repair",
 }

@@ -16,7 +16,7 @@ from core.fitting.scoring import baseline_scores, scores
 from core.fitting.statistics import in_sample_statistics
 from core.fitting.verdict import verdict
 from core.progress import Progress, part, silent
-from core.reading.frames import from_frame
+from core.reading.frames import from_frame, with_kinds
 from core.run import RowResults, Run, Validation
 from core.solvers.threads import own_threads
 from core.spec import ModelSpec
@@ -33,16 +33,15 @@ def diagnose(table: Dataset | pd.DataFrame, target: str, **options: Any) -> Run:
 @own_threads()
 def run_spec(dataset: Dataset, spec: ModelSpec, progress: Progress = silent) -> Run:
     if any(dataset.kinds.get(name, kind) != kind for name, kind in spec.reading.kinds.items()):
-        dataset = from_frame(
-            dataset.frame, name=dataset.name, kinds=dataset.kinds | spec.reading.kinds
-        )
+        dataset = with_kinds(dataset, spec.reading.kinds)
     elif dataset.options != ReadOptions():
-        spec = spec.revise(reading=dataset.options)
+        # A kind may be left over from another reading of the file, with other columns.
+        spec = spec.revise(reading=dict(dataset.options) | {"kinds": dataset.read_as.kinds})
     prepared = prepare(dataset, spec)
     fit = fit_cases(prepared.cases, part(progress, 0, 0.7))
     findings = run_checks(fit, part(progress, 0.7, 1))
     flagged = fit.decisions.flagged if fit.spec.task == "binary" else None
-    as_given = bool(fit.spec.scores) and not fit.spec.recalibration
+    scheme = fit.partition.folds.description
     held_out_scores = scores(
         fit.held_out.cases, fit.held_out.expected, flagged, fit.held_out.ranking
     )
@@ -56,7 +55,7 @@ def run_spec(dataset: Dataset, spec: ModelSpec, progress: Progress = silent) -> 
         coefficients=coefficient_table(fit),
         statistics=fit.once(in_sample_statistics),
         validation=Validation(
-            scheme="none: the scores are as given" if as_given else fit.partition.folds.description,
+            scheme="none: the scores are as given" if fit.spec.as_given else scheme,
             scores=held_out_scores,
             baseline=baseline_scores(fit.held_out.cases, fit.baseline),
         ),

@@ -64,7 +64,8 @@ class Cloud(Record):
 
     x: Array
     y: Array
-    rows: Array  # the file's data rows, from 1
+    rows: Array  # data rows, from 1
+    labels: tuple[str, ...] = ()  # what the user calls those rows; without them, by their numbers
     marked: tuple[int, ...] = ()  # rows to highlight
     density: Density | None = None
 

@@ -39,7 +39,7 @@ class Judgement(Record):
     meaning: str = ""  # what follows for predictions or for intervals
     importance: float = 0.0  # 0 to 1; ranks findings of one status
     columns: tuple[str, ...] = ()  # the main culprit first
-    rows: tuple[int, ...] = ()  # the file's data rows, from 1
+    rows: tuple[int, ...] = ()  # data rows, from 1
     evidence: tuple[Evidence, ...] = ()
     details: tuple[Evidence, ...] = ()  # test statistics, shown one click down
     remedies: tuple[Remedy, ...] = ()

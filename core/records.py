@@ -31,11 +31,15 @@ class Record(BaseModel):
             return cls.model_validate(options)
         except ValidationError as error:
             first = error.errors()[0]
+            cause = first.get("ctx", {}).get("error")
+            if isinstance(cause, InputError):
+                raise cause from None
             reason = first["msg"].removeprefix("Value error, ")
             if first["type"] == "extra_forbidden":
                 reason = "there is no such option"
-            where = f"Option {first['loc'][0]}" if first["loc"] else "The options conflict"
-            raise InputError(f"{where}: {reason}.") from None
+            option = str(first["loc"][0]) if first["loc"] else None
+            where = f"Option {option}" if option else "The options cannot be used"
+            raise InputError(f"{where}: {reason}.", option) from None
 
     def replacing(self, **changes: Any) -> Self:
         """A validated copy."""

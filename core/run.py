@@ -18,6 +18,7 @@ from core.fitting.comparison import Comparison
 from core.fitting.decisions import Decisions
 from core.fitting.screening import ScreeningStep
 from core.fitting.statistics import Statistics
+from core.fitting.tuning import standard_mix
 from core.models.names import SCORES
 from core.models.predictor import Predictor
 from core.models.saved import model_text
@@ -90,6 +91,12 @@ class Run(Record):
         """The cases that `rows.held_out` predicts."""
         return self.cases.take(self.rows.scored)
 
+    @property
+    def elastic_net_mix(self) -> float:
+        """The α at which the elastic net was compared, for a standardised target."""
+        [net] = [c for c in self.comparison.candidates if c.model == "elastic_net"]
+        return standard_mix(net.l1_ratio or 0.0, self.cases)
+
     def decisions(self, **changes: Any) -> Decisions:
         """For two classes: held-out rows under the spec's threshold settings, or changed ones."""
         cases, rate = self.scored.revised(**changes), self.predictor.training_rate or 0.5
@@ -99,12 +106,15 @@ class Run(Record):
     def comparable(self, other: "Run") -> bool:
         """Whether both predict the same thing, so that their losses can be compared."""
         same_target = self.spec.target == other.spec.target
-        return same_target and self.predictor.classes == other.predictor.classes
+        # Two readings of one file can be paired only if they found the same rows.
+        same_rows = self.dataset.row_labels.equals(other.dataset.row_labels)
+        same_rows &= self.dataset.read_as.sheet == other.dataset.read_as.sheet
+        return same_target and same_rows and self.predictor.classes == other.predictor.classes
 
     def finding(self, check: str) -> Finding:
         return {finding.check: finding for finding in self.findings}[check]
 
-    def predict(self, rows: Dataset | pd.DataFrame) -> pd.DataFrame:
+    def predict(self, rows: Dataset | pd.DataFrame | str | Path) -> pd.DataFrame:
         return self.predictor.predict(rows)
 
     def save(self, path: str | Path) -> None:
@@ -170,6 +180,7 @@ class Run(Record):
                         "remedies",
                     },
                 )
+                | {"row_labels": self.dataset.labels_of(f.rows)}
                 for f in self.findings
             ],
         }

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, PositiveFloat, field_validator, model_validator
 
 from core.data.dataset import ReadOptions
+from core.errors import InputError
 from core.records import Record
 
 Task = Literal["regression", "binary", "multiclass"]
@@ -64,6 +65,13 @@ class ThresholdRule(Record):
         return self
 
 
+class ProbabilityScale(Record):
+    """The settings that stretch a model's probabilities, and keep the rows in their order."""
+
+    recalibration: Recalibration | None = None
+    production_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
+
+
 class ModelSpec(Record):
     """None means "decide from the table"; a run's spec has those choices filled in."""
 
@@ -98,14 +106,19 @@ class ModelSpec(Record):
     missing: Literal["drop", "impute"] = "drop"
     screen: bool = False
     weights: str | None = None
-    set_aside: tuple[Annotated[int, Field(ge=1)], ...] = ()  # the file's data rows
+    set_aside: tuple[Annotated[int, Field(ge=1)], ...] = ()  # data rows, from 1
+    # Digests of the columns of the table that those rows belong to.
+    set_aside_table: dict[str, str] | None = None
     reweighting: Literal["spread", "huber"] | None = None  # weights learned from the errors
     errors: Literal["classical", "hc3", "newey_west"] = "classical"  # behind intervals and p-values
 
     imbalance: Imbalance = "none"
     recalibration: Recalibration | None = None
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    # The scale that `threshold` was set on, if not the spec's own. The fit carries it over.
+    threshold_scale: ProbabilityScale | None = None
     threshold_rule: ThresholdRule | None = None
+    costs: tuple[PositiveFloat, PositiveFloat] | None = None  # of a miss, and of a false alarm
     production_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
 
     folds: Literal["shuffled", "stratified", "leave_one_out", "out_of_time"] | None = None
@@ -126,7 +139,9 @@ class ModelSpec(Record):
     @classmethod
     def _distinct_pairs(cls, pairs: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], ...]:
         if any(first == second for first, second in pairs):
-            raise ValueError("a column cannot interact with itself; give it a power")
+            raise InputError(
+                "A column cannot interact with itself; give it a power.", "interactions"
+            )
         distinct: dict[frozenset[str], tuple[str, str]] = {}
         for pair in pairs:
             distinct.setdefault(frozenset(pair), pair)
@@ -134,27 +149,53 @@ class ModelSpec(Record):
 
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
-        if self.target_transform and self.box_cox:
-            raise ValueError("the target takes a log or a Box-Cox power, not both")
-        if both := [name for name in self.splines if self.powers.get(name, 1) > 1]:
-            raise ValueError(f"{both[0]} takes powers or a spline, not both")
-        if self.order_by and self.folds not in (None, "out_of_time"):
-            raise ValueError("order_by makes out-of-time folds, so it takes no other kind")
-        if self.groups and self.out_of_time:
-            raise ValueError("folds are grouped or out of time, not both")
-        if self.threshold is not None and self.threshold_rule is not None:
-            raise ValueError("give a threshold or a rule for choosing one, not both")
-        if self.imbalance != "none" and not self.intercept:
-            raise ValueError("rebalancing needs an intercept, to return to the true rate")
-        if self.model in ("ols", "firth", "lda") and (self.penalty or self.l1_ratio):
-            raise ValueError(f"{self.model} takes no penalty; choose ridge, lasso or elastic_net")
-        if self.model in ("ridge", "lasso") and self.l1_ratio not in (None, L1_RATIOS[self.model]):
-            raise ValueError(f"{self.model} has a fixed l1_ratio; choose elastic_net to set one")
+        both = [name for name in self.splines if self.powers.get(name, 1) > 1]
+        fixed_mix = L1_RATIOS[self.model] if self.model in ("ridge", "lasso") else self.l1_ratio
+        for option, conflict, message in (
+            (
+                "target_transform",
+                self.target_transform and self.box_cox,
+                "The target takes a log or a Box-Cox power, not both.",
+            ),
+            ("splines", both, f"{''.join(both[:1])} takes powers or a spline, not both."),
+            (
+                "folds",
+                self.order_by and self.folds not in (None, "out_of_time"),
+                "A time order makes out-of-time folds, so it takes no other kind.",
+            ),
+            (
+                "groups",
+                self.groups and self.out_of_time,
+                "Folds are grouped or out of time, not both.",
+            ),
+            (
+                "threshold",
+                self.threshold is not None and self.threshold_rule is not None,
+                "Give a threshold or a rule for choosing one, not both.",
+            ),
+            (
+                "intercept",
+                self.imbalance != "none" and not self.intercept,
+                "Rebalancing needs an intercept, to return to the true rate.",
+            ),
+            (
+                "penalty",
+                self.model in ("ols", "firth", "lda") and (self.penalty or self.l1_ratio),
+                f"{self.model} takes no penalty; choose ridge, lasso or elastic_net.",
+            ),
+            (
+                "l1_ratio",
+                self.l1_ratio not in (None, fixed_mix),
+                f"{self.model} has a fixed l1_ratio; choose elastic_net to set one.",
+            ),
+        ):
+            if conflict:
+                raise InputError(message, option)
         return self
 
     def revise(self, **changes: Any) -> Self:
         """Return a validated copy. A new model does not inherit the old one's penalty."""
-        reset = (
+        reset: dict[str, Any] = (
             {"penalty": None, "l1_ratio": None, "fallback": False, "scores": None}
             if "model" in changes
             else {}
@@ -162,7 +203,13 @@ class ModelSpec(Record):
         if changes.get("penalty", self.penalty) != self.penalty:
             reset |= {"fallback": False}
         if "threshold" in changes or "threshold_rule" in changes:
-            reset |= {"threshold": None, "threshold_rule": None}
+            reset |= {"threshold": None, "threshold_scale": None, "threshold_rule": None}
+        elif self.threshold is not None and any(
+            changes.get(name, value) != value for name, value in self.scale
+        ):
+            reset |= {"threshold_scale": self.threshold_scale or self.scale}
+        if "set_aside" in changes:
+            reset |= {"set_aside_table": None}
         return self.of(self.model_dump() | reset | changes)
 
     def keeping(self, features: tuple[str, ...]) -> Self:
@@ -176,6 +223,24 @@ class ModelSpec(Record):
         pairs = [pair for pair in self.interactions if kept.issuperset(pair)]
         held = [name for name in self.held_level if name in kept]
         return self.revise(features=features, interactions=pairs, held_level=held, **settings)
+
+    @property
+    def scale(self) -> ProbabilityScale:
+        return ProbabilityScale(
+            recalibration=self.recalibration, production_rate=self.production_rate
+        )
+
+    @property
+    def error_costs(self) -> tuple[float, float]:
+        """Of a miss and of a false alarm. A rule of least cost fixes their ratio."""
+        miss, alarm = self.costs or (1.0, 1.0)
+        ratio = (rule := self.threshold_rule) and rule.goal == "cost" and rule.value
+        return (ratio * alarm if ratio and ratio != miss / alarm else miss), alarm
+
+    @property
+    def as_given(self) -> bool:
+        """Whether the scores being judged are the user's own, with nothing learned in folds."""
+        return bool(self.scores) and not self.recalibration
 
     @property
     def plain(self) -> bool:

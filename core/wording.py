@@ -58,9 +58,9 @@ def listing(names: Sequence[object], most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def row_listing(numbers: Sequence[int], most: int = 4) -> str:
-    """Such as "row 3", or "rows 3 and 8"."""
-    return f"{'row' if len(numbers) == 1 else 'rows'} {listing(numbers, most)}"
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the user's own names as they are."""
+    return text[:1].upper() + text[1:]
 
 
 def shortened(labels: Sequence[str], most: int) -> list[str]:

@@ -3,7 +3,7 @@
 import dash
 
 from dashboard import shell
-from dashboard.components import generator, jobs, reading, remedies, row_details, studies
+from dashboard.components import generator, jobs, remedies, row_details, studies
 from dashboard.jobs.failures import report_failure
 from dashboard.locations import ASSETS
 from dashboard.navigation import complain
@@ -38,8 +38,7 @@ def create_app(settings: Settings) -> dash.Dash:
     )
     app.layout = shell.frame()
     shared = [
-        module.register
-        for module in (shell, generator, jobs, reading, remedies, row_details, studies)
+        module.register for module in (shell, generator, jobs, remedies, row_details, studies)
     ]
     for register in (*shared, *(page.register for page in PAGES)):
         if register is not None:

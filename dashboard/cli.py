@@ -116,6 +116,7 @@ def check(
     recalibration: flags.Recalibration = None,
     threshold: flags.Threshold = None,
     threshold_rule: flags.ThresholdRule = None,
+    costs: flags.Costs = None,
     production_rate: flags.ProductionRate = None,
     folds: flags.Folds = None,
     fold_count: flags.FoldCount = None,

@@ -1,6 +1,6 @@
-"""Addresses, and moving between them from inside a callback. The browser holds only ids."""
+"""Addresses, and moving between them from inside a callback."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from secrets import token_hex
 from typing import Any
@@ -12,6 +12,7 @@ from dash.exceptions import PreventUpdate
 from core.data.dataset import Dataset
 from core.run import Run
 from dashboard.store import NotFound, Workspace
+from dashboard.store.records import Json
 from dashboard.web import current
 
 ADDRESS = State("address", "search")
@@ -59,10 +60,14 @@ class View:
     """What an address refers to. Each part is loaded when first asked for."""
 
     query: dict[str, str]
+    drafts: dict[str, Json] = field(default_factory=dict)  # of this browser tab's forms
 
     @classmethod
-    def of(cls, search: str | None) -> "View":
-        return cls(dict(parse_qsl((search or "").removeprefix("?"))))
+    def of(cls, search: str | None, drafts: dict[str, Json] | None = None) -> "View":
+        return cls(dict(parse_qsl((search or "").removeprefix("?"))), drafts or {})
+
+    def draft(self, key: str) -> Json:
+        return self.drafts.get(key, {}) | {"key": key}
 
     @cached_property
     def workspace(self) -> Workspace:

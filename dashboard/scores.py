@@ -30,11 +30,10 @@ def score_metrics(run: Run) -> list[Metric]:
 
 def proof_text(run: Run, proof: Proof) -> str:
     d, loss = proof.difference, loss_name(run.spec)
+    rows = f"On the same {proof.rows:,} {'rows' if run.spec.scores else 'held-out rows'}"
     if d.low == d.high == 0:
-        return (
-            f"On the same {proof.rows:,} held-out rows, {loss} stays at {number(proof.after, 4)}."
-        )
+        return f"{rows}, {loss} stays at {number(proof.after, 4)}."
     return (
-        f"On the same {proof.rows:,} held-out rows, {loss} goes from {number(proof.before, 4)} to "
-        f"{number(proof.after, 4)}, a change of {change_with_interval(d.change, d.low, d.high)}."
+        f"{rows}, {loss} goes from {number(proof.before, 4)} to {number(proof.after, 4)}, "
+        f"a change of {change_with_interval(d.change, d.low, d.high)}."
     )

@@ -4,14 +4,14 @@ from itertools import groupby
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import ClientsideFunction, Dash, Input, Output, dcc, html, set_props
+from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html, set_props
 from dash.development.base_component import Component
 
 from core.errors import InputError
 from core.findings import Status
 from core.models.names import model_title
 from core.run import Run
-from dashboard.components.blocks import Content, aria, heading, notice
+from dashboard.components.blocks import Content, aria, heading, hint, notice
 from dashboard.components.findings import badge, findings_on
 from dashboard.components.row_details import row_drawer
 from dashboard.figures.style import FONT
@@ -19,6 +19,8 @@ from dashboard.jobs.failures import report_failure
 from dashboard.navigation import View
 from dashboard.pages.page import Page
 from dashboard.pages.registry import PAGES
+from dashboard.store.outages import Unreachable
+from dashboard.store.records import Json
 
 THEME = {
     "fontFamily": FONT,
@@ -34,8 +36,12 @@ THEME = {
     "defaultRadius": "md",
     "fontSizes": {"md": "0.9375rem"},
     # Closed dropdowns are otherwise built with all their options when a page opens.
-    "components": {"Combobox": {"defaultProps": {"keepMounted": False}}},
+    "components": {
+        "Combobox": {"defaultProps": {"keepMounted": False}},
+        "InputError": {"defaultProps": {"role": "alert"}},
+    },
 }
+RETRY_MS = 5_000
 GROUP_TITLES = {"main": "Diagnose", "result": "Hand over", "more": "Go further"}
 
 
@@ -49,6 +55,8 @@ def frame() -> Component:
             dcc.Store(id="destination"),
             dcc.Store(id="redraw"),
             dcc.Store(id="row-click"),
+            dcc.Store(id="drafts", storage_type="session"),
+            dcc.Store(id="refusal"),
             html.A("Skip to the page", href="#main", className="skip"),
             html.Header(
                 [dcc.Link("linlens", "/", className="brand"), html.Dl(id="context"), toggle],
@@ -131,11 +139,14 @@ def register(app: Dash) -> None:
         Input("address", "pathname"),
         Input("address", "search"),
         Input("redraw", "data"),
+        State("drafts", "data"),
         prevent_initial_call=False,
     )
-    def route(path: str, search: str, _: Any) -> tuple[Content, Content, Content]:
+    def route(
+        path: str, search: str, _: Any, drafts: Json | None
+    ) -> tuple[Content, Content, Content]:
         set_props("complaint", {"hidden": True})
-        view = View.of(search)
+        view = View.of(search, drafts)
         navigation, context = _navigation(View({}), path), []
         try:
             navigation, context = _navigation(view, path), _context(view)
@@ -144,7 +155,18 @@ def register(app: Dash) -> None:
             message = report_failure(error, "drawing a page")
             back = html.P(dcc.Link("Go to your tables", "/"))
             content = [heading("Nothing to show"), notice(message, "failure"), back]
+            if isinstance(error, Unreachable):
+                again = [
+                    hint("This page tries again by itself."),
+                    dcc.Interval(id="retry", interval=RETRY_MS),
+                ]
+                content = [heading("Not available just now"), notice(message, "failure"), *again]
         return html.Div(content, className="page"), navigation, context
 
-    app.clientside_callback(ClientsideFunction("shell", "go"), Input("destination", "data"))  # type: ignore[no-untyped-call]
-    app.clientside_callback(ClientsideFunction("shell", "arrived"), Input("page", "children"))  # type: ignore[no-untyped-call]
+    for script, function, source in (
+        ("shell", "go", Input("destination", "data")),
+        ("shell", "arrived", Input("page", "children")),
+        ("shell", "redraw", Input("retry", "n_intervals")),
+        ("drafts", "refuse", Input("refusal", "data")),
+    ):
+        app.clientside_callback(ClientsideFunction(script, function), source)  # type: ignore[no-untyped-call]

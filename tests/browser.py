@@ -1,5 +1,6 @@
 """A real server and a real browser, watched for console errors and outside requests."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -72,6 +73,36 @@ class Analyst:
     def choose(self, control, option):
         self.page.click(f"#{control}")
         self.page.get_by_role("option", name=option, exact=True).click()
+
+    def cell(self, grid, name, field):
+        row = self.page.locator(f"#{grid} .ag-row", has=self.page.get_by_text(name, exact=True))
+        return row.locator(f"[col-id={field}]").first
+
+    def pick(self, grid, name, field, value):
+        self.cell(grid, name, field).click()
+        if not self.page.locator(".ag-list-item").count():
+            self.page.click(f"#{grid} .ag-picker-field-wrapper")
+        self.page.locator(".ag-list-item").get_by_text(value, exact=True).click()
+
+    def read_again(self, change):
+        """Make a change that reads the file again, and wait for the new version's page."""
+        before = self.page.url
+        change()
+        self.page.wait_for_url(lambda url: url != before and "/data" in url)
+        table = self.page.url.rpartition("table=")[2]
+        self.page.wait_for_function("table => sessionStorage.drafts.includes(table)", arg=table)
+        self.settle()
+
+    def download(self, button, folder):
+        with self.page.expect_download() as started:
+            self.press(button)
+        started.value.save_as(folder / started.value.suggested_filename)
+        return folder / started.value.suggested_filename
+
+    def spec(self, folder):
+        """That of the run in view, as it is exported."""
+        self.open("Export")
+        return json.loads(self.download("Download the spec", folder).read_text())
 
     def press(self, name):
         self.page.get_by_role("button", name=name, exact=True).first.click()

@@ -19,6 +19,11 @@ def path(name):
     return FOLDER / f"{name}.csv"
 
 
+def case(name):
+    """A small generated file on which linlens once went wrong."""
+    return path("").parents[1] / "inputs" / name
+
+
 def values(name):
     return json.loads(path(name).with_suffix(".json").read_text(encoding="utf-8"))
 

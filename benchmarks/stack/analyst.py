@@ -98,7 +98,7 @@ class Analyst:
         raise TimeoutError(f"{href} never finished.")
 
     def click_run(self, data_page: Tab, target: str) -> str:
-        answer = self._call(data_page, "run", "n_clicks", target=target)
+        answer = self._call(data_page, "run-asked", "data", **{"run-asked": {"target": target}})
         return str(_destination(answer)["href"])
 
     def export(self, search: str, name: str) -> bytes:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from core.analysis.deletion import MIN_COOK, MIN_SHIFT, Deletion, Pulls
+from core.data.set_aside import setting_aside
 from core.findings import Remedy
 from core.fitting.fit import Fit
 from core.fitting.reweighting import HUBER_BEND
-from core.wording import count, row_listing
 
 MAX_SET_ASIDE = 10_000  # a spec lists every one
 WITHIN_BEND = 0.82  # the share of normal errors, which are the ones that resist a pull
@@ -16,8 +16,9 @@ def row_remedies(fit: Fit, without: Deletion, pulls: Pulls | None) -> tuple[Reme
     spec, numbers = fit.spec, fit.cases.row_numbers[without.rows].tolist()
     remedies = []
     if len(numbers) <= MAX_SET_ASIDE and _classes_remain(fit, without):
-        named = row_listing(numbers) if len(numbers) <= 4 else f"these {count(len(numbers), 'row')}"
-        aside = spec.revise(set_aside=sorted({*spec.set_aside, *numbers}))
+        few = len(numbers) <= 4
+        named = fit.cases.name_rows(without.rows) if few else f"these {len(numbers):,} rows"
+        aside = setting_aside(fit.cases.dataset, spec, [*spec.set_aside, *numbers])
         remedies.append(Remedy(label=f"Set {named} aside", spec=aside))
     if spec.reweighting is None and huber_discounts(fit, without, pulls):
         label = "Discount large errors with a Huber fit"

@@ -20,7 +20,7 @@ from core.fitting.fit import Fit
 from core.stats.curvature import Gain, WorkingFit
 from core.stats.smoothing import sample_rows
 from core.stats.spread import rank_shares
-from core.wording import count, number, row_listing
+from core.wording import count, number
 
 G = TypeVar("G", bound=Gain)
 
@@ -128,7 +128,7 @@ def shape_sample(fit: Fit) -> ShapeSample | Unjudged:
     kept = ~np.isin(rows, wrong)
     if len(wrong) and kept.sum() - _parameters(fit) >= MIN_SPARE_ROWS:
         rows, stands_for = rows[kept], stands_for[kept]
-        named = row_listing(fit.cases.row_numbers[wrong].tolist())
+        named = fit.cases.name_rows(wrong)
         verb = "is" if len(wrong) == 1 else "are"
         notes.append(f"Judged without {named}, which {verb} at odds with the rest.")
         but_for = f" but for {count(len(wrong), 'row')}"

@@ -18,7 +18,7 @@ from core.plots.residuals import quantile_quantile
 from core.solvers.least_squares import least_squares
 from core.stats.smoothing import sample_rows
 from core.stats.tails import Tails, tails
-from core.wording import count, number, p_value, percent, row_listing
+from core.wording import count, number, p_value, percent
 
 # L-moment ratios. The floors are those of Student's t with 8 df and of a gamma with shape 10; the
 # severe levels are near those of t with 2 df and of a lognormal with σ = 0.85.
@@ -102,7 +102,7 @@ def _severe(shape: Tails) -> bool:
 def _cause(fit: Fit) -> str:
     """Another fault that also makes errors look heavy-tailed, if there is one."""
     if len(wrong := fit.once(wrong_rows)):
-        return row_listing(fit.cases.row_numbers[wrong].tolist())
+        return fit.cases.name_rows(wrong)
     spreads = fit.once(uneven_spreads)
     if isinstance(spreads, Unjudged):
         return "a pattern that the model misses" if spreads.status == "not_applicable" else ""

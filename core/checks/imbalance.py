@@ -6,6 +6,7 @@ from core.checks.check import Check
 from core.evidence import Bars, Series
 from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit
+from core.models.names import scoring_text
 from core.wording import percent
 
 RARE_SHARE = 0.25  # below this, ignoring a class still scores over 75% accuracy
@@ -50,7 +51,7 @@ def _run(fit: Fit) -> Judgement:
             Bars(
                 title=f"The model is right about {percent(caught[1 - rare])} of {common}, and "
                 f"{percent(caught[rare])} of {name}",
-                reading=f"Out of fold, {at}.",
+                reading=f"Scored {scoring_text(spec)}, {at}.",
                 value_label="Rows of the class that are predicted correctly (%)",
                 labels=fit.cases.classes,
                 series=(Series(name="Correct", values=100 * caught),),

@@ -16,7 +16,7 @@ from core.plots.residuals import leverage_plot
 from core.stats.curvature import FULL_LEVERAGE
 from core.stats.smoothing import sample_rows
 from core.stats.tail_shape import Continued
-from core.wording import count, number, row_listing
+from core.wording import capitalised, count, number
 
 ROWS_TO_PASS = 15  # spare rows; with fewer, a wrong row bends the fit enough to hide
 # A value is blamed when it is this many SDs out, or less far and accounts for much of the error.
@@ -42,7 +42,7 @@ def run(fit: Fit) -> Judgement:
         return Judgement(status="not_applicable", headline=exact)
     if without is not None and without.visible and fit.separation is None:
         numbers = fit.cases.row_numbers[without.rows].tolist()
-        title = f"Without {row_listing(numbers)}, the classes would be separated"
+        title = f"Without {fit.cases.name_rows(without.rows)}, the classes would be separated"
         return Judgement(
             status="note",
             headline=f"{title}.",
@@ -71,21 +71,18 @@ def _forced(fit: Fit, pulls: Pulls) -> list[int]:
 
 def _leverage(fit: Fit, pulls: Pulls, title: str, marked: tuple[int, ...]) -> Evidence:
     measures = pulls.leverage, pulls.studentized, pulls.cook
-    return leverage_plot(
-        *measures, fit.cases.row_numbers, pulls.parameters, title=title, marked=marked
-    )
+    return leverage_plot(*measures, fit.cases, pulls.parameters, title=title, marked=marked)
 
 
 def _quiet(fit: Fit, pulls: Pulls) -> Judgement:
     forced, worst = _forced(fit, pulls), int(np.nan_to_num(pulls.cook).argmax())
     status: Status = "ok"
     title = "No row or small group of rows decides the fit"
-    headline = (
-        f"{title}: row {fit.cases.row_numbers[worst]} pulls hardest, and not enough to matter."
-    )
+    hardest = fit.cases.name_rows(np.array([worst]))
+    headline = f"{title}: {hardest} pulls hardest, and not enough to matter."
     meaning = "Rows with unusual values either agree with the rest or change little."
     if forced:
-        status, title = "note", f"The fit is forced through {row_listing(forced)}"
+        status, title = "note", f"The fit is forced through {fit.cases.dataset.name_rows(forced)}"
         headline = f"{title} (leverage 1): no other row has the same level or range of values."
         meaning = "A coefficient rests on one row alone, so an error in that row cannot be seen."
     elif len(fit.cases) - pulls.parameters < ROWS_TO_PASS:
@@ -109,7 +106,7 @@ def _flagged(fit: Fit, found: Influence, without: Deletion) -> Judgement:
     sure = found.proven and without.material and found.tail is None and not long_tail
     order = np.argsort(-moves(fit, without))
     slope = blamed if blamed is not None or not len(order) else int(order[0])
-    named = row_listing(fit.cases.row_numbers[without.rows].tolist()).capitalize()
+    named = capitalised(fit.cases.name_rows(without.rows))
     them, tilted = "it" if one else "them", without.moved and slope is not None
     inflated = without.sigma_with > 2 * without.sigma_without and blamed is None
     if tilted and slope is not None and not inflated:
@@ -146,7 +143,8 @@ def _flagged(fit: Fit, found: Influence, without: Deletion) -> Judgement:
     if fit.spec.imbalance != "none":
         meaning += " These figures are for the fit without rebalancing."
     if found.pulls is not None and (forced := set(_forced(fit, found.pulls)) - set(numbers)):
-        meaning += f" The fit is also forced through {row_listing(sorted(forced))} (leverage 1)."
+        others = fit.cases.dataset.name_rows(sorted(forced))
+        meaning += f" The fit is also forced through {others} (leverage 1)."
     groups = [fit.design.term_groups[j] for j in order[: 2 * tilted].tolist()]
     columns = [name for group in groups for name in group.columns]
     columns.insert(0 if found.proven or blamed is not None else len(columns), culprit)

@@ -8,11 +8,12 @@ from core.checks.check import Check
 from core.evidence import Evidence, Metric, Table
 from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit
-from core.models.names import RECALIBRATION_TITLES
+from core.models.names import RECALIBRATION_TITLES, scoring_text
 from core.plots.calibration import calibration_plot, points, probability_histogram
+from core.spec import ModelSpec
 from core.stats.calibration import Calibration, Reliability, calibration
 from core.stats.losses import mean
-from core.wording import count, number, p_value, percent
+from core.wording import capitalised, count, number, p_value, percent
 
 MATERIAL_GAP = 0.02  # a mean gap of two points starts to change decisions
 MATERIAL_SHARE = 0.2  # of the rarer class's rate, where that is smaller
@@ -93,7 +94,7 @@ def _run(fit: Fit) -> Judgement:
             calibration_plot(held_out, positive=positive, title=title),
             probability_histogram(y, fit.held_out.expected, weights, classes=(negative, label)),
         ),
-        details=_details(held_out, in_sample, material),
+        details=_details(held_out, in_sample, material, fit.spec),
         remedies=remedies,
     )
 
@@ -176,16 +177,18 @@ def _metrics(measured: Calibration, predicted: float, observed: float) -> tuple[
 
 
 def _details(
-    held_out: Calibration, in_sample: Reliability | None, material: float
+    held_out: Calibration, in_sample: Reliability | None, material: float, spec: ModelSpec
 ) -> tuple[Evidence, ...]:
-    bins, curves = held_out.bins, {"Out of fold": held_out.curve, "In sample": in_sample}
+    bins, scored = held_out.bins, scoring_text(spec)
+    curves = {
+        capitalised(scored): held_out.curve,
+        "In sample": None if spec.as_given else in_sample,
+    }
+    confirmed = "" if spec.as_given else f" {scored}, confirmed in sample at p < {SUGGESTIVE}"
     return (
         Table(
             title="The curve against the diagonal",
-            reading=(
-                f"A problem needs a mean gap of {points(material)} and p < {SURE} out of fold, "
-                f"confirmed in sample at p < {SUGGESTIVE}."
-            ),
+            reading=f"A problem needs a mean gap of {points(material)} and p < {SURE}{confirmed}.",
             headers=("Predictions", "Mean gap", "Likelihood ratio", "df", "p-value"),
             rows=tuple(
                 (name, points(c.ici), number(c.statistic), c.df, p_value(c.p_value))
@@ -194,7 +197,7 @@ def _details(
             ),
         ),
         Table(
-            title="Groups of rows by out-of-fold probability",
+            title=f"Groups of rows by their probability, {scored}",
             reading="The predicted rate should usually lie within the 95% interval.",
             headers=("Rows", "Predicted", "Observed", "From", "To"),
             rows=tuple(

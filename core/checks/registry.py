@@ -28,6 +28,7 @@ from core.checks import (
 from core.checks.check import Check
 from core.findings import BY_URGENCY, Finding, Judgement
 from core.fitting.fit import Fit
+from core.plots.cloud import with_row_labels
 from core.progress import Progress
 
 CHECKS: tuple[Check, ...] = (
@@ -74,9 +75,12 @@ def run_checks(fit: Fit, progress: Progress) -> tuple[Finding, ...]:
     checks |= {check.id: check for check in CHECKS if fit.spec.task in check.tasks}
     for done, check in enumerate(checks.values()):
         progress(done / len(checks), f"Checking for {check.title.lower()}")
+        judgement = dict(_judge(check, fit))
+        for part in ("evidence", "details"):
+            judgement[part] = [with_row_labels(item, fit.cases.dataset) for item in judgement[part]]
         findings.append(
             Finding(
-                **dict(_judge(check, fit)),
+                **judgement,
                 check=check.id,
                 title=check.title,
                 topic=check.topic,

@@ -32,7 +32,7 @@ class Ledger:
         return self.run.coefficients[index].name
 
     def row(self, index: int) -> str:
-        return f"row {self.run.rows.positions[index] + 1:,}"
+        return self.run.cases.name_rows(np.array([index]))
 
     def compare(
         self,

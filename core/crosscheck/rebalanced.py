@@ -21,9 +21,10 @@ def _check(ledger: Ledger, data: Encoded) -> None:
         if linear is None:
             ledger.notes.append("scikit-learn cannot repeat this fit, so only scores are compared.")
             return
-        log_odds.append(linear + prior_correction(data, balanced))
+        log_odds.append(linear)
     ledger.notes.append("linlens does the resampling; scikit-learn fits the rows that it draws.")
     ours, theirs = ledger.run.rows.fitted, np.mean(log_odds, axis=0)
+    theirs += prior_correction(data.cases, theirs)
     ledger.compare(
         "Fitted log-odds", "scikit-learn", ours, theirs, ledger.row, floor=1.0, tolerance=ITERATIVE
     )

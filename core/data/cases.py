@@ -49,8 +49,11 @@ class Cases:
 
     @property
     def row_numbers(self) -> Ints:
-        """The file's data rows, counted from 1."""
+        """Data rows, counted from 1. They are for storing: `name_rows` is for showing."""
         return self.positions + 1
+
+    def name_rows(self, cases: Ints) -> str:
+        return self.dataset.name_rows(self.positions[cases] + 1)
 
     @property
     def labels(self) -> tuple[bool | int | float | str, ...]:

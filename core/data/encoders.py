@@ -96,6 +96,12 @@ class NumericEncoder(Record):
         return self.degree == 1 and not self.knots and not self.held_level
 
     @property
+    def bounds(self) -> tuple[float, float]:
+        """Beyond these a prediction is doubted, and a column that is held level stops."""
+        reach = (HELD_BEYOND if self.held_level else FAR) * (self.high - self.low)
+        return self.low - reach, self.high + reach
+
+    @property
     def main_terms(self) -> int:
         """How many of the leading terms take part in interactions."""
         return 1
@@ -104,8 +110,8 @@ class NumericEncoder(Record):
         given = numbers(column)
         values = transformed(given, self.transform)
         if self.held_level:  # a value too small to have a log counts as the lowest
-            reach = HELD_BEYOND * (self.high - self.low)
-            held = np.minimum(np.fmax(values, self.low - reach), self.high + reach)
+            low, high = self.bounds
+            held = np.minimum(np.fmax(values, low), high)
             values = np.where(np.isnan(given), np.nan, held)
         if self.fill is not None:
             values = np.where(np.isnan(given), self.fill, values)
@@ -116,12 +122,12 @@ class NumericEncoder(Record):
 
     def doubts(self, column: "pd.Series[Any]") -> dict[str, Bools]:
         given = numbers(column)
-        values, reach = transformed(given, self.transform), FAR * (self.high - self.low)
+        values, (low, high) = transformed(given, self.transform), self.bounds
+        held = ", so its effect is held level" if self.held_level else ""
         return {
             "is missing": np.isnan(given),
             "has no log": np.isnan(values) & ~np.isnan(given),
-            "is far outside the training range": (values < self.low - reach)
-            | (values > self.high + reach),
+            f"is far outside the training range{held}": (values < low) | (values > high),
         }
 
     def matches(self, other: object, *, imputed: bool) -> bool:

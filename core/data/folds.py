@@ -51,7 +51,8 @@ def make_folds(cases: Cases) -> Folds:
         if np.ptp(folds.ids[cases.outcome == label]) == 0:
             remedy = f"they share a value of {spec.groups}" if spec.groups else "stratify the folds"
             raise InputError(
-                f"All the rows with {spec.target} = {name} fall in one fold: {remedy}."
+                f"All the rows with {spec.target} = {name} fall in one fold: {remedy}.",
+                "groups" if spec.groups else "folds",
             )
     return folds
 
@@ -75,7 +76,8 @@ def _leave_one_out(cases: Cases) -> Folds:
     if len(cases) > MAX_LEAVE_ONE_OUT:
         raise InputError(
             f"Leave-one-out is limited to {MAX_LEAVE_ONE_OUT:,} rows, and there are "
-            f"{len(cases):,}. Use shuffled folds."
+            f"{len(cases):,}. Use shuffled folds.",
+            "folds",
         )
     return Folds("leave-one-out", np.arange(len(cases)))
 
@@ -83,10 +85,12 @@ def _leave_one_out(cases: Cases) -> Folds:
 def _grouped(cases: Cases, clusters: Ints, wanted: int) -> Folds:
     column, sizes = cases.spec.groups, np.bincount(clusters)
     if len(sizes) < 2:
-        raise InputError(f"Grouped folds need at least two groups, and {column} has one.")
+        raise InputError(f"Grouped folds need at least two groups, and {column} has one.", "groups")
     count = len(sizes) if cases.spec.folds == "leave_one_out" else min(wanted, len(sizes))
     if count > MAX_LEAVE_ONE_OUT:
-        raise InputError(f"Leaving one group out is limited to {MAX_LEAVE_ONE_OUT:,} groups.")
+        raise InputError(
+            f"Leaving one group out is limited to {MAX_LEAVE_ONE_OUT:,} groups.", "folds"
+        )
     keys = [np.random.default_rng(cases.spec.seed).random(len(sizes)), -sizes]
     if cases.classes:
         rarest = np.bincount(cases.outcome.astype(np.int64)).argmin()
@@ -110,10 +114,11 @@ def _out_of_time(cases: Cases, wanted: int) -> Folds:
     if ids.max() < 1:
         raise InputError(
             f"Out-of-time folds need rows at three or more values of {column}"
-            + (", with every class among the earliest." if cases.classes else ".")
+            + (", with every class among the earliest." if cases.classes else "."),
+            "folds",
         )
     folds = Folds(f"{ids.max() + 1}-fold, out of time by {column}", ids, forward=True)
     later = cases.outcome[folds.scored]
     if np.ptp(later) == 0:
-        raise InputError(f"{cases.spec.target} is constant in the later rows by {column}.")
+        raise InputError(f"{cases.spec.target} is constant in the later rows by {column}.", "folds")
     return folds

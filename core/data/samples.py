@@ -14,6 +14,10 @@ class Sample:
     credit: str
     load: Callable[[], pd.DataFrame]
 
+    @property
+    def note(self) -> str:
+        return f"Data: {self.credit}."
+
 
 def _from_statsmodels(name: str) -> pd.DataFrame:
     from statsmodels import datasets

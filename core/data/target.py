@@ -36,7 +36,7 @@ def detect_task(dataset: Dataset, target: str) -> Task:
     column = dataset.frame[target]
     values = column[present(column)]
     if values.empty:
-        raise InputError(f"The target {target} has no values.")
+        raise InputError(f"The target {target} has no values.", "target")
     kind = dataset.kinds[target]
     if kind == "numeric":
         low, high = values.min(), values.max()
@@ -46,14 +46,17 @@ def detect_task(dataset: Dataset, target: str) -> Task:
     if distinct == 1:
         raise InputError(
             f"The target {target} is constant (always {label_of(values.iloc[0])}), "
-            "so there is nothing to predict."
+            "so there is nothing to predict.",
+            "target",
         )
     if kind == "numeric":
         # Two rows always show two values, which says nothing of classes.
         return "binary" if distinct == 2 and len(values) > 3 else "regression"
     if kind != "categorical":
         holds = "dates" if kind == "date" else f"{distinct:,} different labels, like free text"
-        raise InputError(f"The target {target} holds {holds}. Choose numbers or a set of classes.")
+        raise InputError(
+            f"The target {target} holds {holds}. Choose numbers or a set of classes.", "target"
+        )
     return "binary" if distinct == 2 else "multiclass"
 
 
@@ -62,7 +65,8 @@ def several_classes(labels: "pd.Series[Any]") -> tuple[str, ...]:
     if len(names) > MAX_CLASSES:
         raise InputError(
             f"The target {labels.name} has {len(names):,} different labels, past the limit of "
-            f"{MAX_CLASSES} classes. Group them, or choose another target."
+            f"{MAX_CLASSES} classes. Group them, or choose another target.",
+            "target",
         )
     return tuple(sorted(names, key=lambda name: (name.casefold(), name)))
 
@@ -74,7 +78,8 @@ def binary_classes(labels: "pd.Series[Any]", positive: str | None) -> tuple[str,
     if len(names) != 2:
         raise InputError(
             f"A binary model needs a target with two classes, and {labels.name} has "
-            f"{len(names):,}: {listing(names)}."
+            f"{len(names):,}: {listing(names)}.",
+            "model",
         )
     if positive is None:
         worded = [name for name in names if name.casefold() in POSITIVE_WORDS]

@@ -19,13 +19,14 @@ MAX_LEVELS = 1_000  # past this, merging starts at whatever size leaves this man
 MAX_EXPANDED_TERMS = 1_000
 
 
-def require_column(dataset: Dataset, name: str) -> None:
+def require_column(dataset: Dataset, name: str, option: str) -> None:
     if name not in dataset.kinds:
         close = difflib.get_close_matches(name, dataset.kinds, n=1)
         hint = f"Its columns are {listing(list(dataset.kinds), 12)}."
         raise InputError(
             f"The table has no column named {name}. "
-            + (f"Did you mean {close[0]}?" if close else hint)
+            + (f"Did you mean {close[0]}?" if close else hint),
+            option,
         )
 
 
@@ -34,29 +35,34 @@ def column_pair(value: str, columns: Collection[str]) -> tuple[str, str]:
     for place in (place for place, character in enumerate(value) if character == ":"):
         if value[:place] in columns and value[place + 1 :] in columns:
             return value[:place], value[place + 1 :]
-    raise InputError(f"Write an interaction as two of the table's columns, A:B, not as {value}.")
+    raise InputError(
+        f"Write an interaction as two of the table's columns, A:B, not as {value}.", "interactions"
+    )
 
 
 def settle_columns(cases: Cases) -> ModelSpec:
     spec = cases.spec
     _check_settings(cases)
     for name, transform in spec.transforms.items():
-        _check_log(cases, name, transform)
+        _check_log(cases, name, transform, "transforms")
     if spec.transformed and cases.classes:
         raise InputError(
-            f"Only a numeric target can be transformed, and {spec.target} has classes."
+            f"Only a numeric target can be transformed, and {spec.target} has classes.",
+            "target_transform",
         )
     if spec.transformed:
-        _check_log(cases, spec.target, spec.target_transform or "log")
+        _check_log(cases, spec.target, spec.target_transform or "log", "target_transform")
     if spec.rare_levels is None:
-        spec = spec.revise(rare_levels=_default_merging(cases))
+        spec = spec.revise(rare_levels=default_merging(cases))
     if spec.quadratic:
         return _expanded(cases, spec)
     sizes = {pair: _width(cases, pair[0]) * _width(cases, pair[1]) for pair in spec.interactions}
     if sum(sizes.values()) > MAX_EXPANDED_TERMS:
+        largest = ":".join(max(sizes, key=sizes.__getitem__))
         raise InputError(
             f"The interactions have {sum(sizes.values()):,} terms, past the limit of "
-            f"{MAX_EXPANDED_TERMS:,}. The largest is {':'.join(max(sizes, key=sizes.__getitem__))}."
+            f"{MAX_EXPANDED_TERMS:,}. The largest is {largest}.",
+            "interactions",
         )
     return spec
 
@@ -70,37 +76,48 @@ def _check_settings(cases: Cases) -> None:
     spec, kinds = cases.spec, cases.dataset.kinds
     numeric = {name for name in cases.features if kinds[name] in ("numeric", "date")}
     labelled = set(cases.features) - numeric
-    for option, names, allowed, kind in (
-        ("A log", spec.transforms, numeric, "a numeric feature"),
-        ("A power", spec.powers, numeric, "a numeric feature"),
-        ("Holding level", spec.held_level, numeric, "a numeric feature"),
-        ("A spline", spec.splines, numeric, "a numeric feature"),
-        ("An expected sign", spec.expected_signs, numeric | labelled, "a feature"),
-        ("A reference level", spec.references, labelled, "a categorical feature"),
-        ("Merging levels", spec.rare_levels or {}, labelled, "a categorical feature"),
-        ("An interaction", sum(spec.interactions, ()), numeric | labelled, "a feature"),
+    every = numeric | labelled
+    for option, setting, names, allowed in (
+        ("transforms", "A log", spec.transforms, numeric),
+        ("powers", "A power", spec.powers, numeric),
+        ("held_level", "Holding level", spec.held_level, numeric),
+        ("splines", "A spline", spec.splines, numeric),
+        ("expected_signs", "An expected sign", spec.expected_signs, every),
+        ("references", "A reference level", spec.references, labelled),
+        ("rare_levels", "Merging levels", spec.rare_levels or {}, labelled),
+        ("interactions", "An interaction", sum(spec.interactions, ()), every),
     ):
-        if wrong := [name for name in names if name not in allowed]:
-            raise InputError(f"{option} needs {kind}, and {wrong[0]} is not one.")
+        for name in (name for name in names if name not in allowed):
+            kind = "numeric " if allowed is numeric else "categorical " * (allowed is labelled)
+            cause = "is not one" if name in every else "is not among the features"
+            if name == spec.target:
+                own_log = ": set the log of the target instead" * (option == "transforms")
+                cause = f"is the target{own_log}"
+            raise InputError(f"{setting} needs a {kind}feature, and {name} {cause}.", option)
     for name, level in spec.references.items():
         levels = sorted(map(str, cases.column(name).dropna().unique()))
         if level not in levels:
-            raise InputError(f"{name} has no level {level}. Its levels are {listing(levels, 8)}.")
+            raise InputError(
+                f"{name} has no level {level}. Its levels are {listing(levels, 8)}.", "references"
+            )
     if spec.order_by and kinds[spec.order_by] not in ("numeric", "date"):
-        raise InputError(f"Time order needs numbers or dates, and {spec.order_by} holds text.")
+        raise InputError(
+            f"Time order needs numbers or dates, and {spec.order_by} holds text.", "order_by"
+        )
 
 
-def _check_log(cases: Cases, name: str, transform: Transform) -> None:
+def _check_log(cases: Cases, name: str, transform: Transform, option: str) -> None:
     values, floor = numbers(cases.column(name)), -1 if transform == "log1p" else 0
     if len(bad := np.flatnonzero(values <= floor)):
         advice = " Use log1p, which allows zeros." if np.nanmin(values) == 0 else ""
         raise InputError(
-            f"{name} must be above {number(floor, 1)} for this transform, but row "
-            f"{cases.row_numbers[bad[0]]:,} holds {number(values[bad[0]])}.{advice}"
+            f"{name} must be above {number(floor, 1)} for this transform, but "
+            f"{cases.name_rows(bad[:1])} holds {number(values[bad[0]])}.{advice}",
+            option,
         )
 
 
-def _default_merging(cases: Cases) -> dict[str, int]:
+def default_merging(cases: Cases) -> dict[str, int]:
     least = {}
     for name in cases.features:
         if cases.dataset.kinds[name] in ("categorical", "text"):
@@ -122,7 +139,8 @@ def _expanded(cases: Cases, spec: ModelSpec) -> ModelSpec:
     if terms > MAX_EXPANDED_TERMS:
         raise InputError(
             f"The second-degree expansion of {count(len(widths), 'column')} has {terms:,} terms, "
-            f"past the limit of {MAX_EXPANDED_TERMS:,}. Choose fewer features."
+            f"past the limit of {MAX_EXPANDED_TERMS:,}. Choose fewer features.",
+            "quadratic",
         )
     return spec.revise(
         powers=spec.powers | {name: max(2, spec.powers.get(name, 1)) for name in squared},

@@ -13,6 +13,7 @@ from core.stats.losses import mean
 from core.stats.priors import shift_prior
 from core.stats.ranking import Confusion, confusion
 from core.stats.thresholds import Steps, choose, cross_fitted_thresholds, threshold_steps
+from core.wording import percent
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Decisions:
 
     @cached_property
     def steps(self) -> Steps:
-        return threshold_steps(self.y, self.probability, self.weights)
+        return threshold_steps(self.y, self.probability, self.weights, self.spec.threshold)
 
     @cached_property
     def threshold(self) -> float:
@@ -48,11 +49,26 @@ class Decisions:
 
     @cached_property
     def flagged(self) -> Bools:
-        """Under a rule, each row is judged at a threshold that it had no part in choosing."""
-        if (rule := self.spec.threshold_rule) is None or rule.goal == "base_rate":
-            return self.probability >= self.threshold
-        return self.probability >= cross_fitted_thresholds(self.steps, rule, self.folds)
+        return self.probability >= self.threshold
 
     @property
     def outcome(self) -> Confusion:
         return confusion(self.y, self.flagged, self.weights)
+
+    @cached_property
+    def cross_fitted(self) -> Confusion | None:
+        """Under a rule that sees the scores: each fold at the threshold that the others choose."""
+        if (rule := self.spec.threshold_rule) is None or rule.goal == "base_rate":
+            return None
+        thresholds = cross_fitted_thresholds(self.steps, rule, self.folds)
+        return confusion(self.y, self.probability >= thresholds, self.weights)
+
+    @property
+    def cross_fitted_text(self) -> str:
+        if (estimate := self.cross_fitted) is None:
+            return ""
+        return (
+            "These rows chose it, which flatters the counts at it. A separate, cross-fitted "
+            "estimate judges each fold at the threshold that the other folds choose: recall "
+            f"{percent(estimate.recall)} and precision {percent(estimate.precision)}."
+        )

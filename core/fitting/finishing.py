@@ -15,7 +15,7 @@ MAX_LEVERAGE_TERMS = 100  # the model then holds a matrix of that size
 
 
 def finished(fit: Fit, scores: dict[str, float]) -> Predictor:
-    predictor, held_out = fit.trained.predictor, fit.held_out
+    predictor, held_out, dataset = fit.trained.predictor, fit.held_out, fit.cases.dataset
     firsts = {g.name: g.indices[0] for g in fit.design.groups if not g.categorical}
     rows = sample_rows(len(held_out.cases), INTERVAL_ROWS, fit.spec.seed)
     weights = fit.partition.whole.cases.weights_or_ones
@@ -23,7 +23,9 @@ def finished(fit: Fit, scores: dict[str, float]) -> Predictor:
     predictor = predictor.replacing(
         scores={name: value for name, value in scores.items() if np.isfinite(value)},
         training_rows=len(fit.cases),
-        date_order=fit.cases.dataset.read_as.date_order,
+        date_order=dataset.read_as.date_order,
+        decimal=dataset.read_as.decimal,
+        units={k: unit for k, unit in dataset.units.items() if k in fit.spec.columns},
         separated=fit.trained.solution.stop == "diverged",
         moments={
             name: (means[term], fit.spreads[term])
@@ -32,7 +34,7 @@ def finished(fit: Fit, scores: dict[str, float]) -> Predictor:
         },
     )
     if fit.spec.task == "binary":
-        return predictor.replacing(threshold=fit.decisions.threshold)
+        return predictor.replacing(threshold=fit.decisions.threshold, spec=fit.decisions.spec)
     if fit.spec.task == "multiclass" or len(rows) < MIN_INTERVAL_ROWS:
         return predictor
     matrix, linear = fit.matrix[fit.partition.folds.scored[rows]], held_out.linear[rows]

@@ -1,7 +1,7 @@
 """A model fitted to a table and validated: what every check looks at."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ from core.data.transforms import response_name
 from core.fitting.comparison import Comparison
 from core.fitting.decisions import Decisions
 from core.fitting.screening import ScreeningStep
+from core.fitting.threshold_scale import carried_threshold
 from core.fitting.training import Trained
 from core.fitting.tuning import Tuned
 from core.fitting.validation import HeldOut
@@ -124,8 +125,15 @@ class Fit:
 
     @cached_property
     def decisions(self) -> Decisions:
-        """For two classes only."""
-        return self.held_out.decisions(self.trained.predictor.training_rate or 0.5)
+        """For two classes only. Its spec has the threshold on the scale that is in use."""
+        spec = self.spec
+        if spec.threshold is not None and spec.threshold_scale is not None:
+            carried = carried_threshold(
+                self.data, self.trained, spec.threshold, spec.threshold_scale
+            )
+            spec = spec.revise(threshold=carried)
+        decisions = self.held_out.decisions(self.trained.predictor.training_rate or 0.5)
+        return replace(decisions, spec=spec)
 
     def once(self, analysis: Callable[["Fit"], T]) -> T:
         """Run an analysis that several checks need, and keep its result."""

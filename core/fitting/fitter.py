@@ -56,7 +56,9 @@ def fit_cases(cases: Cases, progress: Progress = silent) -> Fit:
 
     partition = Partition(data, make_folds(data.cases), learn_design)
     if spec.recalibration and spec.plain and separation is not None:
-        raise InputError("A separated fit cannot be recalibrated. Choose firth or ridge first.")
+        raise InputError(
+            "A separated fit cannot be recalibrated. Choose Firth or ridge first.", "model"
+        )
     rivals = shortlist(partition, part(progress, 0.05, 0.6))
     on_all_rows = rivals.partition is partition
     trained = plain

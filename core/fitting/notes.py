@@ -11,7 +11,7 @@ from core.models.names import (
 )
 from core.stats.losses import mean
 from core.stats.thresholds import choose
-from core.wording import count, listing, number, percent, row_listing, signed
+from core.wording import count, listing, number, percent, signed
 
 
 def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
@@ -22,7 +22,7 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
         causes = [f"missing or infinite values in {listing(gaps)}"] if gaps else []
         causes += ["zero weights"] if prepared.weightless else []
         if aside := fit.spec.set_aside:
-            causes.append(f"your choice ({row_listing(aside, 10)})")
+            causes.append(f"your choice ({fit.cases.dataset.name_rows(aside, 10)})")
         notes.append(f"{read - used:,} of {read:,} rows were left out for {listing(causes)}.")
     for reason in dict.fromkeys(prepared.left_out.values()):
         names = [name for name, why in prepared.left_out.items() if why == reason]
@@ -47,7 +47,12 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
             f"rows with the same {fit.spec.groups} have like errors."
         )
     if fit.spec.scores:
-        notes.append("Nothing was fitted. These results are out of sample only if your scores are.")
+        learned = "Nothing" if fit.spec.as_given else "Only the recalibration"
+        notes.append(
+            f"{learned} was fitted. These results are out of sample only if your scores are."
+        )
+        if prepared.unused_options:
+            notes.append(f"Without a fit, {listing(prepared.unused_options, 12)} had no effect.")
         if not fit.cases.classes:
             notes.append(
                 f"On average the scores miss by {signed(-mean(fit.residuals, fit.cases.weights))}."
@@ -71,7 +76,9 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
         )
     predictor = fit.trained.predictor
     if fit.spec.penalty == "cv" and predictor.penalty is not None:
-        mix = f" and α = {number(predictor.l1_ratio)}" if fit.spec.family == "elastic_net" else ""
+        mix = f" at a mix of α = {fit.spec.l1_ratio:g}" if fit.spec.family == "elastic_net" else ""
+        if mix and predictor.l1_ratio != fit.spec.l1_ratio:
+            mix += f", which is {predictor.l1_ratio:.6g} in the units of {fit.response_name}"
         notes.append(
             f"Cross-validation chose λ = {number(predictor.penalty)}{mix}. The out-of-fold scores "
             "repeat that search inside each fold."
@@ -147,7 +154,14 @@ def _classifier_notes(fit: Fit) -> list[str]:
     if rule := spec.threshold_rule:
         met = choose(fit.decisions.steps.counts, rule).met
         chosen = f"{number(fit.decisions.threshold)}, chosen for {rule_title(rule)}"
-        notes.append(f"The threshold is {chosen}{'' if met else ', which no threshold reaches'}.")
+        unmet = "" if met else ", which no threshold reaches"
+        notes.append(f"The threshold is {chosen}{unmet}. {fit.decisions.cross_fitted_text}".strip())
+    if spec.threshold is not None and spec.threshold != fit.decisions.threshold:
+        notes.append(
+            f"The scale of the probabilities has changed, so your threshold of "
+            f"{number(spec.threshold)} is carried over as {number(fit.decisions.threshold)}. The "
+            "model flags the same rows as before."
+        )
     return notes
 
 

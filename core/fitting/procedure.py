@@ -34,7 +34,7 @@ def follow_spec(
         )
     if spec.imbalance != "none":
         trained = _balanced(data, trained)
-    return trained if spec.recalibration is None else _recalibrated(data, trained)
+    return trained if spec.recalibration is None else recalibrated(data, trained)
 
 
 def finite_fit(data: Encoded) -> Trained:
@@ -47,11 +47,7 @@ def _finite_like(data: Encoded, like: Trained) -> Trained:
 
 def _balanced(data: Encoded, like: Trained) -> Trained:
     """Always corrected back to the true rate, so that no later step can correct it again."""
-    fits, shifts = [], []
-    for balanced in rebalanced(data):
-        fits.append(_finite_like(balanced, like).solution)
-        shifts.append(prior_correction(data, balanced, like.predictor.code))
-    shift = np.mean(shifts, axis=0)
+    fits = [_finite_like(balanced, like).solution for balanced in rebalanced(data)]
     constant = np.mean(
         [np.asarray(f.intercept if f.intercepts is None else f.intercepts) for f in fits], axis=0
     )
@@ -61,6 +57,7 @@ def _balanced(data: Encoded, like: Trained) -> Trained:
     )
     if worst.intercepts is not None and like.predictor.code is None and not like.predictor.penalty:
         slopes, constant = slopes - slopes[:, :1], constant - constant[0]  # against the first class
+    shift = prior_correction(data.cases, data.matrix @ slopes + constant, like.predictor.code)
     solution = solution_of(slopes, constant + shift, worst.solver, worst.stop)
     predictor = predictor_of(data, solution, like.predictor.penalty, like.predictor.l1_ratio)
     predictor = predictor.replacing(code=like.predictor.code)
@@ -69,7 +66,7 @@ def _balanced(data: Encoded, like: Trained) -> Trained:
     )
 
 
-def _recalibrated(data: Encoded, trained: Trained) -> Trained:
+def recalibrated(data: Encoded, trained: Trained) -> Trained:
     """The second model learns from scores of rows that the first had not seen."""
     spec, partition = data.cases.spec, inner_partition(data)
     if partition is None or spec.recalibration is None:

@@ -8,7 +8,7 @@ from core.data.folds import make_folds
 from core.errors import InputError
 from core.fitting.comparison import Comparison, compare
 from core.fitting.training import Trained
-from core.fitting.tuning import Tuned, tune
+from core.fitting.tuning import Tuned, standard_mix, tune
 from core.fitting.validation import baseline_predictions, cross_validate
 from core.progress import Progress
 from core.spec import L1_RATIOS, Family
@@ -37,10 +37,9 @@ class Shortlist:
 
 
 def shortlist(partition: Partition, progress: Progress) -> Shortlist:
-    spec = partition.whole.cases.spec
-    own_mix = spec.l1_ratio if spec.family == "elastic_net" and spec.penalty == "cv" else None
-    sample = _sampled(partition)
-    mix = own_mix or L1_RATIOS["elastic_net"]
+    cases, sample, mix = partition.whole.cases, _sampled(partition), L1_RATIOS["elastic_net"]
+    if cases.spec.family == "elastic_net" and (own := cases.spec.l1_ratio):
+        mix = own if cases.spec.penalty == "cv" else standard_mix(own, cases)
     return Shortlist(sample, tune(sample, tuple(L1_RATIOS), mix, progress))
 
 

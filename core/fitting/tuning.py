@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from core.arrays import Floats
+from core.data.cases import Cases
 from core.data.encoded import Encoded, Partition
 from core.data.folds import make_folds
 from core.errors import InputError
@@ -93,11 +94,7 @@ def tune(
     progress: Progress = silent,
 ) -> dict[Family, Tuned]:
     """`l1_ratio` is the elastic net's mix for a standardised target, so units do not matter."""
-    cases = partition.whole.cases
-    spread = 1.0
-    if not cases.classes:
-        deviations = cases.response - mean(cases.response, cases.weights)
-        spread = mean(deviations**2, cases.weights) ** 0.5 or 1.0
+    spread = _target_spread(partition.whole.cases)
     equivalent = l1_ratio * spread / (l1_ratio * spread + (1 - l1_ratio))
     grids = _grids(partition.whole, families, equivalent)
     tuned = _validate(partition, grids, equivalent, part(progress, 0, 0.9))
@@ -107,6 +104,18 @@ def tune(
             break
         tuned |= _validate(partition, wider, equivalent, part(progress, 0.9, 1))
     return tuned
+
+
+def standard_mix(l1_ratio: float, cases: Cases) -> float:
+    """From the α of the objective, in the target's units, back to the mix that `tune` is given."""
+    return float(f"{l1_ratio / (l1_ratio + (1 - l1_ratio) * _target_spread(cases)):.6g}")
+
+
+def _target_spread(cases: Cases) -> float:
+    if cases.classes:
+        return 1.0
+    deviations = cases.response - mean(cases.response, cases.weights)
+    return float(mean(deviations**2, cases.weights) ** 0.5) or 1.0
 
 
 def _grids(data: Encoded, families: tuple[Family, ...], l1_ratio: float) -> dict[Family, Floats]:

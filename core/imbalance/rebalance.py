@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import scipy  # which loads each of its packages on first use
+from scipy.special import logsumexp, softmax
 
 from core.arrays import Floats, Ints
+from core.data.cases import Cases
 from core.data.encoded import Encoded
 from core.imbalance.smote import synthetic_rows
 from core.stats.priors import class_totals
@@ -42,12 +45,46 @@ def totals(data: Encoded) -> Floats:
     return class_totals(data.cases.outcome, data.cases.weights, len(data.cases.classes))
 
 
-def prior_correction(original: Encoded, balanced: Encoded, code: Ints | None = None) -> Floats:
-    """What to add to the intercept, or to each output's, to return to the original rates."""
-    both = np.array([totals(original), totals(balanced)])
-    odds = both / both[:, :1] if code is None else (both @ (code > 0)) / (both @ (code < 0))
-    shifts = np.log(odds[0] / odds[1])
-    return np.asarray(shifts[1] if len(original.cases.classes) == 2 else shifts)
+def prior_correction(cases: Cases, linear: Floats, code: Ints | None = None) -> Floats:
+    """What to add to the intercept, or to each output's, to return to the true class rates.
+
+    It is the maximum-likelihood intercept on the original rows with the slopes held fixed, so the
+    probabilities there average the true rates. The log of the ratio of the prior odds does that
+    only for exact slopes, and a resample's are too steep.
+    """
+    y, weights = cases.outcome.astype(np.int64), cases.weights_or_ones
+    if linear.ndim == 1:
+        return np.asarray(_intercepts(np.column_stack([0 * linear, linear]), y, weights)[1])
+    if code is None:
+        return _intercepts(linear, y, weights)
+    shifts = []
+    for scores, sides in zip(linear.T, code[y].T, strict=True):
+        both, used = np.column_stack([0 * scores, scores]), sides != 0
+        shifts.append(_intercepts(both[used], (sides[used] > 0) * 1, weights[used])[1])
+    return np.array(shifts)
+
+
+def _intercepts(scores: Floats, y: Ints, weights: Floats) -> Floats:
+    """(K,) shifts of softmax scores (n, K) that maximise the likelihood. The first is zero."""
+    shares = weights / weights.sum()
+    rates = np.bincount(y, shares, scores.shape[1])
+
+    def chances(free: Floats) -> Floats:
+        return np.asarray(softmax(scores + np.append(0, free), axis=1))[:, 1:]
+
+    def loss(free: Floats) -> tuple[float, Floats]:
+        value = shares @ logsumexp(scores + np.append(0, free), axis=1) - rates[1:] @ free
+        return float(value), shares @ chances(free) - rates[1:]
+
+    def hessian(free: Floats) -> Floats:
+        p = chances(free)
+        return np.asarray(np.diag(shares @ p) - (p.T * shares) @ p)
+
+    start = np.log(rates[1:] / rates[0])  # exact for a perfect fit to balanced classes
+    best = scipy.optimize.minimize(
+        loss, start, jac=True, hess=hessian, method="trust-exact", options={"gtol": 1e-10}
+    )
+    return np.append(0, best.x)
 
 
 def _reweighted(data: Encoded, factors: Floats) -> Encoded:

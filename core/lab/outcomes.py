@@ -62,7 +62,9 @@ def _finite(value: float) -> float | None:
 def explain(problem: Problem, trace: Trace, rate: float) -> str:
     share = rate / problem.objective.safe_rate
     cause = f"The rate is {number(share)} times the stability bound."
-    if trace.method.stochastic:
+    if share >= 1 and rate < problem.standard.safe_rate:
+        cause += " Try standardising: that raises the bound above this rate."
+    elif trace.method.stochastic:
         cause += " A batch can be steeper than the whole table, so SGD needs a lower one."
     match trace.outcome:
         case "converged" if trace.iterations == 0:

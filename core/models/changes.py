@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from core.data.dataset import Dataset, ReadOptions
 from core.models.names import IMBALANCE_TITLES, model_title, rule_title
 from core.spec import PER_COLUMN, ModelSpec
 from core.wording import listing, number
@@ -34,6 +35,7 @@ LABELS = {
     "recalibration": "Recalibration",
     "threshold": "Threshold",
     "threshold_rule": "Threshold chosen for",
+    "costs": "Costs of a miss and a false alarm",
     "production_rate": "Rate in production",
     "folds": "Folds",
     "fold_count": "Number of folds",
@@ -41,26 +43,55 @@ LABELS = {
     "order_by": "Time order",
     "seed": "Seed",
 }
-VALUES = {"hc3": "HC3", "newey_west": "Newey-West", "min_max": "min-max", "huber": "Huber"}
+PENALTY_LABELS = {"penalty": "Penalty λ", "l1_ratio": "Mix α"}  # a change of model covers these
+VALUES = {
+    "hc3": "HC3",
+    "newey_west": "Newey-West",
+    "min_max": "min-max",
+    "huber": "Huber",
+    "cv": "tuned",
+    "platt": "Platt",
+}
 
 
-def changes(before: ModelSpec, after: ModelSpec) -> list[str]:
-    found = []
+def changes(before: ModelSpec, after: ModelSpec, dataset: Dataset) -> list[str]:
+    """`dataset` is the table that `after` is for."""
+    found = _reading_changes(before.reading, after.reading)
     if _model(before) != _model(after):
         found.append(f"Model: {_model(after)}")
     for verb, has, lacks in (("Added", after, before), ("Removed", before, after)):
         theirs = set(_parts(lacks))
         if parts := [part for part in _parts(has) if part not in theirs]:
             found.append(f"{verb} {listing(parts, 6)}")
-    for name, label in LABELS.items():
+    for name in LABELS:
         if getattr(before, name) != getattr(after, name):
-            found.append(f"{label}: {_value(name, getattr(after, name))}")
+            found.append(setting_text(after, name, dataset))
+    return found
+
+
+def setting_text(spec: ModelSpec, name: str, dataset: Dataset) -> str:
+    """Such as "Rebalancing: SMOTE"."""
+    if name == "set_aside" and spec.set_aside:
+        return f"Set aside: {dataset.name_rows(spec.set_aside, 10)}"
+    return f"{(LABELS | PENALTY_LABELS)[name]}: {_value(name, getattr(spec, name))}"
+
+
+def _reading_changes(before: ReadOptions, after: ReadOptions) -> list[str]:
+    found = [
+        f"Read {name} as {kind}"
+        for name, kind in after.kinds.items()
+        if before.kinds.get(name) != kind
+    ]
+    others = [name for name, value in after if name != "kinds" and getattr(before, name) != value]
+    if others:
+        found.append(f"Read with another {listing(others, len(others)).replace('_', ' ')}")
     return found
 
 
 def _model(spec: ModelSpec) -> str:
     penalty = f", λ = {number(spec.penalty)}" if isinstance(spec.penalty, float) else ""
-    return model_title(spec) + penalty + (", standing in" if spec.fallback else "")
+    mix = f", α = {spec.l1_ratio:g}" if spec.family == "elastic_net" else ""
+    return model_title(spec) + penalty + mix + (", standing in" if spec.fallback else "")
 
 
 def _parts(spec: ModelSpec) -> list[str]:
@@ -84,7 +115,7 @@ def _value(name: str, value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.10g}"
     if isinstance(value, tuple):
-        return listing(value, 10)
+        return listing([f"{v:,.10g}" if isinstance(v, float) else v for v in value], 10)
     if name in ("target", "scores", "positive", "weights", "groups", "order_by"):
         return str(value)
     return VALUES.get(value, str(value).replace("_", " "))

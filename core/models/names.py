@@ -56,6 +56,11 @@ def loss_name(spec: ModelSpec) -> str:
     return "RMSE" if spec.task == "regression" else "log loss"
 
 
+def scoring_text(spec: ModelSpec) -> str:
+    """Where the predictions that are scored come from. Given scores may well be in sample."""
+    return "as given" if spec.as_given else "out of fold"
+
+
 def rule_title(rule: ThresholdRule) -> str:
     value = rule.value or 1
     return {

@@ -1,20 +1,25 @@
 """A fitted model: all that is needed to predict, and nothing of the training rows."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, softmax
 
-from core.arrays import Floats
-from core.data.dataset import Dataset, Kind
+from core.arrays import Bools, Floats
+from core.data.dataset import Conventions, Dataset, Kind
 from core.data.design import Design
 from core.data.transforms import outcome_of
 from core.errors import InputError
 from core.models.codes import class_probabilities
 from core.models.intervals import Intervals
 from core.models.recalibration import Isotonic, Platt
-from core.reading.frames import from_frame
+from core.reading.cells import tidy
+from core.reading.frames import from_frame, with_kinds
+from core.reading.number_text import is_currency
+from core.reading.table import read_table
 from core.records import Array, Record
 from core.spec import DEFAULT_THRESHOLD, ModelSpec
 from core.stats.losses import SMALLEST_PROBABILITY
@@ -48,7 +53,10 @@ class Predictor(Record):
     scores: dict[str, float] = {}  # out of fold, to set beside those of new rows
     moments: dict[str, tuple[float, float]] = {}  # each number's mean and SD, after any log
     training_rows: int = 0
-    date_order: Literal["dmy", "mdy"] | None = None  # of the training file
+    # How the training table was written. A model in format 1 may not know its units.
+    date_order: Literal["dmy", "mdy"] | None = None
+    decimal: Literal[".", ","] | None = None
+    units: dict[str, str] | None = None
     separated: bool = False  # the coefficients stand for a limit, and are not estimates
 
     @property
@@ -56,11 +64,20 @@ class Predictor(Record):
         return {encoder.column: encoder.kind for encoder in self.design.encoders}
 
     @property
+    def conventions(self) -> Conventions:
+        decimal = self.decimal or self.spec.reading.decimal
+        return Conventions(decimal=decimal, date_order=self.date_order, units=self.units or {})
+
+    @property
     def file_options(self) -> dict[str, Any]:
-        """How to read a file of new rows: as the training file was, wherever cells leave doubt."""
+        """The keywords of `read_table` for a file of new rows, on every route that reads one."""
         kinds = self.kinds | {self.spec.target: "categorical" if self.classes else "numeric"}
-        settled = {"decimal": self.spec.reading.decimal, "date_order": self.date_order}
-        return {"kinds": kinds, "every_row": True} | {k: v for k, v in settled.items() if v}
+        like = self.conventions.model_dump(exclude_defaults=True)
+        return {"kinds": {tidy(k): v for k, v in kinds.items()}, "every_row": True, "like": like}
+
+    def read(self, path: str | Path, **options: Any) -> Dataset:
+        """A file of new rows. `options` are those of `read_table`."""
+        return read_table(path, ignore_unknown_kinds=True, **self.file_options | options)
 
     @property
     def outputs(self) -> tuple[str | None, ...]:
@@ -98,6 +115,13 @@ class Predictor(Record):
         total = sum(outcome_of(linear + offset, self.spec) for offset in self.smearing)
         return np.asarray(total / len(self.smearing))
 
+    def deployed(self, linear: Floats) -> Floats:
+        """What `predict` gives: `expected`, moved to the rate in production if there is one."""
+        expected = self.expected(linear)
+        if self.spec.production_rate and self.training_rate:
+            return shift_prior(expected, self.training_rate, self.spec.production_rate)
+        return expected
+
     def _interval(self, frame: pd.DataFrame, matrix: Floats, linear: Floats) -> tuple[Floats, ...]:
         if self.weighted_intervals and (column := frame.get(self.spec.weights or "")) is not None:
             weights = column.to_numpy()
@@ -105,34 +129,63 @@ class Predictor(Record):
                 return self.weighted_intervals.around(matrix, linear, weights)
         return self.intervals.around(matrix, linear) if self.intervals else ()
 
-    def typed(self, rows: Dataset | pd.DataFrame) -> pd.DataFrame:
+    def typed(self, rows: Dataset | pd.DataFrame) -> Dataset:
         """New rows with the kinds that the model learned. Columns match by name."""
-        frame = from_frame(
-            rows.frame if isinstance(rows, Dataset) else rows, kinds=self.kinds
-        ).frame
-        if absent := [name for name in self.kinds if name not in frame]:
+        frame = rows.frame if isinstance(rows, Dataset) else rows
+        # A file's names are tidied and a DataFrame's are not. Either may have trained the model.
+        own = {tidy(name): name for name in self.kinds if name not in frame}
+        frame = frame.rename(columns=lambda k: k if k in self.kinds else own.get(tidy(str(k)), k))
+        if isinstance(rows, Dataset):
+            self._check_conventions(rows)
+            table = with_kinds(replace(rows, frame=frame), self.kinds, self.conventions)
+        else:
+            table = from_frame(frame, kinds=self.kinds, like=self.conventions)
+        if absent := [name for name in self.kinds if name not in table.kinds]:
             raise InputError(f"The model needs {listing(absent, 12)}, which the new rows lack.")
-        for name, kind in self.kinds.items():
-            if kind == "date" and frame[name].dtype.kind != "M":
-                raise InputError(
-                    f"The dates in {name} could have the day or the month first. Set --date-order."
-                )
-        return frame
+        return table
 
-    def predict(self, rows: Dataset | pd.DataFrame) -> pd.DataFrame:
+    def _check_conventions(self, rows: Dataset) -> None:
+        """A table that was read without the model may have settled its cells another way."""
+        usual = self.conventions
+        differing = [
+            f"{name} in {rows.units[name]}, and the model has it in {unit}"
+            for name, unit in usual.units.items()
+            if rows.units.get(name, unit) != unit
+        ]
+        if rows.guessed_decimal and usual.decimal not in (None, rows.read_as.decimal):
+            differing.append("a guess at its decimal mark that is not the model's")
+        if differing:
+            raise InputError(
+                f"The table was read with {differing[0]}. Give predict the file's path, so that it "
+                "is read as the training rows were."
+            )
+
+    def _doubts(self, table: Dataset, expected: Floats) -> dict[str, Bools]:
+        """Reasons to doubt a prediction, each with the rows that it applies to."""
+        doubts, every = self.design.doubts(table.frame), np.ones(len(table.frame), dtype=np.bool_)
+        for name, rows in table.other_units.items():
+            doubts[f"{name} is in another unit than {table.units[name]}"] = rows
+        for name, unit in table.units.items() if self.units is not None else ():
+            if name in self.kinds and name not in (self.units or ()) and not is_currency(unit):
+                doubts[f"{name} is in {unit}, and had no unit in training"] = every
+        if self.spec.transformed and self.spec.ceiling:
+            capped = np.isclose(expected, self.spec.ceiling)
+            doubts[f"the prediction is held at its ceiling of {self.spec.ceiling:g}"] = capped
+        if self.separated:
+            doubts["the classes were separated, so this is overconfident"] = every
+        return doubts
+
+    def predict(self, rows: Dataset | pd.DataFrame | str | Path) -> pd.DataFrame:
         """One output row per input row, in order. `note` gives any reason to doubt it."""
+        rows = self.read(rows) if isinstance(rows, str | Path) else rows
         given = rows.frame if isinstance(rows, Dataset) else rows
-        frame = self.typed(rows)
+        table = self.typed(rows)
+        frame = table.frame
         matrix = self.design.matrix(frame, np.arange(len(frame)))
         linear = self.linear(matrix)
-        expected = self.expected(linear)
+        expected = self.deployed(linear)
         notes = np.full(len(frame), "", dtype=object)
-        doubts = self.design.doubts(frame)
-        if self.separated:
-            doubts["the classes were separated, so this is overconfident"] = np.ones(
-                len(frame), bool
-            )
-        for doubt, doubted in doubts.items():
+        for doubt, doubted in self._doubts(table, expected).items():
             notes[doubted] += np.where(notes[doubted] == "", doubt, f"; {doubt}").astype(object)
         if not self.classes:
             ends = self._interval(frame, matrix, linear)
@@ -143,8 +196,6 @@ class Predictor(Record):
             return pd.DataFrame(
                 {"prediction": expected, **bounds, "note": notes}, index=given.index
             )
-        if self.spec.production_rate and self.training_rate:
-            expected = shift_prior(expected, self.training_rate, self.spec.production_rate)
         if expected.ndim == 1:
             chosen, chances = expected >= self.threshold, {"probability": expected}
         else:

@@ -75,7 +75,7 @@ def several_curves(curves: dict[str, Reliability], positive: str, title: str) ->
     diagonal = np.array([0.0, _axis_end(max(curve.predicted[-1] for curve in curves.values()))])
     return Plot(
         title=title,
-        reading="Smoothed and out of fold. Trustworthy probabilities follow the diagonal.",
+        reading="Smoothed. Trustworthy probabilities follow the diagonal.",
         x_label=f"Predicted probability of {positive}",
         y_label=f"Observed share of {positive}",
         curves=(

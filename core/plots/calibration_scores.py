@@ -2,16 +2,19 @@
 
 import numpy as np
 
-from core.arrays import Floats
+from core.arrays import Floats, Ints
 from core.data.cases import Cases
+from core.data.encoders import numbers
+from core.data.target import label_of
 from core.evidence import Cell, Evidence, Metric, Table
 from core.plots.calibration import several_curves
 from core.stats.calibration import Reliability, calibration
 from core.stats.isotonic import brier_parts
 from core.stats.losses import log_losses, mean
-from core.wording import listing, number, percent
+from core.wording import count, listing, number, percent
 
 MAX_LEVELS, MAX_CURVES = 20, 6
+MAX_CODES, GLANCED_ROWS = 100, 5_000
 MIN_EVENTS = 5  # of each class, for a level's own curve and slope
 LEVEL = 0.01
 HEADERS = ("Level", "Rows", "Predicted", "Observed", "Intercept", "Slope", "ICI", "ECE")
@@ -33,14 +36,44 @@ def score_parts(cases: Cases, probability: Floats) -> list[Metric]:
     ]
 
 
-def calibration_by(cases: Cases, probability: Floats, column: str) -> list[Evidence]:
+def grouping_columns(cases: Cases) -> list[str]:
+    """Categories, and whole numbers with few enough values to be codes."""
+
+    def is_code(values: Floats) -> bool:
+        values = values[~np.isnan(values)]
+        return not (values % 1).any() and len(np.unique(values)) <= MAX_CODES
+
+    frame, spec = cases.dataset.frame, cases.spec
+    return [
+        name
+        for name, kind in cases.dataset.kinds.items()
+        if name != spec.target
+        and (
+            kind == "categorical"
+            or name == spec.groups
+            or (kind == "numeric" and is_code(numbers(frame[name].iloc[:GLANCED_ROWS])))
+        )
+    ]
+
+
+def _levels(cases: Cases, column: str) -> list[tuple[str, Ints]]:
+    """Every case is in one: the largest levels, the rest together, and those with none."""
     codes, labels = cases.column(column).factorize()
     sizes = np.bincount(codes[codes >= 0], minlength=len(labels))
+    largest = np.argsort(-sizes, kind="stable")[:MAX_LEVELS]
+    members = [(label_of(labels[code]), codes == code) for code in largest]
+    members += [
+        (f"({count(len(labels) - len(largest), 'other level')})", ~np.isin(codes, [*largest, -1])),
+        ("(blank)", codes < 0),
+    ]
+    return [(name, np.flatnonzero(rows)) for name, rows in members if rows.any()]
+
+
+def calibration_by(cases: Cases, probability: Floats, column: str) -> list[Evidence]:
     rows: list[tuple[Cell, ...]] = []
     curves: dict[str, Reliability] = {}
-    for code in np.argsort(-sizes, kind="stable")[:MAX_LEVELS]:
-        members = np.flatnonzero(codes == code)
-        own, p, name = cases.take(members), probability[members], str(labels[code])
+    for name, members in _levels(cases, column):
+        own, p = cases.take(members), probability[members]
         shape: list[float | None] = [None] * 4
         if own.smallest_class() >= MIN_EVENTS:
             found = calibration(own.outcome, p, own.weights)
@@ -60,8 +93,6 @@ def calibration_by(cases: Cases, probability: Floats, column: str) -> list[Evide
             else "Too few rows to tell"
         )
     reading = f"A level needs {MIN_EVENTS} rows of each class for its own curve."
-    if len(labels) > MAX_LEVELS:
-        reading += f" Only the {MAX_LEVELS} largest levels are listed."
     table = Table(title=title, reading=reading, headers=HEADERS + SCORE_HEADERS, rows=tuple(rows))
     drawn = {name: curves[name] for name in list(dict.fromkeys([*off, *curves]))[:MAX_CURVES]}
     return [table, several_curves(drawn, cases.classes[1], title)] if drawn else [table]

@@ -1,13 +1,18 @@
 """Scatter data that stays small however many rows there are."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from core.arrays import Floats, Ints
-from core.evidence import Cloud, Density
+from core.data.dataset import Dataset
+from core.evidence import Cloud, Density, Evidence, Plot
 
 MAX_POINTS = 3_000  # more would only overplot, and slow the page
 EXTREME_POINTS = 250
 CELLS = (70, 45)  # across and up
+
+Item = TypeVar("Item", bound=Evidence)
 
 
 def cloud(x: Floats, y: Floats, rows: Ints, marked: tuple[int, ...] = ()) -> Cloud:
@@ -27,6 +32,14 @@ def cloud(x: Floats, y: Floats, rows: Ints, marked: tuple[int, ...] = ()) -> Clo
     shown = np.union1d(shown, np.flatnonzero(np.isin(rows, marked[:EXTREME_POINTS])))
     density = Density(x=x_centres, y=y_centres, counts=counts.reshape(CELLS[::-1]))
     return Cloud(x=x[shown], y=y[shown], rows=rows[shown], marked=marked, density=density)
+
+
+def with_row_labels(item: Item, dataset: Dataset) -> Item:
+    """Give each point the name by which the user knows its row."""
+    if not isinstance(item, Plot) or item.cloud is None:
+        return item
+    labels = dataset.labels_of(item.cloud.rows)
+    return item.replacing(cloud=item.cloud.replacing(labels=labels))
 
 
 def _cells(values: Floats, count: int) -> tuple[Ints, Floats]:

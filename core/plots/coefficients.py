@@ -1,4 +1,4 @@
-"""Coefficients as an interval plot and as an equation."""
+"""Coefficients as an interval plot, with what to bear in mind when reading them."""
 
 import math
 
@@ -10,11 +10,10 @@ from core.evidence import Bars, Guide, Series
 from core.findings import Finding
 from core.fitting.coefficients import Coefficient
 from core.run import Run
-from core.wording import count, listing, number
+from core.wording import count, listing
 
 MAX_TERMS = 30
 MAX_REFERENCES = 12
-MIN_DIGITS, MAX_DIGITS = 5, 16
 FLAGS = {"aliased": "Not unique", "diverges": "No finite estimate"}
 # What a problem found by each check does to the estimates, or to their intervals alone.
 HARM_TO_ESTIMATES = {
@@ -110,29 +109,3 @@ def coefficient_plot(run: Run, *, standardised: bool) -> Bars | None:
         style="dots",
         guides=(Guide(axis="x", value=0),),
     )
-
-
-def _equation_digits(kept: list[Coefficient], fitted_spread: float) -> int:
-    """Five, and one for each that is lost when large terms cancel, as a year and its square do."""
-    size = sum(abs(c.estimate if c.column is None else c.standardised) for c in kept)
-    if not (size and fitted_spread):
-        return MIN_DIGITS
-    return int(np.clip(MIN_DIGITS + np.log10(size / fitted_spread), MIN_DIGITS, MAX_DIGITS))
-
-
-def equation(run: Run) -> str | None:
-    """One line a term. None when there are several, or a coefficient has no finite value."""
-    if run.spec.task == "multiclass" or any(c.flag == "diverges" for c in run.coefficients):
-        return None
-    kept = [c for c in run.coefficients if c.estimate]
-    digits = _equation_digits(kept, float(run.rows.fitted.std()))
-    parts = [
-        f"{'−' if c.estimate < 0 else '+'} {number(abs(c.estimate), digits)}"
-        + ("" if c.column is None else f" × {c.term}" if c.term == c.column else f" × [{c.term}]")
-        for c in kept[: MAX_TERMS + 1]
-    ]
-    if len(kept) > len(parts):
-        parts.append(f"+ {len(kept) - len(parts):,} more terms")
-    target = response_name(run.spec)
-    left = f"log-odds({target} = {run.spec.positive})" if run.predictor.classes else target
-    return f"{left} = " + ("\n    ".join(parts).removeprefix("+ ") or "0")

@@ -74,7 +74,8 @@ def side_by_side(fit: Fit, without: Deletion) -> Table:
 
 def row_values(fit: Fit, without: Deletion, term: int | None) -> Table:
     shown, classes = without.rows[:LISTED], fit.cases.classes
-    columns: list[tuple[str, list[Cell]]] = [("Row", list(map(str, fit.cases.row_numbers[shown])))]
+    labels = fit.cases.dataset.labels_of(fit.cases.row_numbers[shown])
+    columns: list[tuple[str, list[Cell]]] = [("Row", [*labels])]
     reading = "Check these against their source."
     if term is not None:
         name, values = fit.design.terms[term], fit.matrix[:, term]

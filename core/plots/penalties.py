@@ -25,7 +25,9 @@ def comparison_conclusion(comparison: Comparison) -> str:
     return f"{listing(names)} {'beats' if len(names) == 1 else 'beat'} {reference}"
 
 
-def comparison_table(comparison: Comparison, loss_name: str) -> Table:
+def comparison_table(comparison: Comparison, loss_name: str, mix: float) -> Table:
+    titles = TITLES | {"elastic_net": f"Elastic net, α = {mix:.3g}"}
+
     def against(candidate: Candidate) -> str:
         if candidate.loss is None:
             return "No finite fit: the classes are separated"
@@ -39,7 +41,7 @@ def comparison_table(comparison: Comparison, loss_name: str) -> Table:
         "scores repeat any such search inside each fold.",
         headers=("Model", "Penalty λ", "Terms", f"Held-out {loss_name}", f"Against {reference}"),
         rows=tuple(
-            (TITLES[c.model], c.penalty, c.terms_kept, c.loss, against(c))
+            (titles[c.model], c.penalty, c.terms_kept, c.loss, against(c))
             for c in comparison.candidates
         ),
     )

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import bdtrc, betaincinv, ndtr, ndtri
 
 from core.arrays import Floats, Ints
+from core.data.cases import Cases
 from core.evidence import Cloud, Curve, Guide, Plot
 from core.plots.cloud import EXTREME_POINTS, MAX_POINTS, cloud
 from core.plots.residual_titles import (
@@ -18,7 +19,7 @@ from core.plots.residual_titles import (
 )
 from core.stats.curvature import FULL_LEVERAGE
 from core.stats.smoothing import Smooth, quantile_edges, sample_rows, smooth, smooth_levels
-from core.wording import count, number, row_listing
+from core.wording import capitalised, count, number
 
 SMOOTHED_ROWS = 30_000  # more would not move the line by its own width
 JITTER = 0.3  # either side of a level
@@ -132,14 +133,14 @@ def leverage_plot(
     leverage: Floats,
     studentized: Floats,
     cook: Floats,
-    rows: Ints,
+    cases: Cases,
     parameters: int,
     *,
     title: str | None = None,
     marked: tuple[int, ...] = (),
 ) -> Plot:
     """`studentized` is against the other rows' error SD; `parameters` counts the intercept."""
-    full = leverage >= FULL_LEVERAGE
+    rows, full = cases.row_numbers, leverage >= FULL_LEVERAGE
     strong = np.flatnonzero((cook > COOK_CONTOURS[0]) & ~full)
     strong = strong[np.argsort(-cook[strong])]
     x, y, drawn = _finite(np.where(full, np.nan, leverage), studentized, rows)
@@ -147,12 +148,12 @@ def leverage_plot(
     pulling = "beyond a dashed line" if contours else "also far from zero"
     reading = f"Rows far to the right have unusual inputs; those {pulling} pull the fit."
     if full.any():
-        forced = row_listing(rows[full].tolist())
+        forced = cases.name_rows(np.flatnonzero(full))
         reading += f" Not drawn, because leverage 1 forces an exact fit: {forced}."
     if len(strong):
         largest = number(float(cook[strong[0]]), 2)
         verb = "pulls the fit (" if len(strong) == 1 else "pull the fit (largest "
-        seen = f"{row_listing(rows[strong].tolist()).capitalize()} {verb}Cook's distance {largest})"
+        seen = f"{capitalised(cases.name_rows(strong))} {verb}Cook's distance {largest})"
     elif not len(x):
         seen = "The pull of single rows cannot be measured in this fit"
     elif full.any():

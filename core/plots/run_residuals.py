@@ -7,6 +7,7 @@ from core.arrays import Floats
 from core.data.encoders import numbers
 from core.data.transforms import response_name
 from core.evidence import Plot
+from core.plots.cloud import with_row_labels
 from core.plots.residuals import (
     binned_residuals,
     leverage_plot,
@@ -30,12 +31,12 @@ def overall_plots(run: Run) -> list[Plot]:
     ]
     if rows.leverage is not None and rows.studentized is not None and rows.cook is not None:
         parameters = round(rows.leverage.sum())
-        leverage = leverage_plot(rows.leverage, rows.studentized, rows.cook, numbered, parameters)
+        leverage = leverage_plot(rows.leverage, rows.studentized, rows.cook, run.cases, parameters)
         if run.spec.family:
             reading = f"{leverage.reading} These belong to the fit without a penalty."
             leverage = leverage.model_copy(update={"reading": reading})
         plots.append(leverage)
-    return plots
+    return [with_row_labels(plot, run.dataset) for plot in plots]
 
 
 def against_column(run: Run, name: str) -> Plot:
@@ -53,7 +54,7 @@ def _against(run: Run, x: Floats, label: str, categories: tuple[str, ...] = ()) 
             x, rows.outcome, expit(rows.fitted), rows.weights, x_label=label, categories=categories
         )
     kind = "Residual" if run.fitted_cases.weights is None else "Weighted residual"
-    return residuals_against(
+    plot = residuals_against(
         x,
         _weighted(run),
         run.cases.row_numbers,
@@ -61,6 +62,7 @@ def _against(run: Run, x: Floats, label: str, categories: tuple[str, ...] = ()) 
         y_label=f"{kind} of {response_name(run.spec)}",
         categories=categories,
     )
+    return with_row_labels(plot, run.dataset)
 
 
 def _weighted(run: Run) -> Floats:

@@ -99,3 +99,10 @@ class Distinct:
 
     def gaps(self) -> Bools:
         return np.array([is_missing_value(text) for text in self.texts], dtype=bool)
+
+
+def as_written(cells: Cells) -> "pd.Series[Any]":
+    if not is_text(cells):
+        distinct = Distinct.of(cells)
+        cells = pa.array(distinct.raw, pa.large_string()).take(distinct.codes)
+    return pd.Series(pd.array(cells, dtype="str")).str.removeprefix(STORED)

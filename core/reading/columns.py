@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from core.arrays import Bools, Ints
-from core.data.dataset import Kind, ReadOptions
+from core.arrays import Bools
+from core.data.dataset import Conventions, Kind, ReadOptions
 from core.errors import InputError
 from core.reading import wording
 from core.reading.cells import Cells, Distinct, is_missing_value, is_text
@@ -20,6 +20,7 @@ from core.reading.number_text import Mark, parse_number
 from core.reading.wording import quoted
 
 DATE_SHARE = 0.8  # of the filled cells; the rest are named as strays
+_FIRST = {"dmy": "day", "mdy": "month"}
 _MARK_NAMES = {".": "point", ",": "comma"}
 
 
@@ -33,15 +34,35 @@ class Column:
 class ColumnReader:
     """Reads one table's columns together, since one column can settle another's decimal mark.
 
-    `options.separator` is None for a workbook. `row_numbers` are the rows that notes name.
+    `options.separator` is None for a workbook. `row_labels` are what notes call the rows.
     """
 
-    def __init__(self, options: ReadOptions, row_numbers: Ints) -> None:
+    def __init__(
+        self, options: ReadOptions, row_labels: "pd.Index[Any]", like: Conventions
+    ) -> None:
         self.options = options
-        self.row_numbers = row_numbers
+        self.row_labels = row_labels
+        self.like = like
         self.notes: list[str] = []
         self.marks: set[Mark] = set()
+        self.guessed_marks: set[Mark] = set()
         self.orders: set[Order] = set()
+        self.units: dict[str, str] = {}
+        self.other_units: dict[str, Bools] = {}
+
+    @property
+    def settled(self) -> dict[str, Any]:
+        """The decimal mark and date order in use, where the table has just one."""
+        marks = self.marks or self.guessed_marks
+        return {
+            "decimal": self.options.decimal or (min(marks) if len(marks) == 1 else None),
+            "date_order": self.options.date_order
+            or (min(self.orders) if len(self.orders) == 1 else None),
+        }
+
+    @property
+    def guessed_decimal(self) -> bool:
+        return bool(self.guessed_marks) and not self.marks
 
     def read(self, columns: Iterable[tuple[str, Cells]]) -> dict[str, Column]:
         started = {name: self._start(name, cells) for name, cells in columns}
@@ -72,7 +93,7 @@ class ColumnReader:
         spread = distinct.texts[:: max(1, len(distinct.texts) // GLANCE)]
         glance = [text for text in spread if not is_missing_value(text)]
         if kind == "numeric" or (kind is None and (not glance or any(map(parse_number, glance)))):
-            numbers = WrittenNumbers.of(distinct)
+            numbers = WrittenNumbers.of(distinct, self.like.units.get(name))
             if kind == "numeric" or self._are_numbers(name, numbers):
                 self.marks |= numbers.marks
                 return numbers
@@ -102,6 +123,7 @@ class ColumnReader:
 
     def _numbers(self, name: str, numbers: WrittenNumbers) -> Column:
         distinct, strays, values = numbers.distinct, numbers.strays, numbers.either
+        foreign = numbers.other_unit & (name in self.like.units)
         if mark := self.options.decimal:
             misfits = numbers.proving("," if mark == "." else ".")
             if numbers.rows(misfits) > max(1, numbers.rows(~np.isnan(values)) / 10):
@@ -112,11 +134,20 @@ class ColumnReader:
             values = numbers.with_point if mark == "." else numbers.with_comma
             strays = strays | misfits
         elif numbers.ambiguous.any():
-            if self._settle_mark(name, numbers) == ",":
+            self.guessed_marks.add(mark := self._settle_mark(name, numbers))
+            if mark == ",":
                 values = np.where(numbers.ambiguous, numbers.with_comma, values)
         elif len(numbers.marks) == 2:
             self.notes.append(f"{quoted(name)} mixes decimal points and commas. Both were read.")
-        self._report_strays(name, distinct, strays, "number", ~np.isnan(values))
+        self._report_strays(name, distinct, strays & ~foreign, "number", ~np.isnan(values))
+        if foreign.any():
+            self.other_units[name] = foreign[distinct.codes]
+            self.notes.append(
+                f"The model has {quoted(name)} in {quoted(numbers.unit)}, so other units are read "
+                f"as missing: {self._examples(distinct, foreign)}."
+            )
+        if numbers.unit:
+            self.units[name] = numbers.unit
         if numbers.unit == "%":
             self.notes.append(f"Percentages in {quoted(name)} are read as shares: 25% is 0.25.")
         elif numbers.unit:
@@ -130,6 +161,8 @@ class ColumnReader:
         own = numbers.marks
         proof = numbers.rows(numbers.proving(".") | numbers.proving(","))
         marks = own if proof >= numbers.rows(numbers.ambiguous) else self.marks
+        if self.like.decimal and marks <= {self.like.decimal}:
+            return self.like.decimal
         separator = self.options.separator
         if separator == "," and "." in text and "," not in own:
             return "."
@@ -153,6 +186,10 @@ class ColumnReader:
     def _dates(self, name: str, distinct: Distinct, *, forced: bool) -> Column | None:
         texts = list(map(spell_numeric_date, distinct.texts)) if forced else distinct.texts
         dates = parse_dates(texts, self.options.date_order)
+        if dates.order and dates.order != self.like.date_order:
+            self._refuse_other_order(name, texts, dates.order)
+        if dates.undecided and self.like.date_order:
+            dates = parse_dates(texts, self.like.date_order)
         read = ~np.isnat(dates.values)
         strays = ~read & ~distinct.gaps()
         if (
@@ -165,6 +202,11 @@ class ColumnReader:
                     f"{self._examples(distinct, strays, 1)}. To read it, {wording.SET_DATE_ORDER}."
                 )
             return None
+        if dates.undecided and forced:
+            raise InputError(
+                f"In {quoted(name)}, {quoted(dates.undecided)} could have the day or the month "
+                f"first. To read it as dates, {wording.SET_DATE_ORDER}."
+            )
         if dates.undecided:
             self.notes.append(
                 f"{quoted(name)} is kept as text, because {quoted(dates.undecided)} could have "
@@ -174,6 +216,18 @@ class ColumnReader:
         self.orders.update([dates.order] if dates.order else [])
         self._report_strays(name, distinct, strays, "date", read)
         return Column("date", dates.values[distinct.codes])
+
+    def _refuse_other_order(self, name: str, texts: list[str], order: Order) -> None:
+        """Some dates prove an order that is not the model's, and others may read both ways."""
+        if self.options.date_order or not self.like.date_order:
+            return
+        own, trained = (parse_dates(texts, each).values for each in (order, self.like.date_order))
+        if ((own < trained) | (own > trained)).any():
+            raise InputError(
+                f"Some dates in {quoted(name)} have the {_FIRST[order]} first, and the model's had "
+                f"the {_FIRST[self.like.date_order]} first. Correct them or "
+                f"{wording.SET_DATE_ORDER}."
+            )
 
     def _report_strays(
         self,
@@ -198,7 +252,7 @@ class ColumnReader:
     def _examples(self, distinct: Distinct, chosen: Bools, most: int | None = None) -> str:
         rows = np.flatnonzero(chosen[distinct.codes])[:most]
         shown: Sequence[str] = [
-            f"{quoted(distinct.texts[distinct.codes[row]])} in row {self.row_numbers[row]}"
+            f"{quoted(distinct.texts[distinct.codes[row]])} in row {self.row_labels[row]}"
             for row in rows[: wording.EXAMPLES]
         ]
         return wording.listed(shown, len(rows))

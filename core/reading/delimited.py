@@ -118,10 +118,11 @@ def _float_columns(
     rows: list[list[str]], header: list[str], options: ReadOptions
 ) -> frozenset[int]:
     """The first column always stays text, since totals and footnotes are written there."""
-    # An override works on the cell's text. A made-up name has no known place yet.
+    # An override works on the cell's text, and rows to predict are handed back as written.
+    # A made-up name has no known place yet.
     overridden = {name for name, kind in options.kinds.items() if kind != "numeric"}
     made_up = len(set(header) - {""}) < max(len(header), 1)
-    if options.decimal == "," or (overridden and made_up):
+    if options.decimal == "," or options.every_row or (overridden and made_up):
         return frozenset()
     return frozenset(
         place

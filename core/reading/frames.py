@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from core.data.dataset import Dataset, Kind, ReadOptions
+from core.data.dataset import Conventions, Dataset, Kind, ReadOptions
 from core.errors import InputError
 from core.reading.cells import Cells, from_values, is_text, spell, tidy
 from core.reading.columns import Column, ColumnReader
@@ -18,32 +19,50 @@ MANY_COLUMNS = 100  # pandas is slow, and warns, when more than this are separat
 
 
 def from_frame(
-    frame: pd.DataFrame, *, name: str = "table", kinds: Mapping[str, Kind] | None = None
+    frame: pd.DataFrame,
+    *,
+    name: str = "table",
+    kinds: Mapping[str, Kind] | None = None,
+    like: Conventions | None = None,
 ) -> Dataset:
     """Keep every row, in order. Float columns are shared with `frame`, which is never changed."""
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"The table must be a pandas DataFrame, not {type(frame).__name__}.")
-    options = ReadOptions.checked(kinds=dict(kinds or {}))
-    typed, found, notes = type_frame(frame, options)
-    options = ReadOptions(kinds={key: kind for key, kind in options.kinds.items() if key in found})
-    return Dataset(name, _hash(typed, found), typed, found, options, options, notes=notes)
+    table = type_frame(frame, ReadOptions.checked(kinds=dict(kinds or {})), like or Conventions())
+    options = ReadOptions(kinds=table.read_as.kinds)
+    return replace(table, name=name, content_hash=_hash(table.frame, table.kinds), options=options)
 
 
-def type_frame(
-    frame: pd.DataFrame, options: ReadOptions
-) -> tuple[pd.DataFrame, dict[str, Kind], tuple[str, ...]]:
-    """The frame with a Dataset's names and dtypes, its kinds, and the notes on both."""
+def with_kinds(
+    dataset: Dataset, kinds: Mapping[str, Kind], like: Conventions | None = None
+) -> Dataset:
+    """The same table, with these columns typed again from the values that it holds."""
+    frame = dataset.frame.set_axis(dataset.row_labels)
+    asked = ReadOptions(kinds=dataset.kinds | dict(kinds))
+    table = type_frame(frame, asked, like or Conventions())
+    set_kinds = dataset.read_as.kinds | {k: v for k, v in kinds.items() if k in table.kinds}
+    return replace(
+        dataset,
+        frame=table.frame,
+        kinds=table.kinds,
+        options=dataset.options.model_copy(update={"kinds": set_kinds}),
+        read_as=dataset.read_as.model_copy(update={"kinds": set_kinds}),
+        units=dataset.units | table.units,
+        other_units=dataset.other_units | table.other_units,
+    )
+
+
+def type_frame(frame: pd.DataFrame, options: ReadOptions, like: Conventions) -> Dataset:
     notes: list[str] = []
-    names = distinct_names([_name(label) for label in frame.columns], notes)
+    names, labels = distinct_names([_name(label) for label in frame.columns], notes), frame.index
     frame = frame.set_axis(pd.Index(names, dtype="str"), axis=1).reset_index(drop=True)
     kinds = dict(options.kinds)
-    if all(dtype in (np.float64, np.int64) for dtype in set(frame.dtypes)) and all(
-        kinds.get(name, "numeric") == "numeric" for name in names
-    ):
-        return frame, dict.fromkeys(names, "numeric"), tuple(notes)
     columns: dict[str, Column] = {}
     unread: dict[str, Cells] = {}
-    for name in names:
+    all_numbers = all(dtype in (np.float64, np.int64) for dtype in set(frame.dtypes)) and all(
+        kinds.get(name, "numeric") == "numeric" for name in names
+    )
+    for name in () if all_numbers else names:
         values = frame[name]
         if isinstance(values.dtype, pd.CategoricalDtype) or values.dtype.kind == "b":
             kinds.setdefault(name, "categorical")
@@ -52,12 +71,41 @@ def type_frame(
         else:
             unread[name] = _cells(name, values, kinds.get(name))
     # Numbers held as text follow the conventions of a comma-separated file.
-    conventions = options.model_copy(update={"kinds": kinds, "separator": ","})
-    reader = ColumnReader(conventions, np.arange(1, len(frame) + 1))
+    reader = ColumnReader(
+        options.model_copy(update={"kinds": kinds, "separator": ","}), labels, like
+    )
     columns |= reader.read(unread.items())
-    columns = {name: columns[name] for name in names}
-    found = {name: column.kind for name, column in columns.items()}
-    return assemble(columns), found, (*notes, *reader.notes)
+    written = frame if options.every_row else None
+    if all_numbers:
+        return dataset_of(frame, dict.fromkeys(names, "numeric"), reader, options, notes, written)
+    found = {name: columns[name].kind for name in names}
+    typed = assemble({name: columns[name] for name in names})
+    return dataset_of(typed, found, reader, options, notes, written)
+
+
+def dataset_of(
+    frame: pd.DataFrame,
+    kinds: dict[str, Kind],
+    reader: ColumnReader,
+    options: ReadOptions,
+    notes: list[str],
+    written: pd.DataFrame | None,
+) -> Dataset:
+    """With all that the reader has settled. The caller names it, and gives its source's hash."""
+    known = {name: kind for name, kind in options.kinds.items() if name in kinds}
+    return Dataset(
+        name="",
+        content_hash="",
+        frame=frame,
+        kinds=kinds,
+        row_labels=reader.row_labels,
+        read_as=options.model_copy(update=reader.settled | {"kinds": known}),
+        notes=(*notes, *reader.notes),
+        units=reader.units,
+        guessed_decimal=reader.guessed_decimal,
+        written=written,
+        other_units=reader.other_units,
+    )
 
 
 def assemble(columns: Mapping[str, Column]) -> pd.DataFrame:

@@ -106,16 +106,18 @@ class WrittenNumbers:
     with_point: Floats
     with_comma: Floats
     strays: Bools  # neither missing nor a number in the column's unit
+    other_unit: Bools  # the strays that are numbers
     unit: str
 
     @classmethod
-    def of(cls, distinct: Distinct) -> "WrittenNumbers":
+    def of(cls, distinct: Distinct, unit: str | None = None) -> "WrittenNumbers":
+        """Without a `unit`, the column's commonest one counts."""
         gaps = distinct.gaps()
         numbers = [
             _stored(text) if raw.startswith(STORED) else parse_number(text)
             for raw, text in zip(distinct.raw, distinct.texts, strict=True)
         ]
-        units = _agreeing_units(numbers, distinct.counts.tolist())
+        units = _agreeing_units(numbers, distinct.counts.tolist(), unit)
         readings = np.array(
             [
                 (n.with_point, n.with_comma) if n and n.unit in units else (np.nan, np.nan)
@@ -123,7 +125,8 @@ class WrittenNumbers:
             ]
         ).reshape(-1, 2)
         strays = np.isnan(readings).all(axis=1) & ~gaps
-        return cls(distinct, readings[:, 0], readings[:, 1], strays, max(units))
+        other_unit = np.array([n is not None and n.unit not in units for n in numbers], dtype=bool)
+        return cls(distinct, readings[:, 0], readings[:, 1], strays, other_unit, max(units))
 
     def proving(self, mark: Mark) -> Bools:
         point, comma = np.isnan(self.with_point), np.isnan(self.with_comma)
@@ -165,8 +168,12 @@ def _stored(text: str) -> Number:
     return Number(float(text), float(text))
 
 
-def _agreeing_units(numbers: list[Number | None], counts: list[int]) -> set[str]:
+def _agreeing_units(numbers: list[Number | None], counts: list[int], known: str | None) -> set[str]:
     """The column's one unit, and "" if numbers without it can be taken to share it."""
+    # Beside 25%, a bare 30 may be 0.3 or 30.
+    bare_above_one = any(n and not n.unit and abs(n.with_point) > 1 for n in numbers)
+    if known:
+        return {known} if known == "%" and bare_above_one else {known, ""}
     rows: Counter[str] = Counter()
     for number, count in zip(numbers, counts, strict=True):
         if number:
@@ -175,6 +182,6 @@ def _agreeing_units(numbers: list[Number | None], counts: list[int]) -> set[str]
     if not rows:
         return {""}
     unit, count = rows.most_common(1)[0]
-    if unit == "%" and any(n and not n.unit and abs(n.with_point) > 1 for n in numbers):
-        return {unit} if count > bare else {""}  # beside 25%, a bare 30 may be 0.3 or 30
+    if unit == "%" and bare_above_one:
+        return {unit} if count > bare else {""}
     return {unit, ""} if count >= bare or unit == "%" or is_currency(unit) else {""}

@@ -45,5 +45,9 @@ def read_parquet(path: Path, limits: Limits, notes: list[str]) -> pd.DataFrame:
     if index := [name for name in table.column_names if _UNNAMED_INDEX.fullmatch(name)]:
         notes.append("Left out the index that was saved with the table.")
         table = table.drop_columns(index)
-    frame: pd.DataFrame = table.to_pandas(ignore_metadata=True, date_as_object=False)
+    # Whole numbers with gaps would otherwise become floats, and lose their last digits.
+    whole = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    frame: pd.DataFrame = table.to_pandas(
+        ignore_metadata=True, date_as_object=False, types_mapper=whole.get
+    )
     return frame

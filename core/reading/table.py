@@ -1,21 +1,21 @@
 """A file as a Dataset."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from core.data.dataset import Dataset, Kind, ReadOptions
+from core.data.dataset import Conventions, Dataset, ReadOptions
 from core.errors import InputError
 from core.progress import Progress, part, silent
-from core.reading.cells import Cells
+from core.reading.cells import Cells, as_written
 from core.reading.columns import Column, ColumnReader
 from core.reading.delimited import read_delimited
-from core.reading.frames import assemble, type_frame
+from core.reading.frames import assemble, dataset_of, type_frame
 from core.reading.grid import Grid, trim
 from core.reading.limits import Limits
 from core.reading.names import distinct_names
@@ -36,15 +36,6 @@ _LOCAL_LIMITS = Limits()
 PROGRESS_STEPS = 20
 
 
-@dataclass(frozen=True)
-class _Contents:
-    frame: pd.DataFrame
-    kinds: dict[str, Kind]
-    read_as: ReadOptions
-    notes: tuple[str, ...]
-    sheets: tuple[str, ...] = ()
-
-
 def read_table(
     path: str | Path,
     *,
@@ -52,14 +43,16 @@ def read_table(
     limits: Limits = _LOCAL_LIMITS,
     progress: Progress = silent,
     ignore_unknown_kinds: bool = False,
+    like: Conventions | Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Dataset:
     """Read CSV or other separated text (perhaps gzipped), .xlsx, .xls, .ods or Parquet.
 
     The format is decided from the content. `options` are the fields of `ReadOptions`.
+    `like` is for rows to predict: how the model's training table was written.
     """
     asked, path = ReadOptions.checked(**options), Path(path)
-    name = name or path.name
+    name, usual = name or path.name, Conventions.model_validate(like or {})
     try:
         limits.check_file(path.stat().st_size)
         with path.open("rb") as file:
@@ -68,7 +61,7 @@ def read_table(
         raise InputError(f"Cannot open {quoted(name)}: {error.strerror}.") from error
     try:
         jobs: list[Callable[[], Any]] = [
-            lambda: _read(path, signature, asked, limits, progress),
+            lambda: _read(path, signature, asked, usual, limits, progress),
             lambda: _digest(path),
         ]
         read, content_hash = side_by_side(jobs)
@@ -78,11 +71,8 @@ def read_table(
     if not ignore_unknown_kinds:
         _check_kinds(asked, read.kinds)
     progress(1.0, "Read the table")
-    known = {column: kind for column, kind in asked.kinds.items() if column in read.kinds}
-    read_as = read.read_as.model_copy(update={"kinds": known})
-    return Dataset(
-        name, content_hash, read.frame, read.kinds, asked, read_as, read.sheets, read.notes
-    )
+    table: Dataset = replace(read, name=name, content_hash=content_hash, options=asked)
+    return table
 
 
 def _digest(path: Path) -> str:
@@ -91,8 +81,13 @@ def _digest(path: Path) -> str:
 
 
 def _read(
-    path: Path, signature: bytes, options: ReadOptions, limits: Limits, progress: Progress
-) -> _Contents:
+    path: Path,
+    signature: bytes,
+    options: ReadOptions,
+    like: Conventions,
+    limits: Limits,
+    progress: Progress,
+) -> Dataset:
     for signatures, what in _NOT_TABLES.items():
         if signature.startswith(signatures):
             raise InputError(f"The file is {what}, not a table. {FORMATS}")
@@ -102,35 +97,36 @@ def _read(
         frame = read_parquet(path, limits, notes)
         if frame.empty:
             raise InputError("The file has no data rows.")
-        frame, kinds, more = type_frame(frame, options)
-        return _Contents(frame, kinds, options, (*notes, *more))
+        table = type_frame(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), options, like)
+        return replace(table, notes=(*notes, *table.notes))
     if signature.startswith((_ZIP, _XLS)):
         sheet = read_sheet(path, signature.startswith(_ZIP), options, limits, reading)
-        return _contents(sheet.grid, sheet.read_as, typing, sheet.names)
+        return replace(_typed(sheet.grid, sheet.read_as, like, typing), sheets=sheet.names)
     try:
         text = TextFile.of(path, signature.startswith(_GZIP), options.encoding, limits)
     except OSError as error:
         raise InputError("The file is damaged or incomplete. Save it again.") from error
     grid, read_as = read_delimited(text, options, limits, reading)
-    return _contents(grid, read_as, typing)
+    return _typed(grid, read_as, like, typing)
 
 
-def _contents(
-    grid: Grid, options: ReadOptions, progress: Progress, sheets: tuple[str, ...] = ()
-) -> _Contents:
+def _typed(grid: Grid, options: ReadOptions, like: Conventions, progress: Progress) -> Dataset:
     trim(grid, every_row=options.every_row)
     if not len(grid.row_numbers):
         raise InputError(
             f"The file has a header but no data rows. If that row is data, {SET_HEADER} to 0."
         )
     names = distinct_names(grid.header, grid.notes)
-    reader = ColumnReader(options, grid.row_numbers)
+    reader = ColumnReader(options, pd.Index(grid.row_numbers), like)
     columns = reader.read(_reporting(grid, names, progress))
     refuse_second_table(grid, list(columns.values()))
     if not options.every_row and (totals := find_totals(grid, list(columns.values()))):
         grid.drop_rows(totals)  # and read again: "Total" is no label, and no stray word
-        reader = ColumnReader(options, grid.row_numbers)
+        reader = ColumnReader(options, pd.Index(grid.row_numbers), like)
         columns = reader.read(_reporting(grid, names, silent))
+    written = None
+    if options.every_row:
+        written = pd.DataFrame(dict(zip(names, map(as_written, grid.columns), strict=True)))
     grid.columns.clear()
     if short := sorted(
         grid.short_rows.intersection(grid.row_numbers.tolist()) if grid.short_rows else []
@@ -141,14 +137,8 @@ def _contents(
         )
     if options.header_row and not options.every_row:
         _drop_index(grid, columns, options)
-    used = {
-        "decimal": options.decimal or ("," if reader.marks == {","} else "."),
-        "date_order": options.date_order
-        or (min(reader.orders) if len(reader.orders) == 1 else None),
-    }
     kinds = {name: column.kind for name, column in columns.items()}
-    notes = (*grid.notes, *reader.notes)
-    return _Contents(assemble(columns), kinds, options.model_copy(update=used), notes, sheets)
+    return dataset_of(assemble(columns), kinds, reader, options, grid.notes, written)
 
 
 def _reporting(grid: Grid, names: list[str], progress: Progress) -> Iterator[tuple[str, Cells]]:
@@ -173,6 +163,6 @@ def _check_kinds(options: ReadOptions, names: Collection[str]) -> None:
     for column in options.kinds:
         if column not in names:
             raise InputError(
-                f"A kind (--kind) is set for {quoted(column)}, but the table has no such column. "
+                f"A kind (`kinds`) is set for {quoted(column)}, but the table has no such column. "
                 f"It has {listed([quoted(name) for name in names])}."
             )

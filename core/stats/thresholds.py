@@ -17,7 +17,7 @@ def _grid() -> Floats:
     """Three significant digits from either end, and steps of 0.0005 between."""
     small = np.concatenate([np.arange(100, 1000) / 10**places for places in range(4, 7)])
     high = np.round(1 - np.outer([1e-5, 1e-7], np.arange(1, 100)).ravel(), 7)
-    return np.unique(np.concatenate([np.arange(2_001) / 2_000, small, high]))[::-1]
+    return np.unique(np.concatenate([np.arange(2_001) / 2_000, small, high]))
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,14 @@ class Steps:
         return ThresholdCounts(self.counts.thresholds, hits, alarms)
 
 
-def threshold_steps(y: Floats, scores: Floats, weights: Floats | None = None) -> Steps:
+def threshold_steps(
+    y: Floats, scores: Floats, weights: Floats | None = None, chosen: float | None = None
+) -> Steps:
+    """A `chosen` threshold is counted exactly, even where the others are limited to a grid."""
     counts = threshold_counts(y, scores, weights)
     exact = len(counts.thresholds) <= MAX_STEPS
     if not exact:
-        grid = np.append(np.inf, _grid())
+        grid = np.union1d(_grid(), [np.inf, chosen or 0.0])[::-1]
         at = np.searchsorted(-counts.thresholds, -grid, side="right") - 1
         counts = ThresholdCounts(grid, counts.true_positives[at], counts.false_positives[at])
     step = np.searchsorted(-counts.thresholds, -scores)

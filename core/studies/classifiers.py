@@ -34,8 +34,10 @@ def classifier_study(run: Run, progress: Progress = silent) -> Study:
     specs = {TITLES[model]: run.spec.revise(model=model) for model in models}
     if run.spec.family and run.predictor.code is None:
         specs = {model_title(run.spec): run.spec} | dict(list(specs.items())[1:])
-    if run.spec.imbalance == "none" and run.spec.intercept:
-        specs |= {IMBALANCE_TITLES[m]: run.spec.revise(imbalance=m) for m in ("weights", "smote")}
+    if run.spec.intercept:
+        titles = IMBALANCE_TITLES | {"none": "No rebalancing"}
+        others = [method for method in ("none", "weights", "smote") if method != run.spec.imbalance]
+        specs |= {titles[method]: run.spec.revise(imbalance=method) for method in others}
     rows: list[tuple[Cell, ...]] = []
     better = []
     for done, (name, spec) in enumerate(specs.items()):

@@ -40,12 +40,13 @@ def new_rows_study(predictor: Predictor, dataset: Dataset, predictions: pd.DataF
     return Study(headline=headline, evidence=(*evidence, _shifts(predictor, dataset)))
 
 
-def first_predictions(predictor: Predictor, predictions: pd.DataFrame) -> Table:
+def first_predictions(predictor: Predictor, dataset: Dataset, predictions: pd.DataFrame) -> Table:
     first, classes = predictions.head(FIRST_ROWS), predictor.classes
     headers = {"prediction": f"Predicted {predictor.spec.target}", "note": "Note"}
     headers |= {"lower": "95% from", "upper": "95% to"}
     headers |= {f"probability_{name}": f"Chance of {name}" for name in classes}
     headers |= {"probability": f"Chance of {predictor.spec.positive}"}
+    labels = dataset.labels_of(range(1, len(first) + 1))
     cells = first.astype(object).where(first.notna(), None)
     if classes:
         cells["prediction"] = cells["prediction"].map(label_of, na_action="ignore")
@@ -53,8 +54,8 @@ def first_predictions(predictor: Predictor, predictions: pd.DataFrame) -> Table:
         title=f"The first {count(len(first), 'row')}",
         reading="The downloads hold every row."
         + (" Their lower and upper are this 95% prediction interval." * ("lower" in first)),
-        headers=("Data row", *(headers[name] for name in first.columns)),
-        rows=tuple((row, *own) for row, own in enumerate(cells.to_numpy().tolist(), start=1)),
+        headers=("Row", *(headers[name] for name in first.columns)),
+        rows=tuple((row, *own) for row, own in zip(labels, cells.to_numpy().tolist(), strict=True)),
     )
 
 
@@ -105,7 +106,7 @@ def _scores(predictor: Predictor, dataset: Dataset, predictions: pd.DataFrame) -
 
 
 def _shifts(predictor: Predictor, dataset: Dataset) -> Table:
-    frame = predictor.typed(dataset)
+    frame = predictor.typed(dataset).frame
     found: list[tuple[float, bool, tuple[Cell, ...]]] = []
     for encoder in predictor.design.encoders:
         column = frame[encoder.column]

@@ -39,8 +39,8 @@ def recalibration_study(run: Run, progress: Progress = silent) -> Study:
     closest = min(curves, key=lambda name: curves[name].ici)
     table = Table(
         title="Before and after",
-        reading="Each recalibration is learned inside the training folds, from scores of rows "
-        "that the model had not seen. Platt bends a little; isotonic can take any rising shape.",
+        reading="Each recalibration is learned inside the training folds, and scored on the other "
+        "rows. Platt bends a little; isotonic can take any rising shape.",
         headers=(
             "Method",
             "ICI, in points",

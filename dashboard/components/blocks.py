@@ -8,6 +8,8 @@ import dash_mantine_components as dmc
 from dash import html
 from dash.development.base_component import Component
 
+from core.reading.wording import without_keywords
+
 Content = Any  # a component, text, None, or a list of these
 
 
@@ -59,11 +61,19 @@ def disclosure(summary: str, *children: Content, opened: bool = False) -> Compon
     return html.Details([html.Summary(summary), stack(*children)], open=opened)
 
 
-def form_disclosure(name: str, summary: str, *children: Content) -> Component:
+def form_disclosure(name: str, summary: str, *children: Content, opened: bool = False) -> Component:
     """Its controls hold their values at once, but are built only when assets/shell.js opens it."""
-    body = dmc.Collapse(stack(*children), id=name, keepMounted=False, transitionDuration=0)
+    body = dmc.Collapse(
+        stack(*children), id=name, opened=opened, keepMounted=False, transitionDuration=0
+    )
     builds: dict[str, Any] = {"data-builds": name}
-    return html.Details([html.Summary(summary), body], **builds)
+    return html.Details([html.Summary(summary), body], open=opened, **builds)
+
+
+def with_refusal(name: str, content: Content) -> Component:
+    """Gives a grid or a row of controls a place for an error, like that of a single control."""
+    wrapper: Component = dmc.InputWrapper(content, id=name, inputWrapperOrder=["error", "input"])
+    return wrapper
 
 
 def notice(message: Content, kind: str = "info") -> Component:
@@ -72,7 +82,8 @@ def notice(message: Content, kind: str = "info") -> Component:
 
 
 def bullets(lines: tuple[str, ...] | list[str]) -> Component | None:
-    return html.Ul([html.Li(line) for line in lines], className="notes") if lines else None
+    items = [html.Li(without_keywords(line)) for line in lines]
+    return html.Ul(items, className="notes") if lines else None
 
 
 def aria(**attributes: str) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The form that makes up a table with known coefficients."""
 
-from secrets import token_hex
 from typing import Any
 
 import dash_mantine_components as dmc
@@ -65,4 +64,4 @@ def register(app: Dash) -> None:
     def generate(_: int, __: list[Any]) -> None:
         given = {state["id"]["recipe"]: state.get("value") for state in ctx.states_list[0]}
         recipe = _recipe({name: value for name, value in given.items() if value not in (None, "")})
-        start("generate", {"recipe": recipe.model_dump(), "request": token_hex(4)})
+        start("generate", {"recipe": recipe.model_dump()})

@@ -11,7 +11,7 @@ from dash.development.base_component import Component
 from core.errors import InputError
 from core.spec import ModelSpec
 from dashboard.components.blocks import Content, aria, controls, notice
-from dashboard.navigation import ADDRESS, View, clicked, complain, go, link, redraw
+from dashboard.navigation import ADDRESS, View, clicked, go, link, redraw
 from dashboard.store import NotFound, OverLimit
 from dashboard.store.records import Job, Json
 from dashboard.web import current
@@ -48,21 +48,22 @@ def submit(kind: str, arguments: Json, seconds: float = BRIEF_SECONDS) -> Job:
 
 
 def start(kind: str, arguments: Json, *, replace: bool = False) -> None:
-    """Submit a job that makes a table or a run, and follow it."""
+    """Submit a job that makes a table or a run, and follow it. A quick failure is raised."""
     job = submit(kind, arguments)
     if job.error:
-        complain(job.error)
-    else:
-        go(
-            result_link(job) if job.state == "done" else link("/working", job=job.id),
-            replace=replace,
-        )
+        raise InputError(job.error)
+    go(result_link(job) if job.state == "done" else working_link(job), replace=replace)
 
 
-def start_fit(view: View, spec: ModelSpec, label: str) -> None:
-    """The new run is a child of the one in view."""
-    arguments = {"table": view.table_id, "spec": spec.model_dump(mode="json")}
+def start_fit(view: View, spec: ModelSpec, label: str, table_id: str | None = None) -> None:
+    """The new run is a child of the one in view, and by default of the same table."""
+    arguments = {"table": table_id or view.table_id, "spec": spec.model_dump(mode="json")}
     start("fit", arguments | {"parent": view.run_id, "label": label})
+
+
+def working_link(job: Job) -> str:
+    """It keeps the run that the job began from in view."""
+    return link("/working", run=job.arguments.get("parent") or job.arguments.get("run"), job=job.id)
 
 
 def result_link(job: Job) -> str:
@@ -71,17 +72,17 @@ def result_link(job: Job) -> str:
         return link("/overview", run=result["run"])
     if "run" in job.arguments:
         return link("/export", run=job.arguments["run"], new=result.get("table"))
-    return link(
-        "/data", table=result.get("table"), draft=job.id if "spec" in job.arguments else None
-    )
+    return link("/data", run=job.arguments.get("parent"), table=result.get("table"))
 
 
 def _run_arguments(view: View, kind: str, more: Json) -> Json:
     if RUN_JOBS.get(kind) != set(more) or not view.run_id:
         raise InputError("That is not something this page can start.")
     # The store checks the other ids. Runs of one table are deleted together, and their job too.
-    if "other" in more and view.workspace.run_entry(more["other"]).table_id != view.table_id:
-        raise NotFound("run")
+    if "other" in more:
+        history = view.workspace.runs(view.table_id or "")
+        if view.workspace.run_entry(more["other"]).id not in {entry.id for entry in history}:
+            raise NotFound("run")
     return {"run": view.run_id} | more
 
 

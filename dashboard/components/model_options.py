@@ -1,62 +1,78 @@
 """The options of a fit that are not about one column."""
 
 from itertools import combinations, islice
-from typing import Any
+from typing import Any, get_args
 
 import dash_mantine_components as dmc
 from dash.development.base_component import Component
 
-from core.data.dataset import Dataset
-from core.fitting.columns import column_pair
+from core.data.encoders import numbers
+from core.fitting.prepare import suited_models
+from core.models.changes import setting_text
 from core.models.names import TITLES
-from core.spec import ModelSpec
+from core.spec import Task
 from dashboard.components.blocks import controls
+from dashboard.model_form import KEPT, ModelForm
 
-SWITCHES = {
+SWITCH_LABELS = {
     "intercept": "Fit an intercept",
     "quadratic": "Add every square and pair",
     "screen": "Screen the features: constants, near-duplicates, then Lasso",
 }
+FOLDS = {
+    "shuffled": "Shuffled",
+    "stratified": "Stratified",
+    "leave_one_out": "Leave one out",
+    "out_of_time": "Out of time",
+}
 MAX_SUGGESTED_PAIRS = 500
+MAX_NUMBERED_CLASSES = 10
 
 
-def model_options(
-    dataset: Dataset, spec: ModelSpec | None, remembered: dict[str, Any]
-) -> list[Component]:
-    spec = spec or ModelSpec(target="")
-    current = spec.model_dump() | {"model": None if spec.fallback or spec.scores else spec.model}
+def _listed(choices: dict[str, str], chosen: str | None) -> list[dict[str, str]]:
+    """A choice that no longer suits stays in its list, so that it can be seen and cleared."""
+    unsuited = {chosen: chosen} if chosen else {}
+    return [
+        {"value": value, "label": text} for value, text in (choices | unsuited | choices).items()
+    ]
 
-    def select(name: str, label: str, choices: dict[str, str], default: str | None = None) -> Any:
+
+def model_choices(form: ModelForm) -> list[dict[str, str]]:
+    """Those that suit the target. Numbers suit least squares, and a few of them may be classes."""
+    tasks: set[Task] = {form.task} if form.task else set(get_args(Task))
+    if form.task and form.dataset.kinds[target := str(form.target)] == "numeric":
+        tasks.add("regression")
+        values = form.dataset.frame[target].value_counts()
+        whole = not (numbers(values.index.to_series()) % 1).any()
+        if 2 < len(values) <= MAX_NUMBERED_CLASSES and whole and values.min() > 1:
+            tasks.add("multiclass")
+    offered = {form.value("model"), *(name for task in tasks for name in suited_models(task))}
+    return _listed({name: title for name, title in TITLES.items() if name in offered}, None)
+
+
+def model_options(form: ModelForm) -> list[Component]:
+    def select(name: str, label: str, choices: Any, default: str | None = None) -> Any:
         """With a `default`, clearing the choice means that."""
         return dmc.Select(
-            id={"option": name},
+            id=name,
             label=label,
-            data=[{"value": value, "label": text} for value, text in choices.items()],
-            value=current[name],
+            data=_listed(choices, form.value(name)) if isinstance(choices, dict) else choices,
+            value=form.value(name),
             placeholder=default,
             allowDeselect=default is not None,
             clearable=default is not None,
             clearButtonProps={"aria-label": f"Clear {label.lower()}"},
             searchable=len(choices) > 10,
             limit=200,
-            **remembered,
         )
 
     def columns(*kinds: str) -> dict[str, str]:
-        return {name: name for name, kind in dataset.kinds.items() if kind in kinds}
+        return {name: name for name, kind in form.dataset.kinds.items() if kind in kinds}
 
-    models = {name: title for name, title in TITLES.items() if name not in ("baseline", "given")}
-    folds = {
-        "shuffled": "Shuffled",
-        "stratified": "Stratified",
-        "leave_one_out": "Leave one out",
-        "out_of_time": "Out of time",
-    }
     pairs = islice(combinations(columns("numeric", "categorical"), 2), MAX_SUGGESTED_PAIRS)
-    switches = [dmc.Checkbox(label=label, value=name) for name, label in SWITCHES.items()]
     return [
         controls(
-            select("model", "Model", models, "Unpenalised"),
+            select("model", "Model", model_choices(form), "Unpenalised"),
             select("scores", "Or judge these predictions", columns("numeric"), "None: fit a model"),
             select(
                 "target_transform", "Log of the target", {"log": "log", "log1p": "log1p"}, "None"
@@ -66,7 +82,7 @@ def model_options(
             ),
             select("scaling", "Scaling", {"standard": "Standard", "min_max": "Min-max"}),
             select("weights", "Row weights", columns("numeric"), "None"),
-            select("folds", "Folds", folds, "Automatic"),
+            select("folds", "Folds", FOLDS, "Automatic"),
             select(
                 "groups",
                 "Keep groups together",
@@ -80,22 +96,34 @@ def model_options(
             label="Interactions",
             placeholder="first:second",
             data=[":".join(pair) for pair in pairs],
-            value=[":".join(pair) for pair in spec.interactions],
+            value=form.value("interactions"),
             splitChars=[],
             limit=50,
-            **remembered,
         ),
-        dmc.CheckboxGroup(
-            controls(*switches),
-            id="switches",
-            value=[name for name in SWITCHES if current[name]],
-            **remembered,
+        controls(
+            *(
+                dmc.Checkbox(id=name, label=label, checked=form.value(name))
+                for name, label in SWITCH_LABELS.items()
+            )
         ),
     ]
 
 
-def chosen_options(
-    dataset: Dataset, selects: dict[str, Any], interactions: list[str], switches: list[str]
-) -> dict[str, Any]:
-    pairs = [column_pair(text, dataset.kinds) for text in interactions]
-    return selects | {"interactions": pairs} | {name: name in switches for name in SWITCHES}
+def kept_props(form: ModelForm) -> dict[str, Any]:
+    """What changes in `kept_settings` as the other choices do."""
+    dataset = form.run.dataset if form.run else form.dataset
+    boxes = [
+        dmc.Checkbox(label=setting_text(form.earlier, name, dataset), value=name)
+        for name in form.kept
+    ]
+    return {"children": controls(*boxes), "display": "block" if boxes else "none"}
+
+
+def kept_settings(form: ModelForm) -> Component:
+    group: Component = dmc.CheckboxGroup(
+        id="kept",
+        label="Also part of this model. Untick any to remove it",
+        value=form.draft.get("kept", list(KEPT)),
+        **kept_props(form),
+    )
+    return group

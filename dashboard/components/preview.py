@@ -24,10 +24,11 @@ def cell_as_read(cell: object) -> str:
 
 def preview(dataset: Dataset) -> Component:
     corner = dataset.frame.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
+    labels = dataset.labels_of(range(1, len(corner) + 1))
     headers = ["Row", *shortened(list(corner.columns), LONGEST_HEADER)]
     rows: list[list[Cell]] = [
-        [number, *map(cell_as_read, cells)]
-        for number, cells in enumerate(corner.itertuples(index=False, name=None), start=1)
+        [label, *map(cell_as_read, cells)]
+        for label, *cells in corner.set_axis(labels).itertuples(name=None)
     ]
     shown = f"The first {count(len(corner), 'row')}"
     if corner.shape[1] < dataset.frame.shape[1]:

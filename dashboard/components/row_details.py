@@ -6,7 +6,9 @@ from dash import Dash, Input, Output
 from dash.development.base_component import Component
 
 from core.evidence import Cell
+from core.models.names import scoring_text
 from core.run import Run
+from core.wording import capitalised
 from dashboard.components.blocks import Content, hint
 from dashboard.components.evidence import table
 from dashboard.components.preview import cell_as_read
@@ -31,7 +33,7 @@ def _facts(run: Run, position: int) -> list[tuple[str, Cell]]:
     facts: list[tuple[str, Cell]] = []
     for at in np.flatnonzero(rows.positions[rows.scored] == position):
         what = f"chance of {run.spec.positive}" if run.predictor.classes else run.spec.target
-        facts.append((f"Predicted {what}, out of fold", float(rows.held_out[at])))
+        facts.append((f"Predicted {what}, {scoring_text(run.spec)}", float(rows.held_out[at])))
     for at in np.flatnonzero(rows.positions == position):
         if rows.leverage is not None and rows.cook is not None:
             facts += [
@@ -51,7 +53,7 @@ def register(app: Dash) -> None:
         ADDRESS,
     )
     def show_row(click: dict[str, int], search: str) -> tuple[str, Content, bool]:
-        number = click["row"]
-        facts = _facts(View.of(search).run, number - 1)
+        run, number = View.of(search).run, click["row"]
+        facts, title = _facts(run, number - 1), capitalised(run.dataset.name_rows([number]))
         terms = hint(TERMS) if "Leverage" in dict(facts) else None
-        return f"Data row {number:,}", [terms, table(["Column", "Value"], facts, "The row")], True
+        return title, [terms, table(["Column", "Value"], facts, "The row")], True

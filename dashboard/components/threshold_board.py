@@ -1,6 +1,6 @@
 """The panels that one threshold drives. assets/thresholds.js moves it, without the server."""
 
-from dash import ALL, ClientsideFunction, Dash, Input, Output, dcc, html
+from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html
 from dash.development.base_component import Component
 
 from core.fitting.decisions import Decisions
@@ -46,7 +46,7 @@ def board(
     plots = threshold_plots(decisions, miss, alarm)
     return [
         dcc.Store(id="threshold-counts", data=tallies),
-        dcc.Store(id="panel-click"),
+        dcc.Store(id="panel-click", data={}),
         html.Div(
             [tile(name, _live(key), text) for key, (name, text) in RATES.items()], className="tiles"
         ),
@@ -63,9 +63,14 @@ def register_board(app: Dash) -> None:
         Output("threshold", "value"),
         Output("threshold-slider", "value"),
         Output({"live": ALL}, "children"),
+        Output("by-hand", "data"),
         Input("threshold", "value"),
         Input("threshold-slider", "value"),
         Input("panel-click", "data"),
         Input("threshold-counts", "data"),
+        Input("proposed", "data"),
+        State("by-hand", "data"),
+        State("goal", "value"),
+        State("production-rate", "value"),
         prevent_initial_call=False,
     )

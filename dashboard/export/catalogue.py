@@ -32,11 +32,6 @@ class Subject:
     check: Checker = field(default=cross_check)
 
 
-def _predictions(subject: Subject) -> pd.DataFrame:
-    rows = subject.new_rows or subject.run.dataset
-    return with_input_columns(rows, subject.run.predict(rows))
-
-
 DOCUMENTS: dict[str, Callable[[Subject, Progress], str]] = {
     "report.html": lambda s, progress: report_html(s.run, s.steps(), progress, s.check),
     "model.json": lambda s, _: model_text(s.run.predictor),
@@ -47,7 +42,6 @@ TABLES: dict[str, Callable[[Subject], pd.DataFrame]] = {
     "coefficients": lambda s: coefficient_table(s.run),
     "residuals": lambda s: row_table(s.run),
     "thresholds": lambda s: threshold_table(s.run),
-    "predictions": _predictions,
 }
 
 
@@ -56,6 +50,10 @@ def write_export(name: str, subject: Subject, file: IO[bytes], progress: Progres
     table, _, extension = name.partition(".")
     if name in DOCUMENTS:
         file.write(DOCUMENTS[name](subject, progress).encode())
+    elif table == "predictions" and extension in TABLE_WRITERS:
+        rows = subject.new_rows or subject.run.dataset
+        predicted = with_input_columns(rows, subject.run.predict(rows), extension)
+        TABLE_WRITERS[extension](predicted, file, progress)
     elif table in TABLES and extension in TABLE_WRITERS:
         TABLE_WRITERS[extension](TABLES[table](subject), file, progress)
     else:

@@ -5,24 +5,26 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
-from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from core.crosscheck.compare import cross_check
 from core.crosscheck.result import CrossCheck
+from core.data.dataset import Dataset
 from core.evidence import Evidence, Plot, Table
 from core.models.changes import changes
-from core.models.names import loss_name, model_title
+from core.models.names import loss_name, model_title, scoring_text
 from core.plots.classes import class_overview
-from core.plots.coefficients import FLAGS, caveats, coefficient_plot, equation, how_to_read
+from core.plots.coefficients import FLAGS, caveats, coefficient_plot, how_to_read
+from core.plots.equation import equation
 from core.plots.penalties import comparison_table, difference_plot
 from core.plots.thresholds import threshold_plots
 from core.progress import Progress, part
+from core.reading.wording import without_keywords
 from core.remedies.proof import prove
 from core.run import Run
-from core.wording import cell_text, count, number, p_value
+from core.wording import capitalised, cell_text, count, number, p_value
 from dashboard.cross_check_tables import cross_check_tables
 from dashboard.figures.draw import draw
 from dashboard.figures.style import CONFIG
@@ -37,7 +39,7 @@ Checker = Callable[[Run, Progress], CrossCheck]
 TEMPLATES = Environment(
     loader=PackageLoader("dashboard.export"), autoescape=True, undefined=StrictUndefined
 )
-TEMPLATES.filters |= {"cell": cell_text, "figure": draw}
+TEMPLATES.filters |= {"cell": cell_text, "figure": draw, "without_keywords": without_keywords}
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,12 @@ def report_html(
     run: Run, steps: list[Step], progress: Progress, check: Checker = cross_check
 ) -> str:
     """`steps` led from the first run of this target to `run`."""
+    # A repair that left the model alone still makes a run, to hold its report.
+    steps = [s for s in steps if s.after.repair is None or s.after.repair.steps]
     applied = [
         {
             "label": step.label,
-            "changes": changes(step.before.spec, step.after.spec),
+            "changes": changes(step.before.spec, step.after.spec, step.after.dataset),
             "before": step.before.verdict,
             "after": step.after.verdict,
             "repair": step.after.repair,
@@ -89,8 +93,8 @@ def report_html(
         equation=None if run.spec.scores else equation(run),
         checked=checked,
         check_tables=cross_check_tables(checked)[:1] if checked else [],
-        plotted=_row_ranges(rows),
-        named=_row_ranges(named),
+        plotted=_row_ranges(run.dataset, rows),
+        named=_row_ranges(run.dataset, named),
         spec=json.dumps(
             run.spec.model_dump(mode="json", exclude_defaults=True), indent=1, ensure_ascii=False
         ),
@@ -108,24 +112,33 @@ def _performance(run: Run) -> list[Evidence]:
     evidence: list[Evidence] = []
     if not run.spec.scores:
         loss = loss_name(run.spec)
-        evidence += [comparison_table(run.comparison, loss), difference_plot(run.comparison, loss)]
+        evidence += [
+            comparison_table(run.comparison, loss, run.elastic_net_mix),
+            difference_plot(run.comparison, loss),
+        ]
     if run.spec.task == "multiclass":
         evidence += class_overview(run.scored, run.rows.held_out)
     if run.spec.task == "binary":
         decisions, (negative, positive) = run.decisions(), run.predictor.classes
-        plots, counts = threshold_plots(decisions, 1, 1), decisions.outcome
+        plots, counts = threshold_plots(decisions, *run.spec.error_costs), decisions.outcome
         cell = round if decisions.weights is None else float
+        miss, alarm = run.spec.error_costs
+        total = miss * counts.misses + alarm * counts.false_alarms
+        readings = [
+            f"{capitalised(scoring_text(run.spec))}, counted at the saved threshold.",
+            decisions.cross_fitted_text,
+            decisions.weights is not None
+            and "Counts are weighted, to the rate in production if one is set.",
+            (miss, alarm) != (1, 1)
+            and f"With a miss costing {miss:,.10g} and a false alarm {alarm:,.10g}, the total "
+            f"cost is {number(total)}.",
+        ]
         matrix = Table(
             title=(
                 f"At a threshold of {decisions.threshold:.3g}, recall is {number(counts.recall)} "
                 f"and precision {number(counts.precision)}"
             ),
-            reading="On rows that had no part in choosing the threshold."
-            + (
-                ""
-                if decisions.weights is None
-                else " Counts are weighted, to the rate in production if one is set."
-            ),
+            reading=" ".join(text for text in readings if text),
             headers=("Rows", f"Predicted {positive}", f"Predicted {negative}"),
             rows=(
                 (f"Actually {positive}", cell(counts.hits), cell(counts.misses)),
@@ -162,11 +175,12 @@ def _coefficients(run: Run) -> list[Evidence]:
     return [table, *filter(None, [coefficient_plot(run, standardised=True)])]
 
 
-def _row_ranges(rows: set[int]) -> str:
-    """Such as "5 rows (1–4, 9)"."""
-    runs = (
-        [row for _, row in own]
-        for _, own in groupby(enumerate(sorted(rows)), lambda pair: pair[1] - pair[0])
-    )
-    ranges = ", ".join(f"{own[0]}–{own[-1]}" if len(own) > 1 else str(own[0]) for own in runs)
-    return f"{count(len(rows), 'row')} ({ranges})" if rows else ""
+def _row_ranges(dataset: Dataset, rows: set[int]) -> str:
+    """Such as "5 rows (2–5, 9)", from data rows."""
+    spans: list[list[str]] = []
+    for label in dataset.labels_of(sorted(rows)):
+        if spans and spans[-1][-1].isdecimal() and label == str(int(spans[-1][-1]) + 1):
+            spans[-1][1:] = [label]
+        else:
+            spans.append([label])
+    return f"{count(len(rows), 'row')} ({', '.join(map('–'.join, spans))})" if rows else ""

@@ -1,4 +1,7 @@
-"""A Python file that rebuilds a run's model. User text appears only inside string literals."""
+"""A Python file that rebuilds a run's model. User text appears only inside string literals.
+
+The script always reads files with `core`: a second reader would sooner or later disagree.
+"""
 
 from pprint import pformat
 
@@ -7,9 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from core.data.encoders import NumericEncoder
 from core.run import Run
-from dashboard.export.script_terms import SPLINE, term_lines
+from dashboard.export.script_terms import term_lines
 
-PLAIN_ENCODINGS = ("ascii", "utf-8", "utf-8-sig")
 TEMPLATES = Environment(
     loader=PackageLoader("dashboard.export"),
     trim_blocks=True,
@@ -25,26 +27,20 @@ TEMPLATES.filters |= {
 
 def script_text(run: Run) -> str:
     spec, predictor = run.spec, run.predictor
-    reading = run.dataset.options.model_dump(exclude_defaults=True)
+    shared = {"run": run, "spec": spec, "reading": spec.reading.model_dump(exclude_defaults=True)}
     if reason := _no_equivalent(run):
         options = spec.model_dump(mode="json", exclude_defaults=True)
-        return TEMPLATES.get_template("with_core.py.jinja").render(
-            run=run, reason=reason, options=options, reading=reading
-        )
-    curved = any(isinstance(e, NumericEncoder) and e.knots for e in predictor.design.encoders)
-    labelled = [name for name, kind in predictor.kinds.items() if kind == "categorical"]
-    labelled += [spec.target] if run.dataset.kinds[spec.target] == "categorical" else []
+        template = TEMPLATES.get_template("with_core.py.jinja")
+        return template.render(shared, reason=reason, options=options)
+    encoders = predictor.design.encoders
     estimator = _estimator(run)
     return TEMPLATES.get_template("with_sklearn.py.jinja").render(
-        run=run,
-        spec=spec,
+        shared,
         predictor=predictor,
-        plain_file=_pandas_can_read(run),
-        reading=reading,
-        kinds=predictor.kinds,
-        labelled=labelled,
+        labelled=bool(predictor.classes) or "categorical" in predictor.kinds.values(),
         terms=term_lines(predictor.design),
-        spline=SPLINE if curved else "",
+        curved=any(isinstance(e, NumericEncoder) and e.knots for e in encoders),
+        logged=bool(spec.transforms),
         estimator=estimator,
         fitted_spread=_fitted_spread(run),
         estimator_class=estimator.partition("(")[0],
@@ -62,7 +58,8 @@ def _fitted_spread(run: Run) -> float:
 def _no_equivalent(run: Run) -> str | None:
     spec, terms = run.spec, run.predictor.design.terms
     reasons = {
-        "this model": spec.model in ("firth", "lda", "ovr", "ovo", "ecoc", "given"),
+        "judging given scores": spec.scores,
+        "this model": spec.model in ("firth", "lda", "ovr", "ovo", "ecoc"),
         "this rebalancing and its correction": spec.imbalance != "none",
         "this recalibration": spec.recalibration,
         "weights learned from the errors": spec.reweighting,
@@ -70,19 +67,6 @@ def _no_equivalent(run: Run) -> str | None:
         "terms that share a name": len(set(terms)) < len(terms),
     }
     return next((reason for reason, applies in reasons.items() if applies), None)
-
-
-def _pandas_can_read(run: Run) -> bool:
-    """Only a file that linlens read without leaving anything out or reinterpreting it."""
-    dataset, used = run.dataset, run.dataset.read_as
-    dates = "date" in run.predictor.kinds.values()
-    tidy = (
-        used.header_row == 1
-        and used.separator not in (None, " ")
-        and used.encoding in PLAIN_ENCODINGS
-    )
-    tidy &= used.decimal != ","
-    return tidy and not dates and all("is kept as a label" in note for note in dataset.notes)
 
 
 def _estimator(run: Run) -> str:

@@ -3,18 +3,7 @@
 from itertools import product
 
 from core.data.design import Design
-from core.data.encoders import HELD_BEYOND, CategoryEncoder, NumericEncoder
-
-SPLINE = '''def spline(x, knots, k):
-    """The k-th curved term of a natural cubic spline."""
-    span = knots[-1] - knots[0]
-    u, t = (x - knots[0]) / span, (np.array(knots) - knots[0]) / span
-
-    def cube(i):
-        return ((u - t[i]).clip(lower=0) ** 3 - (u - 1).clip(lower=0) ** 3) / (1 - t[i])
-
-    return cube(k - 1) - cube(-2)
-'''
+from core.data.encoders import CategoryEncoder, NumericEncoder
 
 
 def term_lines(design: Design) -> list[str]:
@@ -43,16 +32,17 @@ def _untouched(encoder: NumericEncoder | CategoryEncoder) -> bool:
 
 
 def _number(encoder: NumericEncoder) -> list[str]:
-    x, (first, *others) = f"table[{encoder.column!r}]", encoder.terms
+    x = column = f"table[{encoder.column!r}]"
+    first, *others = encoder.terms
     if encoder.kind == "date":
-        x = f"((pd.to_datetime({x}) - pd.Timestamp(0)) / pd.Timedelta(days=1))"
+        x = f"(({x} - pd.Timestamp(0)) / pd.Timedelta(days=1))"
     if encoder.transform:
-        x = f"np.{encoder.transform}({x})"
-    if encoder.held_level:
-        reach = HELD_BEYOND * (encoder.high - encoder.low)
-        x += f".clip({encoder.low - reach!r}, {encoder.high + reach!r})"
+        x = f"log({x}{' + 1' * (encoder.transform == 'log1p')})"
+    if encoder.held_level:  # a value too small to have a log counts as the lowest
+        low, high = encoder.bounds
+        x += f".fillna({low!r}).clip({low!r}, {high!r}).where({column}.notna())"
     if encoder.fill is not None:
-        x += f".fillna({encoder.fill!r})"
+        x += f".where({column}.notna(), {encoder.fill!r})"
     lines, base = [f"X[{first!r}] = {x}"], f"X[{first!r}]"
     centred = f"({base} - {encoder.centre!r})" if encoder.centre else base
     for k, term in enumerate(others, start=1):

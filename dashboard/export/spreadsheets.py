@@ -1,7 +1,6 @@
 """Tables as CSV and Excel. Text stays text: a spreadsheet must never run it as a formula."""
 
 import io
-import re
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -11,15 +10,18 @@ from xlsxwriter import Workbook
 from core.errors import InputError
 from core.progress import Progress, silent
 
-# Anything that a spreadsheet would evaluate, except a plain signed number.
-FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(?=\s*[=+\-@]|[\t\r])")
+# A spreadsheet would evaluate text that starts like a formula, unless it is just a signed number.
+FORMULA = r"\s*[=+\-@]|[\t\r]"
+SIGNED_NUMBER = r" *[+-]([$€£]?[0-9.,]+([eE][+-]?[0-9]+)?%?)?"
+EXCEL_WHOLE_NUMBERS = 10**15  # it keeps fifteen digits
 EXCEL_ROWS, EXCEL_COLUMNS = 1_048_575, 16_384
 EXCEL_FIRST_DAY = pd.Timestamp(1900, 3, 1)  # it has no earlier years, and miscounts these days
 BLOCK_CELLS = 500_000
 
 
-def _inert(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+def _inert(text: "pd.Series[str]") -> "pd.Series[str]":
+    risky = text.str.match(FORMULA) & ~text.str.fullmatch(SIGNED_NUMBER)
+    return text.mask(risky, "'" + text[risky]) if risky.any() else text
 
 
 def _blocks(frame: pd.DataFrame, progress: Progress) -> Iterator[tuple[int, pd.DataFrame]]:
@@ -32,13 +34,14 @@ def _blocks(frame: pd.DataFrame, progress: Progress) -> Iterator[tuple[int, pd.D
 def write_csv(frame: pd.DataFrame, file: IO[bytes], progress: Progress = silent) -> None:
     """With a byte order mark only if it is needed for Excel to read the text as UTF-8."""
     texts = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biufM"]
-    labels = [*frame.columns, *(label for name in texts for label in frame[name].dropna().unique())]
-    encoding = "utf-8" if all(str(label).isascii() for label in labels) else "utf-8-sig"
-    stream = io.TextIOWrapper(file, encoding, newline="")
+    frame = frame.astype(dict.fromkeys(texts, "str"))
+    header = pd.Series(frame.columns, dtype="str")
+    plain = all(text.dropna().str.isascii().all() for text in (header, *(frame[k] for k in texts)))
+    stream = io.TextIOWrapper(file, "utf-8" if plain else "utf-8-sig", newline="")
     for start, block in _blocks(frame, progress):
         for name in texts:
-            block[name] = block[name].astype(object).map(_inert)
-        block.to_csv(stream, index=False, header=not start and list(map(_inert, frame.columns)))
+            block[name] = _inert(block[name])
+        block.to_csv(stream, index=False, header=not start and _inert(header).tolist())
     stream.detach()
 
 
@@ -57,6 +60,7 @@ def write_excel(frame: pd.DataFrame, file: IO[bytes], progress: Progress = silen
     with Workbook(file, options) as book:
         sheet = book.add_worksheet()
         sheet.add_write_handler(str, _write_text)
+        sheet.add_write_handler(int, _write_whole_number)
         sheet.add_write_handler(pd.Timestamp, _write_date)
         sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
         sheet.freeze_panes(1, 0)
@@ -68,8 +72,14 @@ def write_excel(frame: pd.DataFrame, file: IO[bytes], progress: Progress = silen
 
 def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> int:
     """Even with formulas off, `write` would take text like {=A1} for one."""
-    sheet.write_string(row, column, text, style)
+    if text:
+        sheet.write_string(row, column, text, style)
     return 0  # text cut to a cell's length counts as an error, at which the row would end
+
+
+def _write_whole_number(sheet: Any, row: int, column: int, value: int, style: Any) -> int | None:
+    too_long = abs(value) >= EXCEL_WHOLE_NUMBERS
+    return _write_text(sheet, row, column, str(value), style) if too_long else None
 
 
 def _write_date(sheet: Any, row: int, column: int, date: pd.Timestamp, style: Any) -> int | None:

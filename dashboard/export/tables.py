@@ -1,5 +1,7 @@
 """A run's results as plain tables."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -15,15 +17,19 @@ def coefficient_table(run: Run) -> pd.DataFrame:
 
 
 def row_table(run: Run) -> pd.DataFrame:
-    """One line per row used. `row` counts the file's data rows from 1."""
+    """One line per row used. `file_row` is its name on every page, and `row` its data row."""
     rows, classes = run.rows, run.predictor.classes
     held_out = np.full((len(rows.positions), *rows.held_out.shape[1:]), np.nan)
     held_out[rows.scored] = rows.held_out
-    columns = {"row": run.cases.row_numbers, "actual": run.cases.column(run.spec.target).array}
-    for name, values in (
-        ("fitted", run.predictor.expected(rows.fitted)),
-        ("out_of_fold", held_out),
-    ):
+    columns: dict[str, Any] = {
+        "file_row": run.dataset.row_labels[rows.positions],
+        "row": run.cases.row_numbers,
+        "actual": run.cases.column(run.spec.target).array,
+    }
+    predictions = {"fitted": run.predictor.expected(rows.fitted)}
+    if not run.spec.as_given:
+        predictions["out_of_fold"] = held_out
+    for name, values in predictions.items():
         if values.ndim == 1:
             columns[name] = values
         else:
@@ -58,11 +64,24 @@ def threshold_table(run: Run) -> pd.DataFrame:
     return pd.DataFrame(columns).iloc[1:]
 
 
-def with_input_columns(dataset: Dataset, predictions: pd.DataFrame) -> pd.DataFrame:
-    """An input column that has an output's name is kept as input_<name>."""
+def with_input_columns(dataset: Dataset, predictions: pd.DataFrame, extension: str) -> pd.DataFrame:
+    """The cells as written. A column that has an output's name is kept as input_<name>."""
+    given = dataset.frame if dataset.written is None else dataset.written
+    if extension == "xlsx":  # which tells numbers from text
+        typed = [name for name in given if _spelled_alike(dataset.frame[name], given[name])]
+        given = given.assign(**{str(name): dataset.frame[name] for name in typed})
     names = {}
-    for name in dataset.frame.columns.intersection(predictions.columns):
+    for name in given.columns.intersection(predictions.columns):
         names[name] = f"input_{name}"
         while names[name] in dataset.kinds:
             names[name] = f"input_{names[name]}"
-    return pd.concat([dataset.frame.rename(columns=names), predictions], axis=1)
+    return pd.concat([given.rename(columns=names), predictions], axis=1)
+
+
+def _spelled_alike(values: "pd.Series[Any]", written: "pd.Series[Any]") -> bool:
+    """Whether the numbers or dates that were read would show just as they were written."""
+    if values.dtype.kind not in "ifM" or written.dtype != "str":
+        return False
+    text = values.astype("str").fillna("")
+    short = text.str.removesuffix(".0").str.removesuffix(" 00:00:00")
+    return bool(((written == text) | (written == short)).all())

@@ -80,21 +80,27 @@ def _cloud(cloud: Cloud, plot: Plot) -> list[Figure]:
                     "x": values(cloud.x[chosen], log=plot.log_x),
                     "y": values(cloud.y[chosen], log=plot.log_y),
                     "customdata": cloud.rows[chosen].tolist(),
+                    "text": [_row_name(cloud, point) for point in np.flatnonzero(chosen).tolist()],
                     "marker": marker,
-                    "hovertemplate": "Row %{customdata} (click to see it)<br>" + COORDINATES,
+                    "hovertemplate": "Row %{text} (click to see it)<br>" + COORDINATES,
                     "showlegend": False,
                 }
             )
     return traces
 
 
+def _row_name(cloud: Cloud, point: int) -> str:
+    label = cloud.labels[point] if cloud.labels else str(cloud.rows[point])
+    return label if label.isdecimal() else plain(label)
+
+
 def _row_labels(cloud: Cloud, plot: Plot) -> list[Figure]:
     if plot.log_x or plot.log_y:
         return []
     return [
-        {"x": float(cloud.x[i]), "y": float(cloud.y[i]), "text": f"row {cloud.rows[i]}"}
+        {"x": float(cloud.x[i]), "y": float(cloud.y[i]), "text": f"row {_row_name(cloud, i)}"}
         | {"showarrow": False, "yshift": 13, "font": {"size": 11}}
-        for i in np.flatnonzero(np.isin(cloud.rows, cloud.marked))
+        for i in np.flatnonzero(np.isin(cloud.rows, cloud.marked)).tolist()
     ]
 
 

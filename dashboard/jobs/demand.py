@@ -21,7 +21,8 @@ LARGER_JOBS = {"repair": 28, "imbalance": 16}
 # Outcomes, folds, residuals and the like weigh as much as a few more terms.
 VECTORS, VECTORS_PER_CLASS = 4, 2
 SQUARE_COPIES = 12  # of a terms-by-terms matrix, which matters in wide tables
-TABLE_COPIES = 4  # to predict for a table, or write it out
+TABLE_COPIES = 4  # to write a table out
+NEW_ROWS_COPIES = 5  # to predict for one, which also holds its cells as text
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def demand_of(workspace: Workspace, kind: str, arguments: Json) -> Demand | None
         table = workspace.table(arguments["table"]) if arguments.get("table") else run.dataset
         rows, columns = table.frame.shape
         width = max(columns, len(run.predictor.design.terms))
-        return Demand(rows, width, TABLE_COPIES)
+        return Demand(rows, width, NEW_ROWS_COPIES if arguments.get("table") else TABLE_COPIES)
     return _refitting(run, FIT_COPIES[_task(run.cases)])
 
 

@@ -9,6 +9,7 @@ from core.studies.new_rows import first_predictions, new_rows_study
 from dashboard.export.catalogue import Subject, write_export
 from dashboard.export.report import Step
 from dashboard.jobs.cross_checks import cross_check_within
+from dashboard.jobs.reading import new_rows
 from dashboard.store import Workspace
 from dashboard.store.records import Json
 
@@ -16,12 +17,13 @@ from dashboard.store.records import Json
 def export(workspace: Workspace, arguments: Json, progress: Progress) -> Json:
     """{run, name, table of new rows, checked_rows} -> {export}"""
     run_id, table_id, name = arguments["run"], arguments.get("table"), str(arguments["name"])
-    new_rows = workspace.table(table_id) if table_id else None
+    run = workspace.run(run_id)
+    rows = table_id and new_rows(workspace, table_id, run.predictor, part(progress, 0, 0.3))
     check = partial(cross_check_within, rows=arguments.get("checked_rows"))
-    subject = Subject(workspace.run(run_id), lambda: _steps(workspace, run_id), new_rows, check)
-    stem = PurePath((new_rows or subject.run.dataset).name).stem
+    subject = Subject(run, lambda: _steps(workspace, run_id), rows or None, check)
+    stem = PurePath((rows or run.dataset).name).stem
     with TemporaryFile() as file:
-        write_export(name, subject, file, part(progress, 0, 0.9))
+        write_export(name, subject, file, part(progress, 0.3 if rows else 0, 0.9))
         size = file.tell()
         file.seek(0)
         return {"export": workspace.save_export(f"{stem}-{name}", file, size, run_id, table_id)}
@@ -41,13 +43,11 @@ def _steps(workspace: Workspace, run_id: str) -> list[Step]:
 
 
 def apply_model(workspace: Workspace, arguments: Json, progress: Progress) -> Json:
-    """{run, table} -> {record}"""
-    progress(0, "Predicting")
-    predictor, dataset = (
-        workspace.run(arguments["run"]).predictor,
-        workspace.table(arguments["table"]),
-    )
+    """{run, table} -> {record, notes on reading it}"""
+    predictor = workspace.run(arguments["run"]).predictor
+    dataset = new_rows(workspace, arguments["table"], predictor, part(progress, 0, 0.6))
+    progress(0.6, "Predicting")
     predictions = predictor.predict(dataset)
     study = new_rows_study(predictor, dataset, predictions)
-    evidence = (first_predictions(predictor, predictions), *study.evidence)
-    return {"record": study.replacing(evidence=evidence).model_dump_json()}
+    evidence = (first_predictions(predictor, dataset, predictions), *study.evidence)
+    return {"record": study.replacing(evidence=evidence).model_dump_json(), "notes": dataset.notes}

@@ -4,6 +4,7 @@ import logging
 import traceback
 
 from core.errors import InputError
+from core.reading.wording import without_keywords
 from dashboard.store.outages import Outage
 
 UNEXPECTED = "Something went wrong inside linlens. Your earlier work is safe."
@@ -20,7 +21,7 @@ def report_failure(error: BaseException, during: str) -> str:
     if isinstance(error, Outage):
         log.error("%s during %s", type(error).__name__, during)
     if isinstance(error, InputError):
-        return str(error)
+        return without_keywords(str(error))
     stack = "".join(traceback.format_tb(error.__traceback__))
     log.error("%s during %s\n%s", type(error).__name__, during, stack)
     return OUT_OF_MEMORY if isinstance(error, MemoryError) else UNEXPECTED

@@ -3,7 +3,8 @@
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, html
 
-from core.plots.calibration_scores import calibration_by, score_parts
+from core.models.names import scoring_text
+from core.plots.calibration_scores import calibration_by, grouping_columns, score_parts
 from dashboard.components.blocks import Content, controls, heading, section
 from dashboard.components.evidence import show, tiles
 from dashboard.components.findings import topic_sections
@@ -14,15 +15,16 @@ from dashboard.pages.page import Page
 
 def layout(view: View) -> Content:
     run, spec = view.run, view.run.spec
-    lead = f"Out-of-fold probabilities of {spec.target} = {spec.positive}, against what happened."
-    categories = [
-        k for k, kind in run.dataset.kinds.items() if kind == "categorical" and k != spec.target
-    ]
+    lead = (
+        f"Probabilities of {spec.target} = {spec.positive}, {scoring_text(spec)}, against what "
+        "happened."
+    )
+    categories = grouping_columns(run.cases)
     chooser = dmc.Select(
         id="calibration-column",
         label="Column",
         data=categories,
-        placeholder="Choose a category",
+        placeholder="Choose a column",
         searchable=True,
         limit=200,
     )

@@ -6,7 +6,8 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, html
 
 from core.fitting.coefficients import Coefficient
-from core.plots.coefficients import FLAGS, caveats, coefficient_plot, equation, how_to_read
+from core.plots.coefficients import FLAGS, caveats, coefficient_plot, how_to_read
+from core.plots.equation import equation
 from core.run import Run
 from dashboard.components.blocks import Content, aria, card, controls, heading, notice
 from dashboard.components.evidence import evidence_card

@@ -1,16 +1,14 @@
 """The table as it was read, and the choice of what to predict from what."""
 
-from contextlib import suppress
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import ALL, Dash, Input, Output, State, no_update
+from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html, set_props
 
-from core.data.target import as_labels, binary_classes, detect_task, present
 from core.errors import InputError
 from core.evidence import Table
 from core.run import Run
-from core.spec import ModelSpec
+from core.spec import PER_COLUMN
 from core.wording import count, listing
 from dashboard.components.blocks import (
     Content,
@@ -19,88 +17,127 @@ from dashboard.components.blocks import (
     controls,
     form_disclosure,
     heading,
+    hint,
     stack,
+    with_refusal,
 )
-from dashboard.components.column_grids import (
-    Rows,
-    column_grid,
-    keep_edits,
-    preparation_grid,
-    preparation_options,
-    with_relations,
-)
+from dashboard.components.column_grids import column_grid, column_rows, preparation_grid
 from dashboard.components.evidence import evidence_card
 from dashboard.components.findings import topic_sections
-from dashboard.components.jobs import start_fit
-from dashboard.components.model_options import chosen_options, model_options
+from dashboard.components.jobs import start, start_fit
+from dashboard.components.model_options import (
+    kept_props,
+    kept_settings,
+    model_choices,
+    model_options,
+)
 from dashboard.components.preview import preview
-from dashboard.components.reading import how_it_was_read, read_again, reading_controls
+from dashboard.components.reading import SETTINGS, how_it_was_read, reading_controls
+from dashboard.drafts import DraftStore, refuse, withdraw_refusal
+from dashboard.model_form import FOR_ONE_TARGET, KEPT, SELECTS, SWITCHES, ModelForm
 from dashboard.navigation import ADDRESS, View
 from dashboard.pages.page import Page
+from dashboard.store.records import Json
 
 MAX_SCREENED = 30
-FORM = {
-    "names": State({"option": ALL}, "id"),
-    "selects": State({"option": ALL}, "value"),
-    **{name: State(name, "value") for name in ("target", "positive", "interactions", "switches")},
-    **{name: State(name, "rowData") for name in ("columns", "preparation")},
+CHECKED_CELLS = 5_000_000  # a larger table's choices are checked on Run, and not at every change
+DRAFT = DraftStore(
+    "data",
+    [
+        *(Input(name, "value") for name in ("target", "positive", "interactions", "kept")),
+        *(Input(name, "value") for name in (*SELECTS, *SETTINGS)),
+        *(Input(name, "checked") for name in SWITCHES),
+        Input("preparation", "cellValueChanged"),
+    ],
+    [
+        Input("run", "n_clicks"),
+        Input("read-again", "n_clicks"),
+        Input("columns", "cellValueChanged"),
+    ],
+)
+# Where each option's refusal is shown: the control, and the section that holds it.
+PLACES: dict[str | None, tuple[str, str | None]] = {
+    **{name: (name, None) for name in ("target", "features")},
+    **{name: (name, "options-section") for name in (*SELECTS, *SWITCHES, "interactions")},
+    **dict.fromkeys(PER_COLUMN, ("terms", "preparation-section")),
+    **dict.fromkeys(KEPT, ("kept", None)),
+    "reading": ("reading", "reading-section"),
 }
 
 
 def layout(view: View) -> Content:
-    dataset = view.dataset
-    spec = _starting_spec(view)
-    # The browser keeps unsaved choices through a reload, for this address alone.
-    remembered: dict[str, Any] = {"persistence": str(view.query), "persistence_type": "session"}
+    form = ModelForm.of(view)
+    dataset = form.dataset
     target = dmc.Select(
         id="target",
         label="Target",
-        data=list(dataset.kinds),
-        value=spec.target or None if spec else None,
+        data=list(dict.fromkeys(filter(None, [*dataset.kinds, form.target]))),
+        value=form.target,
         searchable=True,
         limit=200,
         allowDeselect=False,
         placeholder="Choose a column",
-        **remembered,
     )
     positive = dmc.Select(
-        id="positive", label="Positive class", allowDeselect=False, display="none"
+        id="positive", label="Positive class", allowDeselect=False, **_positive(form)
     )
+    discard = dmc.Button("Discard the changes", id="discard", variant="default", size="xs")
+    unsaved = controls(hint("These choices differ from the run in view."), discard)
     size = f"{count(len(dataset.frame), 'row')}, {count(len(dataset.kinds), 'column')}."
     return [
+        *DRAFT.stores(form.draft),
+        dcc.Store(id="drawn-for", data=_drawn_for(form)),
         stack(
             heading(dataset.name, size),
             bullets(dataset.notes),
             form_disclosure(
                 "reading-section",
                 f"How it was read: {how_it_was_read(dataset)}",
-                reading_controls(dataset.options, dataset.sheets),
+                reading_controls(form.reading, "read-again", dataset.sheets),
             ),
         ),
         card(
             "What do you want to predict?",
             None,
-            controls(target, positive, dmc.Button("Run", id="run", disabled=True)),
+            with_refusal(
+                "fit",
+                controls(target, positive, dmc.Button("Run", id="run", disabled=not form.target)),
+            ),
+            html.Div(unsaved, id="unsaved", hidden=not form.changed),
+            kept_settings(form),
             form_disclosure(
-                "options-section",
-                "Model and validation options",
-                *model_options(dataset, spec, remembered),
+                "options-section", "Model and validation options", *model_options(form)
             ),
             form_disclosure(
                 "preparation-section",
                 "Logs, curves, levels and expected signs",
-                preparation_grid(dataset, spec),
+                preparation_grid(form),
+                opened="preparation" in form.draft,
             ),
         ),
         card(
             "Columns",
             "Ticked columns are the features. The link to the target is a correlation: 0 is none, "
             "±1 is perfect, and categories have no sign. Changing a kind reads the file again.",
-            column_grid(dataset, spec),
+            column_grid(form),
         ),
         *([*_screening(view.run), *topic_sections(view, "data")] if view.run_id else []),
         preview(dataset),
     ]
+
+
+def _positive(form: ModelForm) -> dict[str, Any]:
+    shown = "block" if form.classes else "none"
+    return {"data": sorted(form.classes), "value": form.positive, "display": shown}
+
+
+def _drawn_for(form: ModelForm) -> Json:
+    """The choices on which the other controls' contents depend."""
+    return {
+        "target": form.target,
+        "roles": list(map(list, form.roles.items())),
+        "kept": list(form.kept),
+    }
 
 
 def _screening(run: Run) -> list[Content]:
@@ -123,94 +160,93 @@ def _screening(run: Run) -> list[Content]:
     return [evidence_card(steps)]
 
 
-def _classes(view: View, target: str) -> tuple[str, ...]:
-    """The labels to choose from, the likely positive one last. None for other tasks."""
-    if detect_task(view.dataset, target) != "binary":
-        return ()
-    column = view.dataset.frame[target]
-    same = view.run_id and view.run.spec.target == target
-    return binary_classes(
-        as_labels(column[present(column)]), view.run.spec.positive if same else None
-    )
+def _refuse(error: InputError, *, reveal: bool) -> None:
+    refuse(error, *PLACES.get(error.option, ("fit", None)), reveal=reveal)
 
 
-def _starting_spec(view: View) -> ModelSpec | None:
-    """The choices that a job was started with, or else those of the run in view."""
-    if "draft" in view.query:
-        return ModelSpec.of(view.workspace.job(view.query["draft"]).arguments["spec"])
-    return view.run.spec if view.run_id else None
-
-
-def _spec(view: View, form: dict[str, Any]) -> ModelSpec:
-    """What the page has no control for carries over from the spec that it started with."""
-    selects = dict(zip([each["option"] for each in form["names"]], form["selects"], strict=True))
-    options = chosen_options(view.dataset, selects, form["interactions"], form["switches"])
-    target = form["target"] or ""
-    options |= preparation_options(form["preparation"]) | {"positive": form["positive"]}
-    earlier = _starting_spec(view)
-    if earlier is None or earlier.target != target:
-        for name in ("model", "target_transform", "scores"):
-            if earlier and earlier.target and options[name] == getattr(earlier, name):
-                options[name] = None  # it was chosen for the other target
-        earlier = ModelSpec(target=target)
-    if earlier.positive not in (None, options["positive"]):  # these were about the other class
-        options |= {"threshold": None, "production_rate": None}
-    if options["model"] == earlier.model:
-        del options["model"]
-    if options["target_transform"]:
-        options["box_cox"] = None
-    spec = earlier.revise(**options, reading={})
-    ticked = [row["name"] for row in form["columns"] if row["use"]]
-    spec = spec.keeping(tuple(name for name in ticked if name not in spec.roles))
-    return spec if spec.rare_levels else spec.revise(rare_levels=None)
+def _read_again(view: View, form: ModelForm, kinds: Json) -> None:
+    """The new version replaces the form's own, unless that has runs."""
+    options = form.dataset.options
+    arguments = {
+        "upload": view.workspace.table_entry(form.table_id).upload_id,
+        "options": options.model_dump() | form.reading | {"kinds": options.kinds | kinds},
+        "replaces": form.table_id,
+        "parent": view.run_id,
+    }
+    start("read", arguments, replace=True)
 
 
 def register(app: Dash) -> None:
-    keep_edits(app)
+    DRAFT.register(app)
+    app.clientside_callback(  # type: ignore[no-untyped-call]
+        ClientsideFunction("drafts", "discard"),
+        Input("discard", "n_clicks"),
+        State(DRAFT.changed.component_id, "data"),
+    )
 
     @app.callback(
-        Output("positive", "data"),
-        Output("positive", "value"),
-        Output("positive", "display"),
-        Output("target", "error"),
         Output("run", "disabled"),
-        Output("columns", "rowData"),
-        Input("target", "value"),
-        State("columns", "rowData"),
+        Output("unsaved", "hidden"),
+        DRAFT.changed,
+        State("drawn-for", "data"),
         ADDRESS,
-        prevent_initial_call=False,
     )
-    def describe_target(target: str | None, rows: Rows, search: str) -> tuple[Any, ...]:
-        view = View.of(search)
-        if target is None or target not in view.dataset.kinds:
-            return [], None, "none", None, True, no_update
-        try:
-            classes = _classes(view, target)
-        except InputError as error:
-            return [], None, "none", str(error), True, no_update
-        choice = (sorted(classes), classes[-1], "block") if classes else ([], None, "none")
-        shown = any(row.get("target") and row["name"] == target for row in rows)
-        related = no_update if shown else with_relations(rows, view.dataset, target)
-        return *choice, None, False, related
-
-    @app.callback(inputs=[Input("columns", "cellValueChanged"), FORM, ADDRESS])
-    def change_kind(changes: Rows, form: dict[str, Any], search: str) -> None:
-        if kinds := {c["data"]["name"]: c["value"] for c in changes if c["colId"] == "kind"}:
-            view, draft = View.of(search), None
-            with suppress(InputError):  # choices that conflict are not worth keeping
-                draft = _spec(view, form).model_dump(mode="json")
-            options = view.dataset.options
-            read_again(view, options.model_dump() | {"kinds": options.kinds | kinds}, draft)
+    def follow_draft(draft: Json, drawn_for: Json, search: str) -> tuple[bool, bool]:
+        form = ModelForm.of(View.of(search), draft)
+        now = _drawn_for(form)
+        if now["target"] != drawn_for["target"]:
+            form = ModelForm.of(View.of(search), draft | {"positive": None})
+            now = _drawn_for(form)
+            set_props("positive", _positive(form))
+            set_props("model", {"data": model_choices(form)})
+            for name in FOR_ONE_TARGET if form.run else ():
+                if name not in draft:
+                    set_props(name, {"value": form.value(name)})
+        if now["roles"] != drawn_for["roles"]:
+            set_props("columns", {"rowData": column_rows(form)})
+        if now != drawn_for:
+            set_props("kept", kept_props(form))
+            set_props("drawn-for", {"data": now})
+        withdraw_refusal()
+        if form.target and (not form.task or form.dataset.frame.size <= CHECKED_CELLS):
+            try:
+                form.spec()
+            except InputError as error:
+                _refuse(error, reveal=False)
+        return not form.target, not form.changed
 
     @app.callback(
-        inputs=[Input("run", "n_clicks"), FORM, ADDRESS],
-        running=[(Output("run", "loading"), True, False)],
+        DRAFT.asked("read-again"), ADDRESS, running=[(Output("read-again", "loading"), True, False)]
     )
-    def run(_: int, form: dict[str, Any], search: str) -> None:
+    def read_again(draft: Json, search: str) -> None:
         view = View.of(search)
-        spec = _spec(view, form)
-        same = view.run_id and view.run.spec.target == spec.target
-        start_fit(view, spec, "Change the settings" if same else f"Predict {spec.target}")
+        form = ModelForm.of(view, draft)
+        try:
+            _read_again(view, form, {})
+        except InputError as error:
+            refuse(error, *PLACES["reading"], reveal=True)
+
+    @app.callback(
+        DRAFT.asked("columns"), ADDRESS, running=[(Output("features", "className"), "busy", "")]
+    )
+    def change_kind(draft: Json, search: str) -> None:
+        view = View.of(search)
+        form = ModelForm.of(view, draft)
+        try:
+            _read_again(view, form, draft["kinds"])
+        except InputError as error:
+            set_props("columns", {"rowData": column_rows(form)})
+            refuse(error, "features", reveal=True)
+
+    @app.callback(DRAFT.asked("run"), ADDRESS, running=[(Output("run", "loading"), True, False)])
+    def run(draft: Json, search: str) -> None:
+        view = View.of(search)
+        form = ModelForm.of(view, draft)
+        label = "Change the settings" if form.same_target else f"Predict {form.target}"
+        try:
+            start_fit(view, form.spec(), label, form.table_id)
+        except InputError as error:
+            _refuse(error, reveal=True)
 
 
 PAGE = Page("/data", "Data", layout, needs="table", topic="data", register=register)

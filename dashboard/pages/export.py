@@ -29,7 +29,7 @@ DOCUMENTS = {
     ),
     "model.json": (
         "Model",
-        "All that is needed to predict, as JSON: linlens predict model.json new.csv",
+        "All that is needed to predict, as JSON, for the command linlens predict.",
     ),
     "script.py": (
         "Script",
@@ -37,12 +37,12 @@ DOCUMENTS = {
     ),
     "spec.json": (
         "Spec",
-        "Repeats this run in a pipeline: linlens check table.csv --spec spec.json",
+        "Every option, with which the command linlens check repeats this run.",
     ),
 }
 TABLES = {
     "coefficients": ("Coefficients", "Estimates, standard errors and intervals."),
-    "residuals": ("Rows", "Each row's fitted and out-of-fold value, residual and influence."),
+    "residuals": ("Rows", "Each row's prediction, residual and influence."),
     "thresholds": ("Thresholds", "Counts, recall and precision at every threshold."),
 }
 FORMATS = {"csv": "CSV", "xlsx": "Excel"}
@@ -50,22 +50,26 @@ PATIENCE_SECONDS = 2.0
 
 
 def layout(view: View) -> Content:
-    fitted, binary = not view.run.spec.scores, view.run.spec.task == "binary"
+    spec = view.run.spec
+    fitted, binary = not spec.scores, spec.task == "binary"
+    predicts = fitted or binary  # given probabilities have a threshold, and may be recalibrated
     documents = [
         _entry(title, text, _button(name, "Download", f"Download the {title.lower()}"))
         for name, (title, text) in DOCUMENTS.items()
-        if fitted or name in ("report.html", "spec.json")
+        if predicts or name in ("report.html", "spec.json")
     ]
     tables = [
         _entry(title, text, _formats(name, title))
         for name, (title, text) in TABLES.items()
         if {"coefficients": fitted, "thresholds": binary}.get(name, True)
     ]
+    new = view.query.get("new")
     return [
         heading("Export", "Something to give a reviewer, or to put into production."),
         _waiting(view),
+        _predictions(view, new) if predicts and new else None,
         html.Div([*documents, *tables], className="card entries"),
-        section("Predict new rows", *_predictions(view)) if fitted else None,
+        _new_rows_chooser(view, new) if predicts else None,
     ]
 
 
@@ -98,28 +102,30 @@ def _waiting(view: View) -> Content:
     return notice(job.error, "failure") if job.error else None
 
 
-def _predictions(view: View) -> list[Content]:
-    new = view.query.get("new")
+def _new_rows_chooser(view: View, new: str | None) -> Component:
     tables = [{"value": entry.id, "label": entry.name} for entry in view.workspace.tables()]
     chooser = dmc.Select(
         id="new-rows", label="Or one of your tables", data=tables, value=new, allowDeselect=False
     )
+    return section("Predict new rows", drop_zone(run=view.run_id), controls(chooser))
 
+
+def _predictions(view: View, new: str) -> Component:
     def result(stored: Json) -> list[Content]:
         study = Study.model_validate_json(stored["record"])
         row = _entry(
             study.headline,
-            "The table's own columns, then the predictions.",
+            "The file's own columns as they were written, then the predictions.",
             _formats("predictions", "Predictions"),
         )
         return [
             html.Div(row, className="card entries"),
-            bullets(view.workspace.table(new or "").notes),
+            bullets(stored["notes"]),
             *show(study.evidence),
         ]
 
-    outcome = on_request(view, "new_rows", "Predict", result, eager=True, table=new) if new else []
-    return [drop_zone(run=view.run_id), controls(chooser), *outcome]
+    title = f"Predictions for {view.workspace.table_entry(new).name}"
+    return section(title, *on_request(view, "new_rows", "Predict", result, eager=True, table=new))
 
 
 def register(app: Dash) -> None:

@@ -77,7 +77,7 @@ def _comparison(view: View, other_id: str, names: dict[str, str]) -> list[Conten
         reading += " A repair's search flatters those of the run it made, and of later ones."
     return [
         *_paired_proof(view, other_id, other),
-        bullets(changes(other.spec, run.spec)),
+        bullets(changes(other.spec, run.spec, run.dataset)),
         card("The two runs", reading, table(headers, rows, "The two runs")),
     ]
 

@@ -1,6 +1,6 @@
 """The landing page: drop a file, try a sample, or reopen earlier work."""
 
-from secrets import token_hex
+from contextlib import suppress
 
 import dash_mantine_components as dmc
 from dash import ALL, Dash, Input, dcc, html
@@ -11,10 +11,11 @@ from core.reading.limits import size_text
 from core.wording import count
 from dashboard.components.blocks import Content, controls, heading, hint, section
 from dashboard.components.generator import generator
-from dashboard.components.jobs import start
+from dashboard.components.jobs import start, working_link
 from dashboard.components.upload import drop_zone
 from dashboard.navigation import View, clicked, link, redraw
 from dashboard.pages.page import Page
+from dashboard.store import NotFound
 from dashboard.store.records import FileEntry, TableEntry
 from dashboard.web import current
 from dashboard.web.sign_in import SIGN_OUT
@@ -32,9 +33,7 @@ def layout(view: View) -> Content:
     working = [job for job in view.workspace.active_jobs() if job.kind in JOB_TITLES]
     tables = view.workspace.tables()
     earlier = [
-        html.Div(
-            dcc.Link(f"{JOB_TITLES[job.kind]}…", link("/working", job=job.id)), className="entry"
-        )
+        html.Div(dcc.Link(f"{JOB_TITLES[job.kind]}…", working_link(job)), className="entry")
         for job in working
     ] + [_table_entry(view, entry) for entry in tables]
     in_use = {entry.upload_id for entry in tables} | {
@@ -90,7 +89,8 @@ def _sample(key: str) -> Component:
 
 def _table_entry(view: View, entry: TableEntry) -> Component:
     runs = view.workspace.runs(entry.id)
-    href = link("/overview", run=runs[-1].id) if runs else link("/data", table=entry.id)
+    last = max(runs, key=lambda run: run.opened or run.created, default=None)
+    href = link("/overview", run=last.id) if last else link("/data", table=entry.id)
     size = f"{count(entry.rows, 'row')}, {count(entry.columns, 'column')}."
     confirm = [
         hint(f"This removes the table and {count(len(runs), 'run')} for good."),
@@ -107,7 +107,7 @@ def _table_entry(view: View, entry: TableEntry) -> Component:
         withRoles=False,
         shadow="md",
     )
-    summary = hint(f"{size} {runs[-1].verdict if runs else 'Not fitted yet.'}")
+    summary = hint(f"{size} {last.verdict if last else 'Not fitted yet.'}")
     return html.Div([html.Div([dcc.Link(entry.name, href), summary]), delete], className="entry")
 
 
@@ -120,17 +120,18 @@ def _unread_entry(file: FileEntry) -> Component:
 def register(app: Dash) -> None:
     @app.callback(Input({"sample": ALL}, "n_clicks"))
     def open_sample(_: list[int]) -> None:
-        # A request of its own each time, since an earlier one's table may have been deleted.
-        start("sample", {"name": clicked("sample"), "request": token_hex(4)})
+        start("sample", {"name": clicked("sample")})
 
     @app.callback(Input({"delete-table": ALL}, "n_clicks"))
     def delete(_: list[int]) -> None:
-        current().workspace.delete_table(clicked("delete-table"))
+        with suppress(NotFound):  # another click or tab was first
+            current().workspace.delete_table(clicked("delete-table"))
         redraw()
 
     @app.callback(Input({"delete-file": ALL}, "n_clicks"))
     def delete_file(_: list[int]) -> None:
-        current().workspace.delete_upload(clicked("delete-file"))
+        with suppress(NotFound):
+            current().workspace.delete_upload(clicked("delete-file"))
         redraw()
 
 

@@ -3,12 +3,15 @@
 from typing import Any
 
 import dash_mantine_components as dmc
+import numpy as np
 from dash import ALL, Dash, Input, Output, State, html
 from dash.development.base_component import Component
 
 from core.data.transforms import response_name
+from core.errors import InputError
 from core.evidence import Guide
 from core.fitting.comparison import Candidate, PenaltyPath
+from core.models.changes import setting_text
 from core.models.names import TITLES, loss_name, model_title
 from core.plots.penalties import (
     coefficient_paths,
@@ -32,10 +35,16 @@ from dashboard.components.blocks import (
 from dashboard.components.evidence import evidence_card, table
 from dashboard.components.findings import topic_sections
 from dashboard.components.jobs import start_fit
+from dashboard.drafts import refuse, withdraw_refusal
 from dashboard.navigation import ADDRESS, View, clicked
 from dashboard.pages.page import Page
 
-UNADJUSTED = "Candidates are compared without your rebalancing, recalibration or learned weights."
+# The candidates are compared without these, so choosing one removes them.
+ADJUSTMENTS: dict[str, Any] = {"imbalance": "none", "recalibration": None, "reweighting": None}
+UNADJUSTED = (
+    "Candidates are compared without your rebalancing, recalibration or learned weights, and "
+    "choosing one removes them."
+)
 
 
 def layout(view: View) -> Content:
@@ -44,12 +53,20 @@ def layout(view: View) -> Content:
     sample = f" of a {compared:,}-row sample" if compared < len(run.rows.positions) else ""
     families = [{"value": c.model, "label": TITLES[c.model]} for c in run.comparison.candidates[2:]]
     family = run.spec.family or "lasso"
-    last, best = _slider(view, family)
-    plots, label = _paths(view, family, best)
+    last, step = _slider(run, family)
+    plots, label = _paths(run, family, step)
     chooser = dmc.SegmentedControl(
         id="family", data=families, value=family, **aria(label="Penalty")
     )
-    slider = dmc.Slider(id="penalty", min=0, max=last, value=best, label=None, thumbLabel="Penalty")
+    mix = dmc.NumberInput(
+        id="mix",
+        label="Mix α (0 is ridge, 1 is Lasso)",
+        value=run.elastic_net_mix,
+        step=0.1,
+        clampBehavior="none",
+        display=_mix_display(family),
+    )
+    slider = dmc.Slider(id="penalty", min=0, max=last, value=step, label=None, thumbLabel="Penalty")
     return [
         heading(
             "Models", f"Every model is scored on the same folds{sample}: {run.validation.scheme}."
@@ -60,6 +77,7 @@ def layout(view: View) -> Content:
             "What the penalty does",
             controls(
                 chooser,
+                mix,
                 html.Div([html.Div(label, id="penalty-label"), slider], className="slider"),
                 dmc.Button("Use this penalty", id="use-penalty", variant="default"),
             ),
@@ -70,20 +88,23 @@ def layout(view: View) -> Content:
 
 
 def _scoreboard(run: Run) -> Component:
-    board = comparison_table(run.comparison, loss_name(run.spec))
+    board = comparison_table(run.comparison, loss_name(run.spec), run.elastic_net_mix)
     candidates = zip(board.rows, run.comparison.candidates, strict=True)
     rows = [[*row, _choice(run, candidate)] for row, candidate in candidates]
     if not any(_in_use(run, candidate) for candidate in run.comparison.candidates):
         rows.append(_own_row(run))
-    adjusted = run.spec.imbalance != "none" or run.spec.recalibration or run.spec.reweighting
     body = table([*board.headers, "Choice"], rows, "Model comparison")
-    return card(board.title, board.reading, body, hint(UNADJUSTED) if adjusted else None)
+    return card(board.title, board.reading, body, hint(UNADJUSTED) if _adjusted(run) else None)
+
+
+def _adjusted(run: Run) -> list[str]:
+    return [name for name, none in ADJUSTMENTS.items() if getattr(run.spec, name) != none]
 
 
 def _in_use(run: Run, candidate: Candidate) -> bool:
     spec, plain = run.spec, run.comparison.candidates[1].model
     listed = spec.model in (plain, *L1_RATIOS) and (spec.family is None or spec.penalty == "cv")
-    return listed and candidate.model == (spec.family or plain)
+    return listed and not _adjusted(run) and candidate.model == (spec.family or plain)
 
 
 def _own_row(run: Run) -> list[Any]:
@@ -92,7 +113,9 @@ def _own_row(run: Run) -> list[Any]:
     kept = int(slopes.reshape(len(slopes), -1).any(axis=1).sum())
     loss = run.validation.scores["log_loss" if run.predictor.classes else "rmse"]
     rows = "Scored on all rows" if run.comparison.rows < len(run.rows.positions) else ""
-    return [model_title(run.spec), run.predictor.penalty, kept, loss, rows, html.Strong("In use")]
+    adjustments = [setting_text(run.spec, name, run.dataset) for name in _adjusted(run)]
+    title = model_title(run.spec) + "".join(f" ({text})" for text in adjustments)
+    return [title, run.predictor.penalty, kept, loss, rows, html.Strong("In use")]
 
 
 def _choice(run: Run, candidate: Candidate) -> Any:
@@ -103,26 +126,39 @@ def _choice(run: Run, candidate: Candidate) -> Any:
     return dmc.Button("Use this model", id={"use": candidate.model}, variant="default", size="xs")
 
 
-def _candidate(view: View, family: str) -> tuple[Candidate, PenaltyPath]:
-    return {str(c.model): (c, c.path) for c in view.run.comparison.candidates if c.path}[family]
+def _candidate(run: Run, family: str) -> tuple[Candidate, PenaltyPath]:
+    return {str(c.model): (c, c.path) for c in run.comparison.candidates if c.path}[family]
 
 
-def _slider(view: View, family: str) -> tuple[int, int]:
-    """Its last step and its best one. It counts from the weakest penalty, as the plots' axes do."""
-    _, path = _candidate(view, family)
-    last = len(path.penalties) - 1
-    return last, last - path.best
+def _mix_display(family: str) -> str:
+    return "block" if family == "elastic_net" else "none"
 
 
-def _paths(view: View, family: str, step: int) -> tuple[Content, str]:
-    _, path = _candidate(view, family)
-    index, loss = max(len(path.penalties) - 1 - step, 0), loss_name(view.run.spec)
-    if view.run.spec.transformed:
-        loss += f" of {response_name(view.run.spec)}"
+def _slider(run: Run, family: str) -> tuple[int, int]:
+    """Its last step, and that of the penalty in use or else the best. Step 0 is the weakest."""
+    _, path = _candidate(run, family)
+    last, index = len(path.penalties) - 1, path.best
+    if own := _own_penalty(run, family):
+        index = int(np.abs(np.log(path.penalties / own)).argmin())
+    return last, last - index
+
+
+def _own_penalty(run: Run, family: str) -> float | None:
+    return run.predictor.penalty if run.spec.family == family else None
+
+
+def _paths(run: Run, family: str, step: int) -> tuple[Content, str]:
+    _, path = _candidate(run, family)
+    index, loss = max(len(path.penalties) - 1 - step, 0), loss_name(run.spec)
+    if run.spec.transformed:
+        loss += f" of {response_name(run.spec)}"
     at = Guide(axis="x", value=path.penalties[index])
     plots = validation_curve(path, loss), coefficient_paths(path, index)
     cards = [evidence_card(p.replacing(guides=(*p.guides, at))) for p in plots]
     label = f"λ = {number(at.value)}, {loss} {number(path.loss[index], 4)}"
+    if (own := _own_penalty(run, family)) and step == _slider(run, family)[1]:
+        exact = number(own) == number(at.value)
+        label += " (in use)" if exact else f" (the nearest step to your λ = {number(own)})"
     return columns(*cards), label
 
 
@@ -130,39 +166,54 @@ def register(app: Dash) -> None:
     @app.callback(
         Output("penalty", "max"),
         Output("penalty", "value"),
+        Output("mix", "display"),
         Input("family", "value"),
         ADDRESS,
     )
-    def reset_slider(family: str, search: str) -> tuple[int, int]:
-        return _slider(View.of(search), family)
+    def reset_slider(family: str, search: str) -> tuple[int, int, str]:
+        return *_slider(View.of(search).run, family), _mix_display(family)
 
     @app.callback(
         Output("penalty-plots", "children"),
         Output("penalty-label", "children"),
+        Output("penalty", "disabled"),
         Input("penalty", "value"),
+        Input("mix", "value"),
         State("family", "value"),
         ADDRESS,
     )
-    def draw_paths(step: int, family: str, search: str) -> tuple[Content, str]:
-        return _paths(View.of(search), family, step)
+    def draw_paths(step: int, mix: Any, family: str, search: str) -> tuple[Content, str, bool]:
+        run = View.of(search).run
+        withdraw_refusal()
+        if family == "elastic_net" and mix != run.elastic_net_mix:
+            return None, "Each mix has its own λ. Use this penalty, and linlens tunes it.", True
+        return *_paths(run, family, step), False
 
     @app.callback(Input({"use": ALL}, "n_clicks"), ADDRESS)
     def use_model(_: list[int], search: str) -> None:
         view, model = View.of(search), clicked("use")
-        start_fit(view, view.run.spec.revise(model=model), f"Use {TITLES[model].lower()}")
+        mix = view.run.elastic_net_mix if model == "elastic_net" else None
+        spec = view.run.spec.revise(model=model, l1_ratio=mix, **ADJUSTMENTS)
+        start_fit(view, spec, f"Use {TITLES[model].lower()}")
 
     @app.callback(
         Input("use-penalty", "n_clicks"),
         State("penalty", "value"),
+        State("mix", "value"),
         State("family", "value"),
         ADDRESS,
     )
-    def use_penalty(_: int, step: int, family: str, search: str) -> None:
+    def use_penalty(_: int, step: int, mix: Any, family: str, search: str) -> None:
         view = View.of(search)
-        candidate, path = _candidate(view, family)
+        spec = view.run.spec.revise(model=family, **ADJUSTMENTS)
+        if family == "elastic_net" and mix != view.run.elastic_net_mix:
+            if not (isinstance(mix, int | float) and 0 < mix < 1):
+                return refuse(InputError("Give a number between 0 and 1."), "mix")
+            return start_fit(view, spec.revise(l1_ratio=mix), f"Use elastic net at α = {mix:g}")
+        candidate, path = _candidate(view.run, family)
         penalty = float(path.penalties[::-1][step])
-        spec = view.run.spec.revise(model=family, penalty=penalty, l1_ratio=candidate.l1_ratio)
-        start_fit(view, spec, f"Use {TITLES[family].lower()} at λ = {number(penalty)}")
+        spec = spec.revise(penalty=penalty, l1_ratio=candidate.l1_ratio)
+        return start_fit(view, spec, f"Use {TITLES[family].lower()} at λ = {number(penalty)}")
 
 
 PAGE = Page("/models", "Models", layout, topic="models", register=register)

@@ -1,5 +1,7 @@
 """The verdict, the scores, and the findings by importance with their remedies."""
 
+from contextlib import suppress
+
 import dash_mantine_components as dmc
 from dash import Dash, Input, dcc, html
 
@@ -24,10 +26,13 @@ from dashboard.components.remedies import remedy_list, stored_trials
 from dashboard.navigation import ADDRESS, View, link
 from dashboard.pages.page import Page
 from dashboard.scores import score_metrics
+from dashboard.store.outages import DiskFull
 
 
 def layout(view: View) -> Content:
     run = view.run
+    with suppress(DiskFull):  # earlier work still opens on a full disk
+        view.workspace.mark_opened(view.run_id or "")
     # Asked for before the results are read, so that a job ending in between is not missed.
     trying = (
         on_request(view, "trials", "Try the remedies", lambda _: [], eager=True)
@@ -40,7 +45,9 @@ def layout(view: View) -> Content:
         for finding in run.findings
         if finding.status in ("problem", "error", "note")
     ]
-    seen = "Scored as given." if run.spec.scores else "Scored on rows the model had not seen."
+    seen = "Scored on rows the model had not seen."
+    if run.spec.scores:
+        seen = "Scored as given." if run.spec.as_given else "Recalibrated out of fold."
     if run.searched:
         seen = "Out-of-fold scores, which the repair's search flatters."
     guess = "the base rate" if run.predictor.classes else f"the average {run.spec.target}"

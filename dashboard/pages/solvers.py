@@ -20,19 +20,33 @@ from dashboard.components.evidence import evidence_card, show, tiles
 from dashboard.navigation import ADDRESS, View
 from dashboard.pages.page import Page
 
-# Learning rates as multiples of the stability bound, closest together where behaviour changes.
-MULTIPLES = (0.0001, 0.001, 0.01, 0.1, 0.25, 0.5, 0.9, 0.99, 1, 1.01, 1.1, 1.5, 2, 4, 10, 100)
-MARKS = {0.001: "0.001×", 0.25: "0.25×", 1: "Stability bound", 4: "4×"}
+# Learning rates as multiples of a stability bound, closest together where behaviour changes.
+MULTIPLES = (0.001, 0.01, 0.1, 0.25, 0.5, 0.9, 0.99, 1, 1.01, 1.1, 1.5, 2, 4, 10, 100)
 FIRST_MULTIPLE = 0.5
+MARK_ROOM = 6  # steps of the slider that two labels need between them
+
+
+def _rates(problem: Problem) -> list[float]:
+    """Around both bounds, so that the switch changes the columns and never the rate."""
+    bounds = problem.standard.safe_rate, problem.original.safe_rate
+    return sorted({multiple * bound for multiple in MULTIPLES for bound in bounds})
 
 
 def layout(view: View) -> Content:
-    marks: list[Any] = [{"value": MULTIPLES.index(m), "label": text} for m, text in MARKS.items()]
+    try:
+        problem = Problem.of(sample_of(view.run))
+    except InputError as error:
+        return [heading("Solvers"), notice(str(error))]
+    rates, bound = _rates(problem), problem.standard.safe_rate
+    standardised, as_they_are = rates.index(bound), rates.index(problem.original.safe_rate)
+    marks: list[Any] = [{"value": standardised, "label": "Bound, standardised"}]
+    if abs(standardised - as_they_are) >= MARK_ROOM:
+        marks.append({"value": as_they_are, "label": "Bound, as they are"})
     slider = dmc.Slider(
         id="learning-rate",
         min=0,
-        max=len(MULTIPLES) - 1,
-        value=MULTIPLES.index(FIRST_MULTIPLE),
+        max=len(rates) - 1,
+        value=rates.index(FIRST_MULTIPLE * bound),
         marks=marks,
         label=None,
         thumbLabel="Learning rate",
@@ -65,11 +79,8 @@ def register(app: Dash) -> None:
     )
     def run_solvers(step: int, standardise: bool, search: str) -> tuple[Content, str]:
         sample = sample_of(View.of(search).run)
-        try:
-            problem = Problem.of(sample, standardised=standardise)
-        except InputError as error:
-            return notice(str(error)), "Learning rate"
-        rate = MULTIPLES[step] * problem.objective.safe_rate
+        problem = Problem.of(sample, standardised=standardise)
+        rate = _rates(problem)[step]
         traces = race(problem, rate)
         results = [
             bullets(sample.notes),
@@ -78,7 +89,8 @@ def register(app: Dash) -> None:
             section("Progress", *show(progress_plots(problem, traces))),
             section("Normal equations, QR and SVD", evidence_card(digits_table(problem))),
         ]
-        return results, f"Learning rate {number(rate)}: {MULTIPLES[step]:g} times the bound"
+        multiple = number(rate / problem.objective.safe_rate)
+        return results, f"Learning rate {number(rate)}: {multiple} times the stability bound"
 
 
 PAGE = Page("/solvers", "Solvers", layout, group="more", register=register)

@@ -3,85 +3,84 @@
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import Dash, Input, Output, State, ctx, dcc, html, set_props
+from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html, set_props
 from dash.exceptions import PreventUpdate
 
 from core.errors import InputError
 from core.fitting.decisions import Decisions
-from core.models.names import rule_title
+from core.models.names import rule_title, scoring_text
 from core.run import Run
-from core.spec import ThresholdRule
 from core.stats.thresholds import bootstrap_interval, choose
-from core.wording import number, percent
+from core.wording import number
 from dashboard.components.blocks import Content, card, controls, heading, notice
 from dashboard.components.jobs import start_fit
 from dashboard.components.threshold_board import board, register_board
+from dashboard.drafts import DraftStore, refuse, withdraw_refusal
 from dashboard.navigation import ADDRESS, View
 from dashboard.pages.page import Page
 from dashboard.store.records import Json
+from dashboard.threshold_form import GOALS, ThresholdForm
 
-# Each goal's name, and the label and usual value of the number that it needs.
-GOALS: dict[str, tuple[str, str | None, float | None]] = {
-    "youden": ("Youden's J", None, None),
-    "f_beta": ("F1 or F-beta", "β (1 is F1)", 1),
-    "cost": ("Least cost", None, None),
-    "recall": ("A least recall", "Recall, 0 to 1", 0.8),
-    "precision": ("A least precision", "Precision, 0 to 1", 0.5),
-    "capacity": ("Share we can handle", "Share of rows, 0 to 1", 0.1),
-    "base_rate": ("The base rate", None, None),
-}
 SETTINGS = ("miss-cost", "alarm-cost", "production-rate")
+TYPED = ("goal", "goal-value", *SETTINGS)
+DRAFT = DraftStore(
+    "thresholds",
+    [*(Input(name, "value") for name in TYPED), Input("by-hand", "data")],
+    [Input("save-threshold", "n_clicks")],
+)
 
 
 def layout(view: View) -> Content:
-    run, rule = view.run, view.run.spec.threshold_rule
-    miss = _by_cost(run) or 1.0
-    limits: dict[str, Any] = {"min": 0, "max": 1, "value": run.predictor.threshold}
+    run, draft = view.run, view.draft(f"{view.run_id} thresholds")
+    form = ThresholdForm(run, draft)
+    try:
+        decisions = form.decisions()
+    except InputError:  # the refusal follows, beside its control
+        decisions = run.decisions()
+
+    def field(name: str, label: str | None, **more: Any) -> Content:
+        # Values reach Dash at once and as typed, so that Save neither misses nor alters one.
+        value = form.value(name)
+        more = {"hideControls": True, "value": "" if value is None else value} | more
+        return dmc.NumberInput(id=name, label=label, clampBehavior="none", **more)
+
+    limits: dict[str, Any] = {"min": 0, "max": 1, "value": decisions.threshold}
     slider = dmc.Slider(
         id="threshold-slider", step=0.005, updatemode="drag", thumbLabel="Threshold", **limits
     )
-    typed = dmc.NumberInput(id="threshold", label="Threshold", step=0.01, **limits)
-    settled: dict[str, Any] = {"min": 0, "debounce": 400, "hideControls": True}
-    # Costs are not saved with a typed threshold, so the browser keeps them for the next run.
-    task = f"{view.table_id} {run.spec.target} {run.spec.positive}"
-    kept: Json = {"persistence": not _by_cost(run) and task, "persistence_type": "session"}
+    typed = dmc.NumberInput(
+        id="threshold", label="Threshold", step=0.01, clampBehavior="none", **limits
+    )
     lead = (
-        f"A row is predicted {run.spec.target} = {run.spec.positive} when its out-of-fold "
-        "probability is at least the threshold. Drag it, type it, or click any curve."
+        f"A row is predicted {run.spec.target} = {run.spec.positive} when its probability, "
+        f"{scoring_text(run.spec)}, is at least the threshold. Drag it, type it, or click a curve."
     )
     goal = dmc.Select(
         id="goal",
         label="Choose by",
         data=[{"value": key, "label": label} for key, (label, _, _) in GOALS.items()],
-        value=rule.goal if rule else None,
+        value=form.value("goal"),
         placeholder="Choose a goal",
     )
-    value = dmc.NumberInput(id="goal-value", display="none", value=rule and rule.value, **settled)
-    rate = dmc.NumberInput(
-        id="production-rate",
-        label="Rate in production, 0 to 1",
-        value=run.spec.production_rate or "",
-        placeholder=f"As here: {number(run.predictor.training_rate)}",
-        **settled,
-    )
+    value_label = GOALS.get(form.value("goal"), ("", None, None))[1]
+    usual_rate = f"As here: {number(run.predictor.training_rate)}"
     return [
+        *DRAFT.stores(draft),
+        dcc.Store(id="goals", data=GOALS),
+        dcc.Store(id="by-hand", data=form.value("by-hand")),
+        dcc.Store(id="proposed", data={}),
         heading("Thresholds", lead),
         card(
             "What matters to you?",
             "A rate in production shifts the probabilities, precision and cost to that base rate.",
             controls(
                 goal,
-                value,
-                dmc.NumberInput(
-                    id="miss-cost", label="Cost of a miss", value=miss, **settled, **kept
-                ),
-                dmc.NumberInput(
-                    id="alarm-cost", label="Cost of a false alarm", value=1, **settled, **kept
-                ),
-                rate,
+                field("goal-value", value_label, display="block" if value_label else "none"),
+                field("miss-cost", "Cost of a miss"),
+                field("alarm-cost", "Cost of a false alarm"),
+                field("production-rate", "Rate in production, 0 to 1", placeholder=usual_rate),
             ),
             html.Div(id="advice"),
-            dcc.Store(id="advised"),
         ),
         html.Div(
             [
@@ -91,118 +90,90 @@ def layout(view: View) -> Content:
             ],
             className="controls card pinned",
         ),
-        html.Div(
-            board(run.decisions(), run.predictor.classes, miss, 1.0), id="board", className="stack"
-        ),
+        html.Div(_board(run, decisions), id="board", className="stack"),
     ]
 
 
-def _by_cost(run: Run) -> float | None:
-    """The cost of a miss, if the saved threshold was chosen by it."""
-    rule = run.spec.threshold_rule
-    return rule.value if rule and rule.goal == "cost" else None
+def _board(run: Run, decisions: Decisions) -> Content:
+    return board(decisions, run.predictor.classes, *decisions.spec.error_costs)
 
 
-def _rate(typed: Any) -> float | None:
-    if typed and not 0 <= float(typed) < 1:
-        raise InputError("The rate in production must lie between 0 and 1.")
-    return float(typed or 0) or None
-
-
-def _costs(miss: Any, alarm: Any) -> tuple[float, float]:
-    if not (miss and alarm and float(miss) > 0 and float(alarm) > 0):
-        raise InputError("Both costs must be above zero.")
-    return float(miss), float(alarm)
-
-
-def _advice(decisions: Decisions, rule: ThresholdRule) -> Content:
-    counts = decisions.steps.counts
-    threshold, outcome = number(decisions.threshold), decisions.outcome
-    if not choose(counts, rule).met:
+def _advice(form: ThresholdForm, decisions: Decisions) -> Content:
+    threshold, rule = number(decisions.threshold), decisions.spec.threshold_rule
+    if rule is None:
+        asked = form.spec().threshold
+        if asked in (None, decisions.threshold):
+            return None
+        return notice(
+            f"The rate changes the scale, so your threshold of {number(asked)} is carried over as "
+            f"{threshold}. It flags the same rows."
+        )
+    if not choose(decisions.steps.counts, rule).met:
         message = f"No threshold gives {rule_title(rule)}. The nearest is {threshold}."
         return notice(message, "failure")
     low, high = bootstrap_interval(decisions.steps, rule, decisions.spec.seed)
-    cost = ""
-    if rule.goal == "cost":
-        total = (rule.value or 1) * outcome.misses + outcome.false_alarms
-        cost = f", for a total cost equal to that of {number(total)} false alarms"
     return notice(
         f"For {rule_title(rule)}, use {threshold} (95% of resamples choose {number(low, 2)} to "
-        f"{number(high, 2)}). On rows that had no part in the choice, recall is "
-        f"{percent(outcome.recall)}, precision {percent(outcome.precision)} and F1 "
-        f"{outcome.f1:.2f}{cost}. The panels below flatter a threshold chosen on their rows."
+        f"{number(high, 2)}). {decisions.cross_fitted_text}"
     )
 
 
 def register(app: Dash) -> None:
     register_board(app)
-    settings = [Input(name, "value") for name in SETTINGS]
-
-    @app.callback(Output("board", "children"), *settings, ADDRESS, prevent_initial_call=False)
-    def redraw_board(miss: Any, alarm: Any, rate: Any, search: str) -> Content:
-        run = View.of(search).run
-        if ctx.triggered_id is None and (miss, alarm) == (_by_cost(run) or 1, 1):
-            raise PreventUpdate  # the page came with this board
-        set_props("complaint", {"hidden": True})
-        decisions = run.decisions(production_rate=_rate(rate))
-        return board(decisions, run.predictor.classes, *_costs(miss, alarm))
-
-    @app.callback(
+    DRAFT.register(app)
+    app.clientside_callback(  # type: ignore[no-untyped-call]
+        ClientsideFunction("thresholds", "askForValue"),
         Output("goal-value", "label"),
         Output("goal-value", "value"),
         Output("goal-value", "display"),
         Input("goal", "value"),
-        ADDRESS,
-        prevent_initial_call=False,
+        State("goals", "data"),
     )
-    def ask_for_value(goal: str | None, search: str) -> tuple[str | None, float | None, str]:
-        _, label, usual = GOALS.get(goal or "", ("", None, None))
-        saved = View.of(search).run.spec.threshold_rule
-        value = saved.value if saved and saved.goal == goal and saved.value else usual
-        return label, value, "block" if label else "none"
+
+    @app.callback(
+        Output("board", "children"),
+        inputs=[{name: Input(name, "value") for name in SETTINGS}, ADDRESS],
+    )
+    def redraw_board(typed: Json, search: str) -> Content:
+        run = View.of(search).run
+        try:
+            return _board(run, ThresholdForm(run, typed).decisions())
+        except InputError:
+            raise PreventUpdate from None
 
     @app.callback(
         Output("advice", "children"),
-        Output("advised", "data"),
-        Input("goal", "value"),
-        Input("goal-value", "value"),
-        *settings,
-        ADDRESS,
+        inputs=[{name: Input(name, "value") for name in TYPED}, State("by-hand", "data"), ADDRESS],
         prevent_initial_call=False,
     )
-    def advise(
-        goal: str | None, value: Any, miss: Any, alarm: Any, rate: Any, search: str
-    ) -> tuple[Content, Any]:
-        if goal is None:
-            return None, None
+    def advise(typed: Json, by_hand: Json | None, search: str) -> Content:
+        form = ThresholdForm(View.of(search).run, typed | {"by-hand": by_hand})
+        withdraw_refusal()
         try:
-            of_miss, of_alarm = _costs(miss, alarm)
-            value = of_miss / of_alarm if goal == "cost" else value if GOALS[goal][1] else None
-            asked = {"goal": goal, "value": value or None}
-            decisions = View.of(search).run.decisions(
-                threshold_rule=asked, production_rate=_rate(rate)
-            )
+            decisions = form.decisions()
         except InputError as error:
-            return notice(str(error), "failure"), None
-        set_props("threshold", {"value": decisions.threshold})
-        advised = {"rule": asked, "threshold": decisions.threshold}
-        return _advice(decisions, ThresholdRule.model_validate(asked)), advised
+            if typed.get(str(error.option)) != 0:  # which is how 0.05 starts
+                refuse(error, str(error.option))
+            return None
+        proposed = {"threshold": decisions.threshold, "goal": typed["goal"], "byHand": by_hand}
+        # Not an output, or saving would wait for the server: the draft depends on the threshold.
+        set_props("proposed", {"data": proposed})
+        return _advice(form, decisions)
 
     @app.callback(
-        Input("save-threshold", "n_clicks"),
-        State("threshold", "value"),
-        State("advised", "data"),
-        State("production-rate", "value"),
+        DRAFT.asked("save-threshold"),
         ADDRESS,
+        running=[(Output("save-threshold", "loading"), True, False)],
     )
-    def save(_: int, threshold: Any, advised: Any, rate: Any, search: str) -> None:
+    def save(draft: Json, search: str) -> None:
         view = View.of(search)
-        if threshold in (None, "") or not 0 <= float(threshold) <= 1:
-            raise InputError("The threshold must be a number from 0 to 1.")
-        by_rule = advised and advised["threshold"] == threshold
-        choice = {"threshold_rule": advised["rule"]} if by_rule else {"threshold": threshold}
-        spec = view.run.spec.revise(production_rate=_rate(rate), **choice)
-        start_fit(view, spec, f"Set the threshold to {number(float(threshold))}")
+        form = ThresholdForm(view.run, draft)
+        try:
+            spec, threshold = form.spec(), form.decisions().threshold
+        except InputError as error:
+            refuse(error, str(error.option), reveal=True)
+        else:
+            start_fit(view, spec, f"Set the threshold to {number(threshold)}")
 
 
 PAGE = Page(

@@ -40,6 +40,11 @@ class TableEntry:
     columns: int
     created: datetime
 
+    @property
+    def origin(self) -> str:
+        """The same for every version of a table."""
+        return self.upload_id or self.id
+
 
 @dataclass(frozen=True)
 class RunEntry:
@@ -51,6 +56,7 @@ class RunEntry:
     verdict: str
     target: str
     created: datetime
+    opened: datetime | None
 
 
 @dataclass(frozen=True)

@@ -13,15 +13,17 @@ from dashboard.store.workspace import Workspace
 
 
 def expire(database: Database, workspace: Callable[[str], Workspace], days: int) -> None:
-    """A table's age counts from its newest run. Whatever a job is working on is spared."""
+    """A table's age counts from its newest version or run. What a job is using is spared."""
     cutoff = now() - timedelta(days=min(days, now().toordinal() - 2))  # dates start at year 1
     active = jobs.c.state.in_(ACTIVE_STATES)
-    own_runs = runs.c.table_id == tables.c.id
+    version = tables.alias()
+    own_versions = sa.or_(version.c.id == tables.c.id, version.c.upload_id == tables.c.upload_id)
+    own_runs = sa.and_(own_versions, runs.c.table_id == version.c.id)
     old_tables = sa.select(tables.c.id, tables.c.workspace).where(
-        tables.c.created < cutoff,
+        ~sa.exists().where(own_versions, version.c.created >= cutoff),
         ~sa.exists().where(own_runs, runs.c.created >= cutoff),
         ~sa.exists().where(own_runs, jobs.c.run_id == runs.c.id, active),
-        ~sa.exists().where(jobs.c.table_id == tables.c.id, active),
+        ~sa.exists().where(own_versions, jobs.c.table_id == version.c.id, active),
         ~sa.exists().where(jobs.c.upload_id == tables.c.upload_id, active),
     )
     unread_files = sa.select(uploads.c.id, uploads.c.workspace).where(

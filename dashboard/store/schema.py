@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "1"  # the migration that builds these tables
+REVISION = "2"  # the migration that builds these tables
 VERSION_TABLE = "linlens_alembic_version"
 
 
@@ -81,6 +81,7 @@ uploads = _owned(
     sa.Column("name", JsonText, nullable=False),
     sa.Column("size", sa.BigInteger, nullable=False),
 )
+# Each is one reading of a file. Those of the same upload are versions of one table to the user.
 tables = _owned(
     "linlens_tables",
     _link("blob_id", "blobs", nullable=False),
@@ -98,6 +99,7 @@ runs = _owned(
     sa.Column("changes", JsonText, nullable=False),
     sa.Column("verdict", JsonText, nullable=False),
     sa.Column("target", JsonText, nullable=False),
+    sa.Column("opened", Moment),  # NULL until its verdict is first shown
 )
 exports = _owned(
     "linlens_exports",

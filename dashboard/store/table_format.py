@@ -2,17 +2,21 @@
 
 Parquet sees only positional names and category codes. Names, labels and dtypes are in the
 description, which keeps what Parquet would change: unused labels, and the unit of a date.
+A table in format 1 has no record of its rows' numbers, so it counts data rows, as its runs do.
 """
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from core.arrays import Ints
 from core.data.dataset import Dataset, ReadOptions
+from core.data.samples import SAMPLES
 
 PART_CELLS = 1_000_000  # bounds the extra memory of saving or loading to 8 MB, or one column
 
@@ -27,7 +31,11 @@ def encode(dataset: Dataset) -> Iterator[bytes]:
         "read_as": dataset.read_as.model_dump(exclude_unset=True),
         "sheets": dataset.sheets,
         "notes": dataset.notes,
+        "units": dataset.units,
+        "guessed_decimal": dataset.guessed_decimal,
         "truth": dataset.truth,
+        "built_in": dataset.built_in,
+        "row_spans": _spans(dataset.row_labels.to_numpy(np.int64)),
         "columns": list(frame.columns),
         "dtypes": [_describe(dtype) for dtype in frame.dtypes],
     }
@@ -59,12 +67,37 @@ def decode(parts: Iterator[bytes]) -> Dataset:
         content_hash=description["content_hash"],
         frame=frame,
         kinds=description["kinds"],
+        row_labels=_row_labels(description.get("row_spans", [[1, len(frame)]])),
         options=ReadOptions(**description["options"]),
         read_as=ReadOptions(**description["read_as"]),
         sheets=tuple(description["sheets"]),
         notes=tuple(description["notes"]),
+        units=description.get("units", {}),
+        guessed_decimal=description.get("guessed_decimal", False),
         truth=description["truth"],
+        built_in=description.get("built_in", _sample_credited(description["notes"])),
     )
+
+
+def _spans(numbers: Ints) -> list[list[int]]:
+    """Row numbers as unbroken spans: [first, how many]."""
+    starts = np.flatnonzero(np.diff(numbers, prepend=numbers[:1]) != 1)
+    spans: list[list[int]] = np.column_stack(
+        [numbers[starts], np.diff(starts, append=len(numbers))]
+    ).tolist()
+    return spans
+
+
+def _row_labels(spans: list[list[int]]) -> "pd.Index[int]":
+    firsts, sizes = np.array(spans, dtype=np.int64).reshape(-1, 2).T
+    skipped = firsts - (np.cumsum(sizes) - sizes)
+    numbers: Ints = np.arange(sizes.sum()) + np.repeat(skipped, sizes)
+    return pd.Index(numbers)
+
+
+def _sample_credited(notes: list[str]) -> str | None:
+    """In format 1, only its credit marks a table as a sample."""
+    return next((name for name, sample in SAMPLES.items() if sample.note in notes[:1]), None)
 
 
 def _describe(dtype: object) -> Any:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import IO, Any, TypeVar
 
 import sqlalchemy as sa
@@ -104,7 +104,7 @@ class Workspace:
             rows=dataset.frame.shape[0],
             columns=dataset.frame.shape[1],
         )
-        self._cache.put((table_id, None), dataset)
+        self._cache.put((table_id, None), replace(dataset, written=None, other_units={}))
         return table_id
 
     def table(self, table_id: str) -> Dataset:
@@ -115,16 +115,21 @@ class Workspace:
         return _record(TableEntry, self._row(tables, table_id))
 
     def tables(self) -> list[TableEntry]:
-        """Newest first."""
-        return [_record(TableEntry, row) for row in reversed(self._rows(tables))]
+        """The latest version of each, newest first."""
+        versions = [_record(TableEntry, row) for row in self._rows(tables)]
+        latest = {entry.origin: entry for entry in versions}
+        return sorted(latest.values(), key=lambda entry: entry.created, reverse=True)
 
     def delete_table(self, table_id: str) -> None:
-        """Remove a table, its runs and jobs, and its file unless another table came from it."""
-        self._delete_table(table_id)
+        """Remove every version of a table, with its file, runs and jobs."""
+        if upload_id := self._row(tables, table_id)["upload_id"]:
+            self.delete_upload(upload_id)
+        else:
+            self._delete_version(table_id)
 
-    def delete_table_if_unused(self, table_id: str) -> None:
+    def delete_version_if_unused(self, table_id: str) -> None:
         """Keep it if it has a run, or a job that may yet make one."""
-        self._delete_table(
+        self._delete_version(
             table_id,
             ~sa.exists().where(runs.c.table_id == table_id),
             ~sa.exists().where(jobs.c.table_id == table_id, jobs.c.state.in_(ACTIVE_STATES)),
@@ -134,7 +139,7 @@ class Workspace:
         self, run: Run, table_id: str, parent_id: str | None = None, label: str = ""
     ) -> str:
         self._row(tables, table_id)
-        changed = [] if parent_id is None else changes(self.run(parent_id).spec, run.spec)
+        changed = changes(self.run(parent_id).spec, run.spec, run.dataset) if parent_id else []
         run_id = blobs.save(
             self._database,
             self._quota,
@@ -160,9 +165,16 @@ class Workspace:
         return _record(RunEntry, self._row(runs, run_id))
 
     def runs(self, table_id: str) -> list[RunEntry]:
-        """Oldest first, so a parent comes before its children."""
-        self._row(tables, table_id)
-        return [_record(RunEntry, row) for row in self._rows(runs, runs.c.table_id == table_id)]
+        """Of every version of the table. Oldest first, so a parent comes before its children."""
+        origin = sa.func.coalesce(tables.c.upload_id, tables.c.id)
+        versions = sa.select(tables.c.id).where(
+            tables.c.workspace == self.key, origin == self.table_entry(table_id).origin
+        )
+        return [_record(RunEntry, row) for row in self._rows(runs, runs.c.table_id.in_(versions))]
+
+    def mark_opened(self, run_id: str) -> None:
+        own = runs.update().where(runs.c.workspace == self.key, runs.c.id == run_id)
+        self._database.change(own.values(opened=now()))
 
     def save_export(
         self, name: str, stream: IO[bytes], size: int, run_id: str, table_id: str | None
@@ -223,16 +235,11 @@ class Workspace:
             .values(state="cancelled")
         )
 
-    def _delete_table(self, table_id: str, *only_if: sa.ColumnElement[bool]) -> None:
-        upload_id = self._row(tables, table_id)["upload_id"]
-        delete = tables.delete().where(tables.c.id == table_id, *only_if)
-        unused = ~sa.exists().where(tables.c.upload_id == uploads.c.id)
-        with self._database.transaction() as connection:
-            if not connection.execute(delete).rowcount:
-                return
-            connection.execute(uploads.delete().where(uploads.c.id == upload_id, unused))
-        self._cache.forget_table(table_id)
-        blobs.sweep(self._database, self.key)
+    def _delete_version(self, table_id: str, *only_if: sa.ColumnElement[bool]) -> None:
+        self._row(tables, table_id)
+        if self._database.change(tables.delete().where(tables.c.id == table_id, *only_if)):
+            self._cache.forget_table(table_id)
+            blobs.sweep(self._database, self.key)
 
     def _enqueue(self, statement: sa.Executable) -> None:
         with self._database.transaction() as connection:

@@ -50,9 +50,7 @@ def _write(outputs: dict[str, Path], first: Run, run: Run, progress: Progress) -
     from dashboard.export.catalogue import Subject, write_export  # these load Plotly
     from dashboard.export.report import Step
 
-    subject = Subject(
-        run, lambda: [Step("Repair", first, run)] if run.repair and run.repair.steps else []
-    )
+    subject = Subject(run, lambda: [Step("Repair", first, run)] if run.repair else [])
     for name, path in outputs.items():
         with replacing(path) as file:
             write_export(

@@ -43,6 +43,10 @@ ThresholdRule = Annotated[
         CLASSES, "youden, f1, f_beta=2, cost=5, recall=0.9, precision=0.5, capacity=0.1, base_rate."
     ),
 ]
+Costs = Annotated[
+    tuple[float, float] | None,
+    _flag(CLASSES, "What each kind of error costs, for the report.", metavar="MISS FALSE_ALARM"),
+]
 ProductionRate = Annotated[float | None, _flag(CLASSES, "The share of positives in production.")]
 
 Folds = Annotated[Text, _flag(VALIDATION, "shuffled, stratified, leave_one_out or out_of_time.")]
@@ -64,7 +68,10 @@ ExpectedSigns = Annotated[Many, _flag(COLUMNS, "positive or negative.", metavar=
 Missing = Annotated[Text, _flag(COLUMNS, "drop or impute.")]
 Screen = Annotated[bool | None, _flag(COLUMNS, "Screen the features first.", "--screen")]
 Weights = Annotated[Text, _flag(COLUMNS, "A column of row weights.")]
-SetAside = Annotated[list[int] | None, _flag(COLUMNS, "A data row to leave out. Repeat it.")]
+SetAside = Annotated[
+    list[int] | None,
+    _flag(COLUMNS, "A row to leave out, counting the first row of data as 1. Repeat it."),
+]
 Reweighting = Annotated[Text, _flag(MODEL, "spread or huber: weights learned from the errors.")]
 Errors = Annotated[Text, _flag(MODEL, "classical, hc3 or newey_west.")]
 

@@ -10,7 +10,6 @@ from rich.console import Console
 from core.files import replacing
 from core.models.saved import load_model
 from core.progress import part
-from core.reading.table import read_table
 from core.studies.new_rows import new_rows_study
 from dashboard.export.spreadsheets import TABLE_WRITERS, write_csv
 from dashboard.export.tables import with_input_columns
@@ -24,15 +23,13 @@ def predict_file(model: Path, file: Path, output: Path | None, flags: Mapping[st
     check_destinations(filter(None, [output]), [model, file])
     predictor = load_model(model)
     with progress_bar() as progress:
-        options = predictor.file_options | reading_options(flags)
-        dataset = read_table(
-            file, progress=part(progress, 0, 0.4), ignore_unknown_kinds=True, **options
-        )
+        dataset = predictor.read(file, progress=part(progress, 0, 0.4), **reading_options(flags))
         predictions = predictor.predict(dataset)
-        table, writing = with_input_columns(dataset, predictions), part(progress, 0.5, 1)
+        extension = table_extension(output) if output else "csv"
+        table = with_input_columns(dataset, predictions, extension)
         if output is not None:
             with replacing(output) as stream:
-                TABLE_WRITERS[table_extension(output)](table, stream, writing)
+                TABLE_WRITERS[extension](table, stream, part(progress, 0.5, 1))
     if output is None:
         write_csv(table, sys.stdout.buffer)
     # The summary stays out of the way of a table on standard output.

@@ -5,14 +5,16 @@ import io
 import re
 import sys
 
+from core.reading.wording import with_flags
+
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 # A minus sign printed as a question mark would change what a number says.
 STAND_INS = {"−": "-", "–": "-", "×": "x", "²": "2", "…": "...", "λ": "lambda", "α": "alpha"}
 
 
 def printable(words: str) -> str:
-    """Column names must not reach the terminal as escape codes."""
-    return CONTROL_CHARACTERS.sub(" ", words)
+    """Settings are named by their flags, and no column name arrives as an escape code."""
+    return CONTROL_CHARACTERS.sub(" ", with_flags(words))
 
 
 def allow_narrow_encodings() -> None:

@@ -9,16 +9,18 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from core.models.names import SCORES, TITLES, loss_name
+from core.findings import Remedy
+from core.models.names import SCORES, TITLES, loss_name, scoring_text
+from core.reading.wording import with_flags
 from core.run import Run
 from core.studies.study import Study
-from core.wording import cell_text, listing, number, p_value
+from core.wording import capitalised, cell_text, listing, number, p_value
 from dashboard.scores import score_text
 from dashboard.status import WORDS
 from dashboard.terminal.printable import printable
 
 COLOURS = {"problem": "bold red", "error": "bold red", "note": "bold yellow"}
-MAX_COEFFICIENTS = 30
+MAX_COEFFICIENTS, MAX_ROW_FLAGS = 30, 10
 
 
 def text(words: str, style: str = "") -> Text:
@@ -28,7 +30,9 @@ def text(words: str, style: str = "") -> Text:
 
 def print_run(run: Run, *, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(run.to_dict(), indent=2, allow_nan=False))
+        content = run.to_dict()
+        content["notes"] = list(map(with_flags, content["notes"]))
+        print(json.dumps(content, indent=2, allow_nan=False))
         return
     console = Console(highlight=False)
     console.print(text(run.verdict, "bold"))
@@ -69,11 +73,19 @@ def _print_findings(console: Console, run: Run) -> None:
                 Padding(text(f"{finding.headline} {finding.meaning}"), (0, 2), expand=False)
             )
             for remedy in finding.remedies:
-                console.print(text(f"  Try: {remedy.label}", "cyan"))
+                console.print(text(f"  Try: {remedy.label}{_row_flags(run, remedy)}", "cyan"))
     console.print()
     for status, lead in (("inconclusive", "Too few rows to tell"), ("ok", "Passed")):
         if titles := [f.title.lower() for f in run.findings if f.status == status]:
             console.print(text(f"{lead}: {listing(titles, len(titles))}."))
+
+
+def _row_flags(run: Run, remedy: Remedy) -> str:
+    """The flag counts data rows, so its numbers are not those that the finding shows."""
+    rows = remedy.spec.set_aside
+    if rows == run.spec.set_aside or not 0 < len(rows) <= MAX_ROW_FLAGS:
+        return ""
+    return f" ({' '.join(f'--set-aside {row}' for row in rows)})"
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
@@ -92,7 +104,7 @@ def _scores(run: Run) -> Table:
         for name, (label, _) in SCORES.items()
         if name in scores
     ]
-    return _table(["Out of fold", "Model", "Baseline"], rows)
+    return _table([capitalised(scoring_text(run.spec)), "Model", "Baseline"], rows)
 
 
 def _comparison(run: Run) -> Table:

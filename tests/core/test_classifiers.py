@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,7 +18,7 @@ from core.fitting.coefficients import coefficient_table
 from core.fitting.validation import held_out_under
 from core.imbalance.rebalance import rebalanced, totals
 from core.models.recalibration import Platt
-from core.plots.calibration_scores import calibration_by
+from core.plots.calibration_scores import calibration_by, grouping_columns
 from core.solvers.firth import firth
 from core.spec import ThresholdRule
 from core.stats.isotonic import brier_parts, isotonic
@@ -93,11 +95,13 @@ def test_an_unreachable_precision_is_reported():
     assert not choose(counts, ThresholdRule(goal="precision", value=0.9)).met
 
 
-def test_a_rule_is_scored_on_rows_that_did_not_choose_it_and_is_used_to_predict():
+def test_a_rule_is_counted_at_its_threshold_and_estimated_on_rows_that_did_not_choose_it():
     frame = table(slope=0.3)
     run = core.diagnose(frame, "y", threshold_rule="f1")
     flattered = confusion(run.rows.outcome, run.rows.held_out >= run.predictor.threshold)
-    assert run.decisions().outcome.f1 < flattered.f1
+    assert run.decisions().outcome == flattered
+    assert run.decisions().cross_fitted.f1 < flattered.f1
+    assert any("cross-fitted estimate" in note for note in run.notes)
     predicted = run.predict(frame)
     assert (predicted.prediction == (predicted.probability >= run.predictor.threshold)).all()
     assert cross_check(run).passed
@@ -262,3 +266,71 @@ def test_recalibration_leaves_the_standard_errors_alone():
     fits = (fit_of(table(), errors="newey_west", recalibration=way) for way in (None, "isotonic"))
     plain, mended = ([c.se_newey_west for c in coefficient_table(fit)] for fit in fits)
     assert mended == approx(plain)
+
+
+def test_calibration_by_level_counts_every_row_and_offers_numbered_groups():
+    frame = table(3_000).assign(branch=np.resize([*range(1, 30), np.nan], 3_000))
+    run = core.diagnose(frame, "y", features=["a"])
+    assert grouping_columns(run.cases) == ["branch"]
+    levels = {r[0]: r[1] for r in calibration_by(run.scored, run.rows.held_out, "branch")[0].rows}
+    assert (levels["1"], levels["(blank)"], levels["(9 other levels)"]) == (100, 100, 900)
+    assert sum(levels.values()) == 3_000
+
+
+SCALES = [
+    {},
+    {"production_rate": 0.005},
+    {"recalibration": "platt"},
+    {"recalibration": "isotonic", "production_rate": 0.6},
+]
+
+
+@pytest.mark.parametrize(("before", "after"), list(permutations(SCALES, 2)))
+def test_a_threshold_flags_the_same_rows_on_a_new_scale(before, after):
+    frame = table()
+    usual = core.diagnose(frame, "y", fold_count=3, **before)
+    threshold = float(usual.predict(frame).probability.quantile(0.8))
+    first = core.diagnose(frame, "y", fold_count=3, threshold=threshold, **before)
+    spec = first.spec.revise(**{"recalibration": None, "production_rate": None} | after)
+    second = core.diagnose(frame, **spec.model_dump())
+    assert second.predict(frame).prediction.equals(first.predict(frame).prediction)
+    assert second.spec.threshold == second.predictor.threshold == second.decisions().threshold
+    assert any("is carried over as" in note for note in second.notes)
+    assert core.diagnose(frame, **second.spec.model_dump()).spec == second.spec
+
+
+def test_given_scores_that_tie_with_a_threshold_stay_flagged_on_a_new_scale():
+    frame = table().assign(p=lambda f: expit(1.5 * f.a - 1).round(1))
+    first = core.diagnose(frame, "y", scores="p", threshold=0.3)
+    spec = first.spec.revise(recalibration="platt", production_rate=0.02)
+    second = core.diagnose(frame, **spec.model_dump())
+    assert (second.predict(frame).prediction == (frame.p >= 0.3)).all()
+
+
+def test_a_chosen_threshold_is_counted_exactly_among_many_scores():
+    frame = table(8_000)
+    decisions = core.diagnose(frame, "y", threshold=0.123456).decisions()
+    counts = decisions.steps.counts
+    assert not decisions.steps.exact
+    assert counts.false_positives[counts.thresholds == 0.123456] == decisions.outcome.false_alarms
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_rebalanced_probabilities_average_the_true_rate_with_many_columns(method):
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(24_000, 25))
+    y = rng.random(len(X)) < expit(X[:, :3].sum(axis=1) * 0.6 - 4.5)
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=y.astype(int))
+    training, new = frame[:4_000], frame[4_000:]
+    run = core.diagnose(training, "y", imbalance=method)
+    rate = training.y.mean()
+    assert run.predict(training).probability.mean() == approx(rate, rel=1e-6)
+    assert run.validation.scores["mean_probability"] == approx(rate, rel=0.2)
+    assert run.predict(new).probability.mean() == approx(rate, rel=0.2)
+
+
+def test_undersampled_classes_return_to_their_true_rates():
+    frame = table(900).assign(y=lambda f: np.digitize(f.a + f.b.to_numpy()[::-1], [1, 2]))
+    run = core.diagnose(frame, "y", task="multiclass", imbalance="undersample")
+    means = run.predict(frame).filter(like="probability").mean()
+    assert means.tolist() == approx(np.bincount(frame.y) / 900, rel=1e-6)

@@ -13,7 +13,7 @@ import core
 from core.crosscheck.compare import cross_check
 from core.errors import InputError
 from core.models.recalibration import Isotonic
-from core.plots.coefficients import equation
+from core.plots.equation import equation
 from core.studies.imbalance import imbalance_study
 from core.studies.projection import projection_study
 

@@ -1,6 +1,9 @@
+import sys
+
 import pytest
 
 from benchmarks.stack.services import Postgres
+from dashboard.cli import main
 from tests.dashboard.store.support import database_url
 
 
@@ -16,3 +19,16 @@ def url(request, tmp_path):
     if request.param == "sqlite":
         return database_url(tmp_path)
     return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def linlens(monkeypatch, capsys):
+    """Runs the command, and gives its status, output and errors."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["linlens", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return call

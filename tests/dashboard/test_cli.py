@@ -7,19 +7,7 @@ import sys
 import pandas as pd
 import pytest
 
-from dashboard.cli import main
 from tests import reference
-
-
-@pytest.fixture
-def linlens(monkeypatch, capsys):
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["linlens", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capsys.readouterr()
-
-    return call
 
 
 def test_the_summary_leads_with_the_verdict(linlens):
@@ -174,3 +162,10 @@ def test_new_dates_are_read_in_the_training_order(linlens, tmp_path):
     )
     _, out, _ = linlens("predict", tmp_path / "m.json", tmp_path / "new.csv")
     assert pd.read_csv(io.StringIO(out)).prediction[0] == pytest.approx(10)
+
+
+def test_the_terminal_names_flags_and_the_rows_of_the_file(linlens, tmp_path):
+    (tmp_path / "t.csv").write_text("x;y\n1,250;2\n2,500;3\n3,750;5\n")
+    assert "decimal mark (--decimal)" in linlens("check", tmp_path / "t.csv", "--target", "y")[2]
+    _, out, _ = linlens("check", reference.path("davis"), "--target", "weight")
+    assert "Set row 13 aside (--set-aside 12)" in out and "row 12" not in out.lower()

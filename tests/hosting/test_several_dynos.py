@@ -163,7 +163,7 @@ def test_postgres_crashes_in_mid_fit(stack, analyst):
     try:
         with pytest.raises(Refused, match=r"503 .*not answering"):
             analyst.request("GET", "/health")
-        with pytest.raises(Refused, match="not answering"):
+        with pytest.raises(Refused, match=r"503 .*not answering"):
             analyst.upload(SMALL)
         with pytest.raises(Refused, match="not answering"):
             analyst.open(href)

@@ -8,40 +8,26 @@ from tests import reference
 pytestmark = pytest.mark.browser
 
 
-def cell(page, grid, name, field):
-    row = page.locator(f"#{grid} .ag-row", has=page.get_by_text(name, exact=True))
-    return row.locator(f"[col-id={field}]")
-
-
-def pick(page, grid, name, field, value):
-    cell(page, grid, name, field).click()
-    if not page.locator(".ag-list-item").count():
-        page.click(f"#{grid} .ag-picker-field-wrapper")
-    page.locator(".ag-list-item").get_by_text(value, exact=True).click()
-
-
 def test_kinds_logs_and_options_reach_the_model(analyst):
     page = analyst.page
     analyst.upload(reference.path("houses"))
     analyst.choose("target", "price")
-    expect(cell(page, "columns", "lotsize", "relation")).to_have_text("0.54")
-    cell(page, "columns", "bedrooms", "use").locator("input").click()
+    expect(analyst.cell("columns", "lotsize", "relation")).to_have_text("0.54")
+    analyst.cell("columns", "bedrooms", "use").locator("input").click()
     page.reload()
     expect(page.locator("#target")).to_have_value("price")
-    expect(cell(page, "columns", "bedrooms", "use").locator("input")).not_to_be_checked()
+    expect(analyst.cell("columns", "bedrooms", "use").locator("input")).not_to_be_checked()
     analyst.settle()
-    pick(page, "columns", "garage", "kind", "categorical")
-    page.wait_for_url("**draft=*")
-    analyst.settle()
+    analyst.read_again(lambda: analyst.pick("columns", "garage", "kind", "categorical"))
 
     page.get_by_text("Logs, curves, levels").click()
-    pick(page, "preparation", "lotsize", "log", "log")
-    pick(page, "preparation", "driveway", "reference", "yes")
+    analyst.pick("preparation", "lotsize", "log", "log")
+    analyst.pick("preparation", "driveway", "reference", "yes")
     page.get_by_text("Model and validation options").click()
     page.get_by_role("combobox", name="Log of the target").click()
     page.get_by_role("option", name="log", exact=True).click()
     page.reload()  # the options are now in a closed section, and count all the same
-    expect(cell(page, "preparation", "lotsize", "log")).to_have_text("log")
+    expect(analyst.cell("preparation", "lotsize", "log")).to_have_text("log")
     analyst.settle()
     analyst.run()
     analyst.open("Coefficients")

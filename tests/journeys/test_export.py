@@ -1,5 +1,7 @@
 import json
+import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -11,13 +13,6 @@ from tests.browser import Analyst
 pytestmark = pytest.mark.browser
 
 
-def download(analyst, button, folder):
-    with analyst.page.expect_download() as started:
-        analyst.press(button)
-    started.value.save_as(folder / started.value.suggested_filename)
-    return folder / started.value.suggested_filename
-
-
 def test_a_mended_model_is_handed_over(analyst, browser, tmp_path):
     page, houses = analyst.page, reference.path("houses")
     analyst.diagnose(houses, "price")
@@ -26,7 +21,7 @@ def test_a_mended_model_is_handed_over(analyst, browser, tmp_path):
     expect(page.locator("#main")).to_contain_text("Last step")
     analyst.open("Export")
 
-    report = download(analyst, "Download the report", tmp_path)
+    report = analyst.download("Download the report", tmp_path)
     reader = Analyst(browser, report.as_uri(), offline=True)
     reader.page.goto(report.as_uri())
     reader.settle()
@@ -35,8 +30,8 @@ def test_a_mended_model_is_handed_over(analyst, browser, tmp_path):
     reader.page.close()
     assert reader.faults == []
 
-    model = core.load_model(download(analyst, "Download the model", tmp_path))
-    spec = json.loads(download(analyst, "Download the spec", tmp_path).read_text())
+    model = core.load_model(analyst.download("Download the model", tmp_path))
+    spec = json.loads(analyst.download("Download the spec", tmp_path).read_text())
     assert core.diagnose(core.read_table(houses), **spec).validation.scores == pytest.approx(
         model.scores
     )
@@ -45,9 +40,7 @@ def test_a_mended_model_is_handed_over(analyst, browser, tmp_path):
     new.to_csv(tmp_path / "new.csv", index=False)
     analyst.send(tmp_path / "new.csv")
     expect(page.locator("#main")).to_contain_text("Predicted 30 of 30 rows")
-    predicted = pd.read_excel(
-        download(analyst, "Predictions as Excel", tmp_path), engine="calamine"
-    )
+    predicted = pd.read_excel(analyst.download("Predictions as Excel", tmp_path), engine="calamine")
     assert predicted.lotsize.tolist() == new.lotsize.tolist()
     assert predicted.prediction.tolist() == pytest.approx(model.predict(new).prediction.tolist())
 
@@ -66,3 +59,36 @@ def test_scores_from_another_model_need_no_fit(analyst, tmp_path):
         analyst.open(title)
     expect(page.locator(".live-precision")).to_have_text("66.7%")
     expect(page.locator(".live-recall")).to_have_text("66.7%")
+
+
+def test_recalibrated_scores_are_exported(analyst, tmp_path):
+    rng = np.random.default_rng(0)
+    chance = rng.random(800)
+    frame = pd.DataFrame({"label": (rng.random(800) < chance) * 1, "score": chance**3})
+    frame.to_csv(tmp_path / "scores.csv", index=False)
+    analyst.upload(tmp_path / "scores.csv")
+    analyst.choose("target", "label")
+    analyst.page.get_by_text("Model and validation options").click()
+    analyst.choose("scores", "score")
+    analyst.run()
+    for title in ("Overview", "Calibration", "Thresholds", "Export"):
+        analyst.open(title)
+        assert not re.search("held.out|out.of.fold", analyst.text().lower()), title
+    analyst.open("Calibration")
+    analyst.press("Platt")
+    expect(analyst.page.locator("#main")).to_contain_text("recalibrated (Platt)")
+    analyst.open("Export")
+    model = core.load_model(analyst.download("Download the model", tmp_path))
+    assert model.predict(frame).probability.mean() == pytest.approx(frame.label.mean(), abs=0.01)
+
+
+def test_a_dropped_file_keeps_the_run_and_its_result_is_in_view(analyst, tmp_path):
+    page = analyst.page
+    analyst.diagnose(reference.path("houses"), "price")
+    analyst.open("Export")
+    (tmp_path / "bad.csv").write_text("lotsize;bedrooms\n1,200;2\n")
+    analyst.send(tmp_path / "bad.csv")
+    expect(page.locator("#page [role=alert]")).to_contain_text("set the decimal mark.")
+    expect(page.locator("#navigation")).to_contain_text("Coefficients")
+    analyst.send(reference.path("houses"))
+    expect(page.get_by_text("Predicted 546 of 546 rows")).to_be_in_viewport()

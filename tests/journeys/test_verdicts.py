@@ -130,5 +130,5 @@ def test_a_clicked_point_shows_its_row(analyst):
         )
     )
     page.mouse.click(point["x"] + point["width"] / 2, point["y"] + point["height"] / 2, delay=100)
-    expect(page.get_by_role("dialog")).to_contain_text("Data row 12")
+    expect(page.get_by_role("dialog")).to_contain_text("Row 13")
     expect(page.get_by_role("dialog")).to_contain_text("166")

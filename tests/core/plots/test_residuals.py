@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy.special import expit
 
+from core.data.cases import Cases
 from core.plots.residuals import (
     binned_residuals,
     leverage_plot,
@@ -10,10 +12,17 @@ from core.plots.residuals import (
     residuals_against,
     scale_location,
 )
+from core.reading.frames import from_frame
+from core.spec import ModelSpec
 
 N = 2_000
 X, NOISE = np.random.default_rng(0).normal(size=(2, N))
 ROWS = np.arange(1, N + 1)
+
+
+def cases(n):
+    frame = pd.DataFrame({"y": np.zeros(n)}, index=np.arange(1, n + 1))
+    return Cases(from_frame(frame), ModelSpec(target="y"), np.arange(n), np.zeros(n), None, ())
 
 
 def against(x, errors, **options):
@@ -29,7 +38,7 @@ def every_plot(x, errors):
         ),
         scale_location(x, errors, rows, x_label="x"),
         quantile_quantile(errors, rows),
-        leverage_plot(expit(x) / 2, errors, errors**2 / 100, rows, 2),
+        leverage_plot(expit(x) / 2, errors, errors**2 / 100, cases(len(x)), 2),
         binned_residuals(x, 1.0 * (x > 0), chance, None, x_label="x"),
     ]
 
@@ -71,7 +80,7 @@ def test_a_row_lies_beyond_a_contour_exactly_when_its_cook_distance_does():
     x, y = np.append(X[:15], 4), np.append(X[:15] + NOISE[:15], -3)
     known = sm.OLS(y, sm.add_constant(x)).fit().get_influence()
     h, t, cook = known.hat_matrix_diag, known.resid_studentized_external, known.cooks_distance[0]
-    plot = leverage_plot(h, t, cook, ROWS[:16], 2)
+    plot = leverage_plot(h, t, cook, cases(16), 2)
     assert plot.title.startswith("Row 16 pulls")
     contour = plot.curves[0]
     internal = 14 * contour.y**2 / (13 + contour.y**2)
@@ -81,7 +90,7 @@ def test_a_row_lies_beyond_a_contour_exactly_when_its_cook_distance_does():
 
 def test_leverage_one_is_named():
     values = np.array([0.1, np.nan, 0.2])
-    assert "row 2." in leverage_plot(np.array([0.3, 1, 0.3]), values, values, ROWS[:3], 1).reading
+    assert "row 2." in leverage_plot(np.array([0.3, 1, 0.3]), values, values, cases(3), 1).reading
 
 
 def test_binned_residuals_see_a_missed_curve():

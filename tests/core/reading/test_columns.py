@@ -29,7 +29,7 @@ def test_numbers(column, cells, expected):
 
 @pytest.mark.parametrize(("cell", "point", "comma"), [("1,250", 1250, 1.25), ("1.250", 1.25, 1250)])
 def test_an_ambiguous_mark_is_asked_for(column, cell, point, comma):
-    with pytest.raises(InputError, match=rf"'{cell}' in row 2 .*--decimal"):
+    with pytest.raises(InputError, match=rf"'{cell}' in row 2 .*`decimal`"):
         column([cell, "7"])
     assert column([cell, "7"], decimal=".").frame["x"][0] == point
     assert column([cell, "7"], decimal=",").frame["x"][0] == comma
@@ -43,7 +43,7 @@ def test_another_column_settles_the_mark(read):
 def test_thousands_in_a_comma_file_are_reported(column):
     table = column(["1,250", "7"], separator=",")
     assert table.frame["x"].tolist() == [1250, 7]
-    assert "--decimal" in table.notes[0]
+    assert "`decimal`" in table.notes[0]
 
 
 def test_a_mark_that_does_not_fit_is_refused(column):
@@ -110,13 +110,13 @@ def test_an_ambiguous_date_order_keeps_text(column):
     cells = ["01/02/2024", "03/04/2024"]
     table = column(cells)
     assert (table.kinds["x"], table.frame["x"].tolist()) == ("text", cells)
-    assert "--date-order" in table.notes[0]
+    assert "`date_order`" in table.notes[0]
     assert column(cells, date_order="mdy").frame["x"][0] == pd.Timestamp("2024-01-02")
 
 
 def test_day_numbers_become_dates_on_request(read):
     content = "date,y\n45322,1\n45323,2"
-    assert "--kind date=date" in read(content).notes[0]
+    assert "`kinds` date=date" in read(content).notes[0]
     assert read(content, kinds={"date": "date"}).frame["date"][0] == pd.Timestamp("2024-01-31")
 
 

@@ -72,7 +72,7 @@ def test_names_and_rows(read, content, names, rows):
 def test_the_header_row_can_be_set(read):
     assert contents(read("x,y\n7,8\n1,2\n", header_row=2)) == {"7": [1], "8": [2]}
     assert len(read("x,y\nu,v\n", header_row=0).frame) == 2
-    with pytest.raises(InputError, match="--header-row"):
+    with pytest.raises(InputError, match="`header_row`"):
         read("x,y\n1,2\n", header_row=9)
 
 
@@ -130,5 +130,5 @@ def test_sheets(read):
     assert (table.sheets, table.read_as.sheet) == (("Sheet", "Data", "More"), "Data")
     assert table.frame["a"].tolist() == [1.234, 2.5]
     assert contents(read(file.getvalue(), sheet="More")) == {"a": [5], "b": [6]}
-    with pytest.raises(InputError, match=r"no sheet 'Other'.*--sheet"):
+    with pytest.raises(InputError, match=r"no sheet 'Other'.*`sheet`"):
         read(file.getvalue(), sheet="Other")

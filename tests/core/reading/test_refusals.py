@@ -57,12 +57,12 @@ def test_a_missing_file(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"encoding": "zip"}, "--encoding"),
-        ({"encoding": "utf-8"}, "not valid utf-8.*--encoding"),
-        ({"separator": ";;"}, "--separator"),
-        ({"decimal": "x"}, "--decimal"),
-        ({"header_row": -1}, "--header-row"),
-        ({"kinds": {"a": "float"}}, "--kind"),
+        ({"encoding": "zip"}, "`encoding`"),
+        ({"encoding": "utf-8"}, "not valid utf-8.*`encoding`"),
+        ({"separator": ";;"}, "`separator`"),
+        ({"decimal": "x"}, "`decimal`"),
+        ({"header_row": -1}, "`header_row`"),
+        ({"kinds": {"a": "float"}}, "`kinds`"),
         ({"delimiter": ","}, "no reading option 'delimiter'"),
     ],
 )

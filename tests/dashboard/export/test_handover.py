@@ -84,7 +84,7 @@ def test_the_script_predicts_what_linlens_does(task, options, tmp_path, monkeypa
     new.to_csv(tmp_path / "new.csv", index=False)
     run = core.diagnose(core.read_table(tmp_path / "t.csv"), "y", fold_count=3, **options)
     text = script_text(run)
-    assert ("import core" in text) == (options.get("model") == "firth")
+    assert ("core.diagnose" in text) == (options.get("model") == "firth")
     (tmp_path / "script.py").write_text(text, encoding="utf-8")
     monkeypatch.setattr(
         sys, "argv", ["script.py", str(tmp_path / "t.csv"), str(tmp_path / "new.csv")]
@@ -161,9 +161,9 @@ def test_new_rows_are_scored_and_their_shift_named():
 def test_the_first_predictions_are_shown(task):
     run = core.diagnose(table(task), "y")
     predicted = run.predict(run.dataset)
-    first = first_predictions(run.predictor, predicted)
-    assert first.headers[:2] == ("Data row", "Predicted y")
-    assert [row[0] for row in first.rows] == list(range(1, 11))
+    first = first_predictions(run.predictor, run.dataset, predicted)
+    assert first.headers[:2] == ("Row", "Predicted y")
+    assert [row[0] for row in first.rows] == [str(label) for label in range(10)]
     assert [str(row[1]) for row in first.rows] == [str(each) for each in predicted.prediction[:10]]
     assert [row[2] for row in first.rows] == predicted.iloc[:10, 1].tolist()
 

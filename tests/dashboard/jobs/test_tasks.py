@@ -1,4 +1,5 @@
 import io
+from contextlib import nullcontext
 
 import pytest
 
@@ -69,8 +70,24 @@ def test_reading_again_replaces_only_a_table_that_no_fit_needs(store, fit):
         if fit == "cancelled":
             workspace.cancel_job(job)
     new = TASKS["read"](workspace, {"upload": upload, "replaces": earlier}, silent)["table"]
-    kept = [earlier] if fit in ("waiting", "done") else []
-    assert [table.id for table in workspace.tables()] == [new, *kept]
+    assert [table.id for table in workspace.tables()] == [new]
+    assert len(workspace.runs(new)) == (fit == "done")
+    with nullcontext() if fit in ("waiting", "done") else pytest.raises(NotFound):
+        workspace.table(earlier)
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments"), [("sample", {"name": "engel"}), ("generate", {"recipe": {"rows": 50}})]
+)
+def test_a_corrected_table_keeps_its_credit_and_truth(store, do, kind, arguments):
+    workspace = store.workspace("mine")
+    entry = workspace.table_entry(do(kind, **arguments).result["table"])
+    first = workspace.table(entry.id)
+    options = {"kinds": {first.frame.columns[0]: "text"}}
+    read = do("read", upload=entry.upload_id, options=options, replaces=entry.id)
+    second = workspace.table(read.result["table"])
+    assert (second.name, second.notes, second.truth) == (first.name, first.notes, first.truth)
+    assert first.notes and second.kinds != first.kinds
 
 
 def test_a_cancelled_fit_of_a_generated_table_leaves_nothing(store, tmp_path):

@@ -37,6 +37,7 @@ def awkward():
         "f" * 64,
         frame,
         dict(zip(frame, kinds, strict=True)),
+        pd.Index([2, 3, 7]),
         ReadOptions(kinds={"0": "date"}),
         ReadOptions(separator="\t", header_row=0),
         ("one", "two"),
@@ -53,7 +54,8 @@ def test_a_table_comes_back_exactly_after_a_restart(url, workspace, monkeypatch,
     reopened = Store(url).workspace("mine")
     loaded = reopened.table(table_id)
     pd.testing.assert_frame_equal(loaded.frame, saved.frame, check_exact=True)
-    for name in {field.name for field in fields(Dataset)} - {"frame"}:
+    assert loaded.row_labels.tolist() == [2, 3, 7]
+    for name in {field.name for field in fields(Dataset)} - {"frame", "row_labels"}:
         assert getattr(loaded, name) == getattr(saved, name)
     [entry] = reopened.tables()
     assert (entry.id, entry.name, entry.rows, entry.columns) == (table_id, saved.name, 3, 8)
@@ -86,13 +88,14 @@ def test_another_workspace_reaches_nothing_even_when_cached(url):
     assert mine.job(job).state == "queued"
 
 
-def test_a_file_is_deleted_with_the_last_table_read_from_it(url, workspace, tmp_path):
+def test_a_table_is_deleted_with_its_versions_and_its_file(url, workspace, tmp_path):
     upload = workspace.save_upload("a.csv", io.BytesIO(CSV), len(CSV))
     first, second = (workspace.save_table(numbers(), upload) for _ in range(2))
     workspace.queue_job("fit", {"table": second})
-    workspace.delete_table(first)
+    assert [entry.id for entry in workspace.tables()] == [second]
+    workspace.delete_version_if_unused(workspace.save_table(numbers(), upload))
     assert b"".join(workspace.upload_pieces(upload)) == CSV
-    Store(url).workspace("mine").delete_table(second)
+    Store(url).workspace("mine").delete_table(first)
     with pytest.raises(NotFound):
         workspace.table(second)
     assert filled_tables(url) == {}

@@ -132,6 +132,19 @@ def test_work_expires_only_after_a_set_period_without_a_run(host, url, monkeypat
     assert sweep(week, now() + timedelta(days=8)) == {}
 
 
+def test_an_old_version_lasts_as_long_as_its_table(host, monkeypatch):
+    app = host(retention_days=7)
+    visitor = Visitor(app)
+    ids = visitor.fill("plain")
+    visitor.workspace.cancel_job(ids["waiting_job"])
+    newer = visitor.do("read", upload=ids["upload"], replaces=ids["table"])["table"]
+    child = visitor.do("fit", table=newer, parent=ids["run"], spec={"target": "y"})["run"]
+    fitted = visitor.workspace.run_entry(child).created
+    monkeypatch.setattr(retention, "now", lambda: fitted + timedelta(days=7, milliseconds=-1))
+    services(app.server).store.sweep()
+    assert [run.id for run in visitor.workspace.runs(newer)] == [ids["run"], child]
+
+
 def test_only_an_upload_may_be_a_large_request(host):
     app = host()
     app.server.config["MAX_CONTENT_LENGTH"] = len(CSV) - 1

@@ -16,21 +16,17 @@ from tests.dashboard.store.support import CSV
 from tests.dashboard.web.visitor import Visitor, server_callbacks
 
 SECRET = "marzipan"
-ID_PARAMETERS = ("run", "table", "job", "draft", "other", "new")
+ID_PARAMETERS = ("run", "table", "job", "other", "new")
 # Values that carry a callback as far as the store. Any other `value` is one of the ids.
 PLAUSIBLE = {
     "n_clicks": 1,
     "n_intervals": 1,
     "row-click.data": {"row": 1},
-    "cellValueChanged": [{"colId": "kind", "data": {"name": "y"}, "value": "numeric"}],
-    "rowData": [],
-    "id": {"option": "model"},
-    "target.value": "y",
+    "data": {"target": "y", "kinds": {"y": "numeric"}},
     "goal.value": "cost",
     "miss-cost.value": 1,
     "alarm-cost.value": 1,
     "production-rate.value": None,
-    "threshold.value": 0.5,
 }
 # Any callback not named here must be seen asking for one of the first visitor's ids.
 NEVER_LOOK_UP_AN_ID = {"generate", "open_sample", "compare_with", "choose_table"}
@@ -54,7 +50,7 @@ def rows_of(url, key):
 def addresses(theirs, own):
     """Each id under each name it could have, beside the visitor's `own` ids."""
     named = [("run", theirs["run"]), ("table", theirs["table"]), ("other", theirs["run"])]
-    named += [("new", theirs["table"]), ("draft", theirs["waiting_job"])]
+    named += [("new", theirs["table"])]
     named += [("job", value) for name, value in theirs.items() if name.endswith("job")]
     return [f"?{urlencode(own | dict([pair]))}" for pair in named]
 
@@ -83,7 +79,8 @@ def walk_callback(visitor, output, ids, own):
     tries += [(f"?{urlencode(own)}", key) for key in keys]
     tries += [(search, "predictions.csv") for search in addresses(ids, own)]
     for search, key in tries:
-        answer = visitor.call(output, PLAUSIBLE | {"search": search, "value": key}, key)
+        draft = {"data": PLAUSIBLE["data"] | {"table": ids["table"]}}
+        answer = visitor.call(output, PLAUSIBLE | draft | {"search": search, "value": key}, key)
         assert answer.status_code in (200, 204), answer.text
         yield answer.get_data()
 

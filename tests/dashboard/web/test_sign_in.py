@@ -5,7 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from dashboard.store import sign_ins
+from dashboard.store import Workspace, sign_ins
+from dashboard.store.outages import Unreachable
 from dashboard.store.schema import now
 from dashboard.web.sign_in import SESSION_COOKIE
 from tests.dashboard.store.support import CSV
@@ -46,6 +47,21 @@ def test_every_route_but_health_needs_the_password(host):
 def test_signing_out_of_an_expired_session_leads_to_the_sign_in_page(host):
     answer = host(password=PASSWORD).server.test_client().post("/sign-out")
     assert (answer.status_code, answer.location) == (303, "/sign-in")
+
+
+def test_an_outage_is_a_page_that_tries_again_and_never_a_file_too_large(host, monkeypatch):
+    client = host(password=PASSWORD).server.test_client()
+    sign_in(client)
+
+    def unreachable(*_):
+        raise Unreachable
+
+    monkeypatch.setattr(Workspace, "check_room", unreachable)
+    assert client.post("/upload", data=CSV).status_code == 503
+    monkeypatch.setattr(sign_ins.SignIns, "is_open", unreachable)
+    page = client.get("/overview?run=1", headers={"Accept": "text/html,*/*"})
+    assert (page.status_code, page.mimetype, page.headers["Refresh"]) == (503, "text/html", "5")
+    assert "The database is not answering" in page.text
 
 
 def test_a_session_holds_across_processes_until_something_ends_it(host, monkeypatch):
