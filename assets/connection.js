@@ -2,11 +2,11 @@
 // failure is shown, and once the server answers again the page is brought up to date.
 (() => {
   const UNREACHABLE = "linlens cannot be reached, so that did not go through.";
-  const RETRY_MS = 1500;
+  const RETRY_MS = 2000;
   const send = window.fetch;
   const notice = Object.assign(document.createElement("div"), { id: "connection", className: "notice failure", role: "alert" });
   let watching = false;
-  let pageIsStale = false; // the last attempt to draw a page failed
+  let pageIsStale = false; // an answer that it was waiting for never came
   let scriptIsMissing = false; // Dash asks for each of its scripts only once
 
   async function watch(message) {
@@ -20,6 +20,7 @@
     notice.remove();
     if (scriptIsMissing || !document.getElementById("page")) location.reload();
     else if (pageIsStale) window.dash_clientside.shell.redraw();
+    pageIsStale = false;
   }
 
   // `status` is 0 or absent when nothing came back. `message` is the server's own, if it gave one.
@@ -32,7 +33,6 @@
   window.fetch = async (address, options) => {
     if (!String(address).includes("/_dash-")) return send(address, options);
     const isCallback = String(address).includes("_dash-update-component");
-    const drawsPage = isCallback && options.body.includes("..page.children");
     let response = null;
     let answer = null;
     try {
@@ -42,8 +42,8 @@
     } catch {
       response = null;
     }
-    if (drawsPage) pageIsStale = !response?.ok;
     if (response?.ok) return response;
+    pageIsStale ||= isCallback && !options.body.includes("job-poll"); // a poll repeats anyway
     failed(response?.status, answer?.error);
     // "No update" lets Dash end the callback as it would any other.
     return isCallback ? new Response(null, { status: 204 }) : new Promise(() => {});

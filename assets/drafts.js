@@ -13,53 +13,60 @@ window.dash_clientside.drafts = (() => {
     setProps("drafts", { data: drafts });
   }
 
-  function reveal({ section }) {
-    const details = document.querySelector(`[data-builds="${section}"]`);
-    if (details) details.open = true;
-    setTimeout(() => document.querySelector("#page [class*=-error]")?.scrollIntoView({ block: "center" }), 150);
-  }
-
-  // Returns the draft, and what the server has been asked to do with it.
-  function absorb({ key, table = null }, changes) {
+  function edit({ key, table = null }, change) {
     const drafts = stored();
     const draft = { ...drafts[key], key, table };
-    const actions = {};
-    for (const { id, property, value } of changes) {
-      delete draft.fitted;
-      if (property === "n_clicks") actions[id] = {};
-      else if (property !== "cellValueChanged") draft[id] = value ?? null;
-      else
-        for (const { data, colId, value: cell } of value) {
-          // A kind belongs to the table, once the file has been read again with it.
-          if (colId === "kind") actions[id] = { kinds: { [data.name]: cell } };
-          else draft[id] = { ...draft[id], [colId]: { ...draft[id]?.[colId], [data.name]: cell ?? null } };
-        }
-    }
+    if (change) Object.assign(draft, change(draft), { fitted: false, revision: (draft.revision ?? 0) + 1 });
     store({ ...drafts, [key]: draft });
-    return [draft, actions];
+    return draft;
+  }
+
+  const valuesOf = (controls) => controls.length && (() => Object.fromEntries(controls.map(({ id, value }) => [id, value ?? null])));
+
+  function ask(action, draft) {
+    submitted = draft.key;
+    setProps(`${action}-asked`, { data: { ...draft, at: Date.now() } });
+  }
+
+  function reveal(section, frames = 30) {
+    const details = document.querySelector(`[data-builds="${section}"]`);
+    if (details) details.open = true;
+    requestAnimationFrame(() => {
+      const error = document.querySelector("#page [class*=-error]");
+      if (error) error.parentElement.scrollIntoView({ block: "nearest" });
+      else if (frames) reveal(section, frames - 1);
+    });
   }
 
   // Dash reports a change a moment after it is made, which a reload does not wait for.
   window.addEventListener("pagehide", () => {
-    if (!form || !document.getElementById(form.inputs[0].id)) return;
-    const propsOf = (id) => window.dash_component_api.getLayout(id).props;
-    const now = form.inputs.map((input) => ({ ...input, value: propsOf(input.id)[input.property] }));
-    absorb(propsOf(form.store).data, now.filter(({ value }, place) => JSON.stringify(value) !== JSON.stringify(form.inputs[place].value)));
+    if (!form || !document.getElementById(form.controls[0].id)) return;
+    const now = form.controls.map((control) => ({ ...control, value: window.dash_component_api.getLayout(control.id).props[control.property] }));
+    edit(form.draft, valuesOf(now.filter(({ value }, place) => JSON.stringify(value) !== JSON.stringify(form.controls[place].value))));
   });
 
   return {
     record(...values) {
       const { no_update: same, callback_context: context } = window.dash_clientside;
-      form = { store: context.states_list[0].id, inputs: context.inputs_list };
-      const changed = new Set(context.triggered.map(({ prop_id: source }) => source));
-      const changes = form.inputs.filter(({ id, property }) => changed.has(`${id}.${property}`));
-      const [draft, actions] = absorb(values.at(-1), changes);
-      for (const [action, more] of Object.entries(actions)) {
-        submitted = draft.key;
-        setProps(`${action}-asked`, { data: { ...draft, ...more, at: Date.now() } });
-      }
-      // A check of the draft must not race an action, whose own refusal it would withdraw.
-      return Object.keys(actions).length ? same : draft;
+      const triggered = ({ id, property }) => context.triggered.some(({ prop_id: source }) => source === `${id}.${property}`);
+      const isButton = ({ property }) => property === "n_clicks";
+      const shown = values.at(-1);
+      // A change made while the page was being drawn is in the draft, but not yet on the screen.
+      if (shown.drawn && shown.revision !== stored()[shown.key]?.revision) window.dash_clientside.shell.redraw();
+      form = { store: context.states_list[0].id, draft: shown, controls: context.inputs_list.filter((input) => !isButton(input)) };
+      const draft = edit(shown, valuesOf(form.controls.filter(triggered)));
+      const pressed = context.inputs_list.filter(isButton).find(triggered);
+      if (!pressed) return draft;
+      ask(pressed.id, draft);
+      return same; // a check of the draft must not withdraw the action's own refusal
+    },
+
+    // A grid calls this itself, since Dash would report only the last of two quick edits.
+    recordCell(grid, field, name, value) {
+      // A kind belongs to the table, once the file has been read again with it.
+      if (field === "kind") return ask(grid, { ...edit(form.draft), kinds: { [name]: value } });
+      const change = (draft) => ({ [grid]: { ...draft[grid], [field]: { ...draft[grid]?.[field], [name]: value ?? null } } });
+      setProps(form.store, { data: edit(form.draft, change) });
     },
 
     discard(_clicks, { key }) {
@@ -89,7 +96,7 @@ window.dash_clientside.drafts = (() => {
       refused = refusal.control;
       if (!refused) return;
       setProps(refused, { error: refusal.message });
-      if (refusal.reveal) reveal(refusal);
+      if (refusal.reveal) reveal(refusal.section);
     },
   };
 })();

@@ -20,6 +20,7 @@
     significant: ({ value }) => number(value, 4),
     pValue: ({ value }) => (value !== null && value < 1e-4 ? "< 0.0001" : number(value, 2)),
     relation: ({ value, data }) => data.role ?? value?.toFixed(2).replace("-", "−"),
+    recordCell: ({ colDef, data, newValue }, grid) => window.dash_clientside.drafts.recordCell(grid, colDef.field, data.name, newValue),
     levelChoices: ({ data }) => ({ values: data.levels }),
   };
 })();

@@ -33,7 +33,9 @@ window.dash_clientside.shell = (() => {
         Object.assign(document.createElement("a"), { href: destination.download, download: "" }).click();
       }
       if (!destination?.href) return;
+      const path = location.pathname;
       history[destination.replace ? "replaceState" : "pushState"]({}, "", destination.href);
+      if (destination.replace && location.pathname === path) shownAddress = location.href;
       window.dispatchEvent(new CustomEvent("_dashprivate_pushstate"));
     },
 

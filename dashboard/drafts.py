@@ -17,19 +17,25 @@ from dashboard.store.records import Json
 
 
 class DraftStore:
-    """`actions` are the buttons, or the grid, that ask the server to act on the draft."""
+    """Each of the `buttons`, and a change of kind in one of the `grids`, asks for an action."""
 
-    def __init__(self, name: str, controls: Sequence[Input], actions: Sequence[Input]) -> None:
+    def __init__(
+        self,
+        name: str,
+        controls: Sequence[Input],
+        buttons: Sequence[str],
+        grids: Sequence[str] = (),
+    ) -> None:
         self._id = f"{name}-draft"
-        self._inputs = [*controls, *actions]
-        self._asked = [f"{action.component_id}-asked" for action in actions]
+        self._inputs = [*controls, *(Input(button, "n_clicks") for button in buttons)]
+        self._asked = [f"{action}-asked" for action in (*buttons, *grids)]
         self.changed = Input(self._id, "data")
 
     def stores(self, draft: Json) -> list[Component]:
         """For the form's layout. The draft's `key` says where the browser keeps it."""
         # A store that is drawn with no data gets its last value back, and so would ask again.
         asked = [dcc.Store(id=name, data={}) for name in self._asked]
-        return [dcc.Store(id=self._id, data=draft), *asked]
+        return [dcc.Store(id=self._id, data=draft | {"drawn": True}), *asked]
 
     @staticmethod
     def asked(action: str) -> Input:

@@ -31,7 +31,10 @@ def _choice(header: str, field: str, values: list[str], editable: str = "") -> d
 
 
 def _editable_grid(headers: Rows, rows: Rows, name: str) -> Component:
-    return grid(headers, rows, name, singleClickEdit=True, stopEditingWhenCellsLoseFocus=True)
+    edits = {"cellValueChanged": [f"recordCell(params, '{name}')"]}
+    return grid(
+        headers, rows, name, edits, singleClickEdit=True, stopEditingWhenCellsLoseFocus=True
+    )
 
 
 def _sparkline(counts: Ints) -> str:

@@ -38,6 +38,7 @@ def grid(
     columns: Sequence[dict[str, Any]],
     rows: Sequence[Sequence[Any] | dict[str, Any]],
     grid_id: str,
+    listeners: dict[str, list[str]] | None = None,
     **options: Any,
 ) -> Component:
     """Rows are lists in the columns' order, or dicts for columns that name their own `field`."""
@@ -45,6 +46,7 @@ def grid(
     component: Component = dag.AgGrid(
         id=grid_id,
         columnDefs=definitions,
+        eventListeners=listeners or {},
         rowData=[
             row if isinstance(row, dict) else {_field(j): cell for j, cell in enumerate(row)}
             for row in rows

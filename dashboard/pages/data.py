@@ -47,13 +47,9 @@ DRAFT = DraftStore(
         *(Input(name, "value") for name in ("target", "positive", "interactions", "kept")),
         *(Input(name, "value") for name in (*SELECTS, *SETTINGS)),
         *(Input(name, "checked") for name in SWITCHES),
-        Input("preparation", "cellValueChanged"),
     ],
-    [
-        Input("run", "n_clicks"),
-        Input("read-again", "n_clicks"),
-        Input("columns", "cellValueChanged"),
-    ],
+    buttons=["run", "read-again"],
+    grids=["columns"],
 )
 # Where each option's refusal is shown: the control, and the section that holds it.
 PLACES: dict[str | None, tuple[str, str | None]] = {

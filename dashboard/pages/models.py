@@ -60,7 +60,7 @@ def layout(view: View) -> Content:
     )
     mix = dmc.NumberInput(
         id="mix",
-        label="Mix α (0 is ridge, 1 is Lasso)",
+        label="Mix α (1 is Lasso)",
         value=run.elastic_net_mix,
         step=0.1,
         clampBehavior="none",

@@ -38,10 +38,10 @@ def layout(view: View) -> Content:
     except InputError as error:
         return [heading("Solvers"), notice(str(error))]
     rates, bound = _rates(problem), problem.standard.safe_rate
-    standardised, as_they_are = rates.index(bound), rates.index(problem.original.safe_rate)
+    standardised, original = rates.index(bound), rates.index(problem.original.safe_rate)
     marks: list[Any] = [{"value": standardised, "label": "Bound, standardised"}]
-    if abs(standardised - as_they_are) >= MARK_ROOM:
-        marks.append({"value": as_they_are, "label": "Bound, as they are"})
+    if abs(standardised - original) >= MARK_ROOM:
+        marks.append({"value": original, "label": "Bound, original units"})
     slider = dmc.Slider(
         id="learning-rate",
         min=0,

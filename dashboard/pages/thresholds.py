@@ -26,7 +26,7 @@ TYPED = ("goal", "goal-value", *SETTINGS)
 DRAFT = DraftStore(
     "thresholds",
     [*(Input(name, "value") for name in TYPED), Input("by-hand", "data")],
-    [Input("save-threshold", "n_clicks")],
+    buttons=["save-threshold"],
 )
 
 

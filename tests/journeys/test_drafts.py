@@ -51,6 +51,33 @@ def test_reading_again_keeps_every_choice(analyst, tmp_path):
     assert spec["reading"]["kinds"] == {"store": "categorical"}
 
 
+def test_choices_made_during_a_reading_are_shown_and_fitted(analyst, tmp_path):
+    page, held = analyst.page, []
+    analyst.upload(reference.case("shop.csv"))
+    expect(tick(analyst, "junk")).to_be_checked()
+
+    def hold_the_first_page(route):
+        if held or "page.children" not in route.request.post_data:
+            return route.continue_()
+        return held.append(route)
+
+    page.route("**/_dash-update-component*", hold_the_first_page)
+    with page.expect_request(lambda request: "page.children" in (request.post_data or "")):
+        analyst.pick("columns", "store", "kind", "categorical")
+    analyst.choose("target", "sales")
+    tick(analyst, "junk").click()
+    with page.expect_response(
+        lambda response: "page.children" in (response.request.post_data or "")
+    ):
+        held[0].continue_()
+    page.wait_for_load_state("networkidle")
+    expect(analyst.cell("columns", "store", "relation")).to_have_text("0.45")
+    expect(page.locator("#target")).to_have_value("sales")
+    expect(tick(analyst, "junk")).not_to_be_checked()
+    analyst.run()
+    assert analyst.spec(tmp_path)["features"] == ["store", "region", "ads", "price", "temp"]
+
+
 def test_the_positive_class_outlasts_a_kind_a_reload_and_back(analyst):
     page = analyst.page
     analyst.upload(reference.path("mroz"))
@@ -82,14 +109,14 @@ def test_cancel_returns_to_the_same_form(analyst, tmp_path):
     page.get_by_text(OPTIONS).click()
     analyst.choose("model", "Lasso")
     analyst.choose("folds", "Leave one out")
-    page.get_by_label("Screen the features").check()
+    page.get_by_label("Fit an intercept").uncheck()
     analyst.press("Run")
     analyst.press("Cancel")
     page.get_by_role("link", name="Back to the data").click()
     expect(page.locator("#positive")).to_have_value("no")
     page.get_by_text(OPTIONS).click()
     expect(page.locator("#folds")).to_have_value("Leave one out")
-    expect(page.get_by_label("Screen the features")).to_be_checked()
+    expect(page.get_by_label("Fit an intercept")).not_to_be_checked()
 
 
 def test_what_cannot_be_honoured_is_refused_beside_its_control(analyst, tmp_path):
