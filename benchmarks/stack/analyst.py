@@ -145,7 +145,9 @@ class Analyst:
         for group in ("inputs", "state"):
             body[group] = [slot(each["id"], each["property"]) for each in callback[group]]
         answer: Props = self.request("POST", "/_dash-update-component", json=body).json()
-        if complaint := answer.get("sideUpdate", {}).get("complaint", {}).get("children"):
+        updates = answer.get("sideUpdate", {})
+        beside_control = updates.get("refusal", {}).get("data", {}).get("message")
+        if complaint := beside_control or updates.get("complaint", {}).get("children"):
             raise Refused(complaint)
         return answer
 
