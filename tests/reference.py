@@ -1,6 +1,7 @@
 """Real tables with values from R and NIST. They live outside the project, for their licences."""
 
 import json
+import os
 from pathlib import Path
 
 import pandas as pd
@@ -15,7 +16,9 @@ SEPARATED = ["murder_rates", "wdbc"]
 
 def path(name):
     if not FOLDER.is_dir():
-        pytest.skip("the reference tables are not beside the checkout")
+        # Hundreds of tests rest on them, and CI must not pass without those.
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("the reference tables are not beside the checkout")
     return FOLDER / f"{name}.csv"
 
 

@@ -2,8 +2,6 @@
 
 import json
 
-import numpy as np
-import pandas as pd
 import pytest
 from pytest import approx
 
@@ -11,37 +9,10 @@ import core
 from core.archive import pack, unpack
 from core.crosscheck.compare import cross_check
 from tests.fits import fit_of
-
-FIXED = {"penalty": 0.02}
-MODELS = [
-    *(
-        ("regression", {"model": m} | (FIXED if m != "ols" else {}))
-        for m in ("ols", "ridge", "lasso", "elastic_net")
-    ),
-    *(("binary", {"model": m}) for m in ("logistic", "firth", "lda")),
-    ("binary", {"model": "elastic_net"} | FIXED),
-    *(("multiclass", {"model": m}) for m in ("softmax", "lda", "ovr", "ovo", "ecoc")),
-    *(("multiclass", {"model": m} | FIXED) for m in ("ridge", "lasso", "ovr")),
-    ("multiclass", {"model": "softmax", "imbalance": "weights"}),
-    ("multiclass", {"model": "ovo", "imbalance": "smote"}),
-]
+from tests.snapshots import MODELS, name_of, table
 
 
-def table(task, n=240):
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.normal(size=(n, 2)), columns=["a", "b"]).assign(
-        g=rng.choice(["u", "v"], n)
-    )
-    score = frame.a - frame.b + rng.logistic(size=n)
-    labels = np.array(["low", "middle", "top"])[np.digitize(score, [0, 1.5])]
-    return frame.assign(y={"regression": score, "binary": score > 1, "multiclass": labels}[task])
-
-
-@pytest.mark.parametrize(
-    ("task", "options"),
-    MODELS,
-    ids=lambda v: v if isinstance(v, str) else "-".join(map(str, v.values())),
-)
+@pytest.mark.parametrize(("task", "options"), MODELS, ids=[name_of(*each) for each in MODELS])
 def test_a_model_keeps_the_contract(task, options):
     frame, options = table(task), options | {"fold_count": 3}
     run = core.diagnose(frame, "y", **options)
