@@ -107,7 +107,7 @@ class Bars(Record):
     log: bool = False
 
 
-class Matrix(Record):
+class Heatmap(Record):
     shape: Literal["matrix"] = "matrix"
     title: str
     reading: str
@@ -119,4 +119,4 @@ class Matrix(Record):
     y_label: str = ""
 
 
-Evidence = Annotated[Metric | Table | Plot | Bars | Matrix, Field(discriminator="shape")]
+Evidence = Annotated[Metric | Table | Plot | Bars | Heatmap, Field(discriminator="shape")]

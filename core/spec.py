@@ -10,7 +10,7 @@ from core.records import Record
 
 Task = Literal["regression", "binary", "multiclass"]
 Transform = Literal["log", "log1p"]
-Family = Literal["ridge", "lasso", "elastic_net"]
+PenaltyKind = Literal["ridge", "lasso", "elastic_net"]
 ModelName = Literal[
     "ols",
     "logistic",
@@ -34,7 +34,7 @@ PLAIN_MODELS: dict[Task | None, ModelName] = {
     "multiclass": "softmax",
 }
 DEFAULT_THRESHOLD = 0.5
-L1_RATIOS: dict[Family, float] = {"ridge": 0.0, "lasso": 1.0, "elastic_net": 0.5}
+L1_RATIOS: dict[PenaltyKind, float] = {"ridge": 0.0, "lasso": 1.0, "elastic_net": 0.5}
 MAX_POWER = 12  # beyond this, float64 cannot tell the powers of a column apart
 MAX_KNOTS = 10
 MAX_FOLDS = 50
@@ -248,7 +248,7 @@ class ModelSpec(Record):
         if self.model in L1_RATIOS:
             unpenalised = self.penalty == 0
         else:
-            unpenalised = self.family is None and self.model in (None, *PLAIN_MODELS.values())
+            unpenalised = self.penalty_kind is None and self.model in (None, *PLAIN_MODELS.values())
         return unpenalised and self.imbalance == "none"
 
     @property
@@ -290,7 +290,7 @@ class ModelSpec(Record):
         return self.columns if self.missing == "drop" else self.roles
 
     @property
-    def family(self) -> Family | None:
+    def penalty_kind(self) -> PenaltyKind | None:
         """The kind of penalty, or None for an unpenalised model."""
         if not self.penalty:
             return None

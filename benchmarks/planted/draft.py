@@ -115,7 +115,7 @@ def make(name: str, n: int, seed: int) -> tuple[pd.DataFrame, str | None]:
     draft = Draft(n, rng)
     y = scenario.recipe(draft)
     order = rng.permutation(len(draft.beta)).tolist()
-    table = pd.DataFrame(index=range(n))
+    table = {}
     for position, source in enumerate(order, start=1):
         column = draft.x[:, source]
         if source == 0 and draft.text is not None:
@@ -125,6 +125,7 @@ def make(name: str, n: int, seed: int) -> tuple[pd.DataFrame, str | None]:
         else:
             table[f"x{position}"] = (column + rng.uniform(0, 5)) * 10 ** rng.uniform(-2, 3)
     table["y"] = y.astype(int) if scenario.task == "binary" else y * 10 ** rng.uniform(-1, 3)
+    frame = pd.DataFrame(table)
     if draft.sort_by_target:
-        table = table.sort_values("y", ignore_index=True)
-    return table, f"x{order.index(0) + 1}" if scenario.has_culprit else None
+        frame = frame.sort_values("y", ignore_index=True)
+    return frame, f"x{order.index(0) + 1}" if scenario.has_culprit else None

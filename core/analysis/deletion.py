@@ -1,4 +1,4 @@
-"""How hard each row pulls on a fit, and what moves when some rows are left out."""
+"""Case deletion: what moves when some rows are left out of a fit."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from core.arrays import Floats, Ints
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.fitting.coefficients import information_weights
 from core.fitting.fit import Fit
 from core.fitting.training import train_like, train_plain
@@ -77,14 +77,14 @@ def row_pulls(fit: Fit) -> Pulls:
     basis = factorise(fit.matrix, information, intercept=fit.spec.intercept)
     leverage, root = basis.leverage(fit.matrix, information), np.sqrt(information)
     errors = shares * (fit.response - expit(linear)) / root
-    room = np.where(leverage < FULL_LEVERAGE, 1 - leverage, np.nan)
-    cook = errors**2 * leverage / (room**2 * max(basis.rank + basis.intercept, 1))
-    return Pulls(basis, root, errors, leverage, errors / np.sqrt(room), cook)
+    one_minus_leverage = np.where(leverage < FULL_LEVERAGE, 1 - leverage, np.nan)
+    cook = errors**2 * leverage / (one_minus_leverage**2 * max(basis.rank + basis.intercept, 1))
+    return Pulls(basis, root, errors, leverage, errors / np.sqrt(one_minus_leverage), cook)
 
 
 def deletion(fit: Fit, rows: Ints) -> Deletion:
     rest = np.delete(np.arange(len(fit.cases)), rows)
-    data = Encoded(fit.cases.take(rest), fit.design, fit.matrix[rest])
+    data = ModelData(fit.cases.take(rest), fit.design, fit.matrix[rest])
     # Given scores have nothing to refit, so the line through them is what a row can move.
     solution = (train_plain(data) if fit.spec.scores else train_like(data, fit.trained)).solution
     linear = fit.matrix @ solution.coefficients + solution.intercept
@@ -95,7 +95,7 @@ def deletion(fit: Fit, rows: Ints) -> Deletion:
         sigmas = 1.0, 1.0
         weights = information_weights(np.clip(linear, -MAX_LOG_ODDS, MAX_LOG_ODDS), weights)
     else:
-        spent = parameters if fit.spec.family is None else 1
+        spent = parameters if fit.spec.penalty_kind is None else 1
         errors = (fit.response - linear)[rest]
         sigmas = (
             float(np.sqrt(weights @ fit.residuals**2 / (len(linear) - spent))),

@@ -53,7 +53,7 @@ def lacks_rows(fit: Fit) -> bool:
 
 
 def chose_penalty(fit: Fit) -> bool:
-    return fit.spec.family is not None and not fit.spec.fallback
+    return fit.spec.penalty_kind is not None and not fit.spec.fallback
 
 
 def source_columns(groups: tuple[TermGroup, ...]) -> tuple[str, ...]:

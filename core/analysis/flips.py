@@ -144,7 +144,7 @@ def _examine(fit: Fit, slopes: Floats, term: int, sure_t: float) -> Flip:
     backing = np.sign(slopes[term]) * plain.values[term + 1]
     significant = bool(backing >= OPPOSITE_T * plain.chosen_se[term + 1])
     inflation = fit.once(dependence).inflation[fit.design.term_groups[term].name]
-    unsteady = fit.spec.family is None and inflation > HIGH_VIF
+    unsteady = fit.spec.penalty_kind is None and inflation > HIGH_VIF
 
     correlations = term_correlations(fit, term)
     partner, restores = _partner(fit, slopes, term, correlations)

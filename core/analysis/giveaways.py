@@ -28,7 +28,7 @@ SPARE_ROWS = 5  # with fewer, a model can fit exactly by having enough terms
 
 
 @dataclass(frozen=True)
-class Giveaway:
+class ColumnScore:
     group: TermGroup
     score: float  # AUC, or the share of the variation in the target or its ranks
     by_rank: bool  # the ranks agree better than the values
@@ -45,7 +45,7 @@ def measured_rows(fit: Fit, most: int = MEASURING_ROWS) -> Ints:
     return np.sort(np.concatenate(kept))
 
 
-def giveaways(fit: Fit) -> list[Giveaway]:
+def single_column_scores(fit: Fit) -> list[ColumnScore]:
     """The columns closest to the target, the closest first."""
     groups = [group for group in fit.design.groups if len(group.columns) == 1]
     if len(groups) > SHORTLIST:
@@ -95,14 +95,14 @@ def _weights(fit: Fit, rows: Ints) -> Floats | None:
     return None if fit.cases.weights is None else fit.cases.weights[rows]
 
 
-def _measure(fit: Fit, group: TermGroup, rows: Ints, y_ranks: Floats) -> Giveaway:
+def _measure(fit: Fit, group: TermGroup, rows: Ints, y_ranks: Floats) -> ColumnScore:
     x, y, weights = single_values(fit, group, rows), fit.response[rows], _weights(fit, rows)
     x_ranks = ranks(x)
     in_order = float(correlations(x_ranks[:, None], y_ranks, weights)[0] ** 2)
     chance = float(2 * ndtr(-np.sqrt(in_order * (len(y) - 1))))
     if fit.cases.classes:
         auc = threshold_counts(y, x, weights).auc
-        return Giveaway(group, max(auc, 1 - auc), by_rank=True, banded=False, chance=chance)
+        return ColumnScore(group, max(auc, 1 - auc), by_rank=True, banded=False, chance=chance)
     usual = np.arange(len(y))
     if len(y) >= ROWS_TO_TRIM:
         usual = np.argpartition(np.abs(y - y.mean()), -EXTREME_ROWS)[:-EXTREME_ROWS]
@@ -114,4 +114,4 @@ def _measure(fit: Fit, group: TermGroup, rows: Ints, y_ranks: Floats) -> Giveawa
     banded = FINE_BANDS <= reachable < NO_OVERLAP and (
         correlations(x_ranks[:, None], y_ranks)[0] ** 2 >= NO_OVERLAP * reachable
     )
-    return Giveaway(group, max(straight, in_order), in_order > straight, bool(banded), chance)
+    return ColumnScore(group, max(straight, in_order), in_order > straight, bool(banded), chance)

@@ -29,5 +29,5 @@ def _unbalanced(fit: Fit) -> Fit:
 def _refitted(fit: Fit) -> Fit:
     data = fit.partition.whole
     plain = train_plain(data)
-    trained = fit.trained if fit.spec.family else plain
+    trained = fit.trained if fit.spec.penalty_kind else plain
     return replace(fit, data=data, plain=plain, trained=trained, _shared={})

@@ -22,7 +22,7 @@ from core.stats.outliers import (
     Trial,
     alignment_p_value,
     excess_p_value,
-    joint_pull,
+    jointly_influential,
     resistant_fit,
     standing_apart,
 )
@@ -46,7 +46,7 @@ NO_ROWS = np.empty(0, dtype=np.int64)
 
 @dataclass(frozen=True, eq=False)
 class Influence:
-    pulls: Pulls | None  # None when there are too few rows for an unpenalised fit
+    working: Pulls | None  # None when there are too few rows for an unpenalised fit
     without: Deletion | None = None
     proven: bool = False  # its rows disagree with the rest beyond chance
     tail: Continued | None = None  # the pattern that its rows merely continue
@@ -67,9 +67,9 @@ def influence(fit: Fit) -> Influence:
         return _by_target_alone(fit)
     if fit.separation is not None and fit.separation.complete:
         return Influence(None)
-    pulls = row_pulls(fit)
+    working = row_pulls(fit)
     if fit.plain.least_squares is not None and fit.plain.least_squares.perfect:
-        return Influence(pulls)
+        return Influence(working)
     weights = fit.cases.weights_or_ones
     table = Rows(fit.matrix, fit.response, weights / weights.mean(), bool(fit.cases.classes))
     most = max(BINARY_SAMPLE_ROWS if table.binary else SAMPLE_ROWS, ROWS_PER_TERM * terms)
@@ -79,20 +79,20 @@ def influence(fit: Fit) -> Influence:
         rare = np.flatnonzero(table.y == (table.y.mean() < 0.5))
         if len(rare) * most < ROWS_PER_TERM * terms * total:
             sample = np.arange(total)
-    suspects, proven = _suspects(table, sample, pulls)
+    suspects, proven = _suspects(table, sample, working)
     if not len(suspects):
-        suspects, proven = _pulling_together(fit, pulls), False
+        suspects, proven = _jointly_influential(fit, working), False
     if not len(suspects):
-        return Influence(pulls)
+        return Influence(working)
     tail = _tail(table, sample, suspects)
     if tail is not None and tail.share < MIN_TAIL_SHARE:
         suspects, tail = suspects[~tail.rows], None
-    return Influence(pulls, deletion(fit, suspects), proven, tail)
+    return Influence(working, deletion(fit, suspects), proven, tail)
 
 
 def _by_target_alone(fit: Fit) -> Influence:
     """With too many terms to hold a row against the others, a wild target still shows."""
-    if fit.cases.classes or fit.spec.family is None:
+    if fit.cases.classes or fit.spec.penalty_kind is None:
         return Influence(None)
     sizes = np.abs(fit.response - np.median(fit.response))
     order, scale = np.argsort(-sizes), MAD_TO_SD * np.median(sizes)
@@ -105,29 +105,29 @@ def _limit(chance: float, table: Rows, df: int) -> float:
     return -float(ndtri(chance / 2) if table.binary else stdtrit(df, chance / 2))
 
 
-def _suspects(table: Rows, sample: Ints, pulls: Pulls) -> tuple[Ints, bool]:
+def _suspects(table: Rows, sample: Ints, working: Pulls) -> tuple[Ints, bool]:
     """The worst first, and whether chance is ruled out."""
     total = len(table.y)
-    trial = resistant_fit(table.take(sample), pulls.leverage[sample], pulls.errors[sample])
+    trial = resistant_fit(table.take(sample), working.leverage[sample], working.errors[sample])
     cut = _limit(VISIBLE / total if table.binary else OUTLYING, table, trial.df)
-    outlying = np.flatnonzero(trial.surprise(table, exact=False) > cut)
-    outlying = outlying[trial.surprise(table.take(outlying)) > cut]
+    outlying = np.flatnonzero(trial.studentized_residuals(table, exact=False) > cut)
+    outlying = outlying[trial.studentized_residuals(table.take(outlying)) > cut]
     # A slip in a small level takes its whole level out of the resistant fit.
-    worst = int(np.nan_to_num(np.abs(pulls.studentized)).argmax())
-    if not table.binary and abs(pulls.studentized[worst]) > cut:
+    worst = int(np.nan_to_num(np.abs(working.studentized)).argmax())
+    if not table.binary and abs(working.studentized[worst]) > cut:
         outlying = np.union1d(outlying, [worst])
     rest = table.take(np.setdiff1d(sample, outlying, assume_unique=True))
     if not len(outlying) or len(rest.y) < len(sample) / 2 or (table.binary and not np.ptp(rest.y)):
         return NO_ROWS, False
     trial = Trial.of(rest)
-    sizes = trial.surprise(table.take(outlying))
+    sizes = trial.studentized_residuals(table.take(outlying))
     order = np.argsort(-sizes)[: int((sizes > cut).sum())]
     outlying, sizes = outlying[order], sizes[order]
     if not len(outlying):
         return NO_ROWS, False
     if table.binary:
         return outlying, bool(sizes[0] > _limit(SURE / total, table, trial.df))
-    chosen = _wrong_among(outlying, sizes, table, trial, pulls)
+    chosen = _wrong_among(outlying, sizes, table, trial, working)
     proven = excess_p_value(sizes[chosen], total, trial.df) < SURE
     return _with_companions(table, sample, outlying[chosen]), proven
 
@@ -151,26 +151,28 @@ def _with_companions(table: Rows, sample: Ints, suspects: Ints) -> Ints:
     if distance[term] < FAR_IN_COLUMN or not len(beside) or len(group) > MAX_SHARE * len(table.y):
         return suspects
     trial, rows = Trial.of(table.take(np.setdiff1d(sample, group))), table.take(group)
-    sizes = trial.surprise(rows) * np.sign(rows.y - trial.linear(rows.X))
+    sizes = trial.studentized_residuals(rows) * np.sign(rows.y - trial.linear(rows.X))
     sizes *= np.sign(sizes[0])
     least = max(_limit(SURE, table, trial.df), float(np.median(sizes[: len(suspects)])) / 3)
     return np.append(suspects, beside[sizes[len(suspects) :] > least])
 
 
-def _wrong_among(outlying: Ints, sizes: Floats, table: Rows, trial: Trial, pulls: Pulls) -> Ints:
+def _wrong_among(outlying: Ints, sizes: Floats, table: Rows, trial: Trial, working: Pulls) -> Ints:
     """Heavy tails make outliers too. Wrong rows stand apart from the tail, or pull one way."""
     total, most = len(table.y), max(int(MAX_SHARE * len(table.y)), 2)
-    others = np.minimum(np.delete(trial.surprise(table, exact=False), outlying), sizes[-1])
+    others = np.minimum(
+        np.delete(trial.studentized_residuals(table, exact=False), outlying), sizes[-1]
+    )
     kept = min(2 * TAIL_SPACINGS, len(others))
     next_largest = np.sort(np.partition(others, -kept)[-kept:])[::-1]
     apart = standing_apart(np.append(sizes, next_largest), min(len(sizes), most), SURE / 2)
     chosen = np.arange(len(sizes)) < apart
     rows = table.take(outlying)
     errors = np.sqrt(rows.w) * (rows.y - trial.linear(rows.X)) / trial.sigma
-    basis = pulls.coordinates(rows.X, outlying)[:, 1:]
-    pull = errors @ basis
-    if alignment_p_value(pull, errors, total) < ALIGNED:
-        along = np.sign(errors) * (basis @ pull) * np.sqrt(total) / np.linalg.norm(pull)
+    basis = working.coordinates(rows.X, outlying)[:, 1:]
+    tilt = errors @ basis
+    if alignment_p_value(tilt, errors, total) < ALIGNED:
+        along = np.sign(errors) * (basis @ tilt) * np.sqrt(total) / np.linalg.norm(tilt)
         if (far := along > FAR_ALONG).sum() <= most:
             chosen |= far
     # A mild outlier is not made wrong by the company of gross ones.
@@ -181,15 +183,15 @@ def _wrong_among(outlying: Ints, sizes: Floats, table: Rows, trial: Trial, pulls
     return np.flatnonzero(chosen)
 
 
-def _pulling_together(fit: Fit, pulls: Pulls) -> Ints:
-    pool = np.flatnonzero(pulls.cook > 0)
-    if not len(pool) or pulls.cook[pool].max() < NOTE_COOK:
+def _jointly_influential(fit: Fit, working: Pulls) -> Ints:
+    pool = np.flatnonzero(working.cook > 0)
+    if not len(pool) or working.cook[pool].max() < NOTE_COOK:
         return NO_ROWS
-    pool = pool[np.argsort(-pulls.cook[pool])[:POOL]]
-    rss = None if fit.cases.classes else float(pulls.errors @ pulls.errors)
-    basis = pulls.coordinates(fit.matrix[pool], pool)
-    df = len(fit.cases) - pulls.parameters
-    rows = pool[joint_pull(basis, pulls.errors[pool], rss, df, NOTE_COOK)]
+    pool = pool[np.argsort(-working.cook[pool])[:POOL]]
+    rss = None if fit.cases.classes else float(working.errors @ working.errors)
+    basis = working.coordinates(fit.matrix[pool], pool)
+    df = len(fit.cases) - working.parameters
+    rows = pool[jointly_influential(basis, working.errors[pool], rss, df, NOTE_COOK)]
     return rows if np.ptp(np.delete(fit.response, rows)) else NO_ROWS
 
 

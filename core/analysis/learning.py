@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from core.arrays import Floats, Ints
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.fitting.fit import Fit
 from core.fitting.reweighting import reweighted
 from core.fitting.scoring import row_losses
-from core.fitting.training import Trained, train, train_penalised, train_plain, train_steadied
+from core.fitting.training import Trained, ridge_fallback, train, train_penalised, train_plain
 from core.stats.losses import mean
 
 STEPS = 3
@@ -112,18 +112,20 @@ def learning_curve(fit: Fit) -> LearningCurve:
 def _sizes(fit: Fit, available: int) -> Ints:
     terms = len(fit.design.terms) + 1
     largest = min(0.85 * available, max(MAX_TRAINING_ROWS, ROWS_PER_TERM * terms))
-    smallest = largest / 8 if fit.spec.family else max(largest / 8, FEWEST_ROWS_PER_TERM * terms)
+    smallest = (
+        largest / 8 if fit.spec.penalty_kind else max(largest / 8, FEWEST_ROWS_PER_TERM * terms)
+    )
     if smallest >= largest:
         smallest = (terms + largest) / 2 if terms < largest else largest / 2
     sizes = np.unique(np.geomspace(smallest, largest, STEPS).astype(np.int64))
     return np.asarray(sizes[sizes > 2])
 
 
-def _refit(fit: Fit, data: Encoded) -> Trained:
+def _refit(fit: Fit, data: ModelData) -> Trained:
     predictor, data = fit.trained.predictor, reweighted(data)
     if predictor.code is not None or fit.spec.model == "lda":
         return train(data)
     if predictor.penalty:
         return train_penalised(data, predictor.penalty, predictor.l1_ratio or 0.0)
     # Small samples of classes are often separated.
-    return train_steadied(data) if fit.cases.classes else train_plain(data)
+    return ridge_fallback(data) if fit.cases.classes else train_plain(data)

@@ -27,7 +27,7 @@ def sign_remedy(fit: Fit, terms: list[int]) -> tuple[Remedy, ...]:
     """The tuned ridge if it gives these terms the signs they have alone, or the next that does."""
     tuned, alone = fit.tuned["ridge"], fit.once(marginals).correlation[terms]
     restored = (tuned.path.coefficients[: tuned.best + 1, terms] * alone).min(axis=1) > 0
-    if restored[-1] and fit.spec.family is None:
+    if restored[-1] and fit.spec.penalty_kind is None:
         return penalty_remedy(fit)
     if not restored.any():
         return ()
@@ -37,9 +37,9 @@ def sign_remedy(fit: Fit, terms: list[int]) -> tuple[Remedy, ...]:
 
 
 def penalty_remedy(fit: Fit) -> tuple[Remedy, ...]:
-    if fit.spec.family == "lasso":
+    if fit.spec.penalty_kind == "lasso":
         return (elastic_net_remedy(fit),)
-    if fit.spec.family is not None:
+    if fit.spec.penalty_kind is not None:
         return ()
     spec = fit.spec.revise(model="ridge", penalty="cv")
     return (Remedy(label="Steady the coefficients with ridge", spec=spec),)

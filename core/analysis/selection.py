@@ -16,7 +16,7 @@ from core.data.design import TermGroup
 from core.fitting.fit import Fit
 from core.solvers.coordinate_descent import descend
 from core.solvers.row_blocks import row_blocks
-from core.spec import Family
+from core.spec import PenaltyKind
 from core.stats.collinearity import moments
 from core.stats.smoothing import sample_rows
 
@@ -45,7 +45,7 @@ class Swap:
 
 @dataclass(frozen=True)
 class Selection:
-    kept: dict[Family, dict[TermGroup, float]]  # the share of resamples that keep any term
+    kept: dict[PenaltyKind, dict[TermGroup, float]]  # the share of resamples that keep any term
     swaps: tuple[Swap, ...]  # under Lasso, the largest effect first
 
 
@@ -64,7 +64,7 @@ class _Quadratic:
     terms: Ints
     correlation: Floats  # as the columns are: a logistic fit's weights relate any strong pair
     gram: Floats
-    pull: Floats
+    xty: Floats
     start: Floats
     unit: float
     noise: float  # σ²/n
@@ -76,28 +76,28 @@ def selection(fit: Fit) -> Selection:
     values = np.maximum(values, 0)
     shrinkage = values / (values + problem.noise / PRIOR_VARIANCE + np.finfo(float).tiny)
     draws = np.random.default_rng(fit.spec.seed).normal(size=(RESAMPLES, len(values)))
-    pulls = shrinkage * (problem.pull @ vectors) + draws * np.sqrt(problem.noise * values)
-    pulls = pulls @ vectors.T
+    redrawn = shrinkage * (problem.xty @ vectors) + draws * np.sqrt(problem.noise * values)
+    redrawn = redrawn @ vectors.T
 
     owners = [fit.design.term_groups[term] for term in problem.terms]
-    families: tuple[Family, ...] = ("lasso", "elastic_net")
-    slopes = {family: _refits(problem, pulls, _penalised(fit, family)) for family in families}
+    kinds: tuple[PenaltyKind, ...] = ("lasso", "elastic_net")
+    slopes = {kind: _refits(problem, redrawn, _penalised(fit, kind)) for kind in kinds}
     places: dict[TermGroup, list[int]] = {}
     for place, group in enumerate(owners):
         places.setdefault(group, []).append(place)
     kept = {
-        family: {group: float(b[:, own].any(axis=1).mean()) for group, own in places.items()}
-        for family, b in slopes.items()
+        kind: {group: float(b[:, own].any(axis=1).mean()) for group, own in places.items()}
+        for kind, b in slopes.items()
     }
     return Selection(kept, _swaps(problem, slopes["lasso"], owners))
 
 
-def _penalised(fit: Fit, family: Family) -> _Penalised:
-    """The model itself if it is of this family, or else the family's tuned fit."""
-    if fit.spec.family == family:
+def _penalised(fit: Fit, kind: PenaltyKind) -> _Penalised:
+    """The model itself if it is of this kind of penalty, or else the penalty's tuned fit."""
+    if fit.spec.penalty_kind == kind:
         own = fit.trained.predictor
         return _Penalised(own.coefficients, own.intercept, own.penalty or 0.0, own.l1_ratio or 0.0)
-    tuned = fit.tuned[family]
+    tuned = fit.tuned[kind]
     path, best = tuned.path, tuned.best
     return _Penalised(
         path.coefficients[best], path.intercepts[best], path.penalties[best], tuned.l1_ratio
@@ -128,16 +128,16 @@ def _quadratic(fit: Fit, lasso: _Penalised) -> _Quadratic:
     gram = block.T @ block
     unit = 1.0 if binary else response_spread(fit)
     start = lasso.slopes[terms] * np.where(np.isinf(scales), 0, scales) / unit
-    pull = gram @ start + np.asarray(gradient)[terms] / scales / unit
+    xty = gram @ start + np.asarray(gradient)[terms] / scales / unit
     variance = 1.0 if binary else float(fit.tuned["lasso"].loss.min()) / unit**2
     noise = variance * float(shares @ shares)
-    return _Quadratic(terms, correlation, gram, pull, start, unit, noise)
+    return _Quadratic(terms, correlation, gram, xty, start, unit, noise)
 
 
-def _refits(problem: _Quadratic, pulls: Floats, model: _Penalised) -> Floats:
+def _refits(problem: _Quadratic, redrawn: Floats, model: _Penalised) -> Floats:
     l1 = np.array([model.penalty * model.l1_ratio / problem.unit])
     l2 = np.array([model.penalty * (1 - model.l1_ratio)])
-    return np.array([descend(problem.gram, c, l1, l2, problem.start).values[0] for c in pulls])
+    return np.array([descend(problem.gram, c, l1, l2, problem.start).values[0] for c in redrawn])
 
 
 def _swaps(problem: _Quadratic, slopes: Floats, owners: list[TermGroup]) -> tuple[Swap, ...]:

@@ -79,9 +79,9 @@ def neighbours(fit: Fit) -> Neighbours | None:
     rows, terms = fit.matrix.shape
     solved, weights = fit.plain.least_squares, fit.cases.weights
     crowded = rows - (terms - len(fit.aliased)) - 1 < MIN_SPARE_ROWS
-    if rows < MIN_ROWS or (crowded and fit.spec.family is None):
+    if rows < MIN_ROWS or (crowded and fit.spec.penalty_kind is None):
         return None
-    if fit.separation is not None and fit.separation.complete and fit.spec.family is None:
+    if fit.separation is not None and fit.separation.complete and fit.spec.penalty_kind is None:
         return None
     order, bias = fit.cases.time_order, -1 / rows
     root = np.ones(rows) if weights is None else np.sqrt(weights / weights.mean())

@@ -63,7 +63,7 @@ def funnel_remedies(fit: Fit, spreads: Spreads) -> tuple[Remedy, ...]:
     sample, spec, clearing, narrowing = spreads.sample, fit.spec, [], []
     ratio = spreads.ranked[0].spread.cautious_ratio
     suspects = [pattern.axis for pattern in spreads.ranked[:5] if pattern.axis.group]
-    has_errors = spec.family is None  # a penalised fit has no standard errors to mend
+    has_errors = spec.penalty_kind is None  # a penalised fit has no standard errors to mend
     for scale in fit.once(rescalings):
         axes = (*suspects, Axis("", scale.model.linear))
         model = scale.model.adding(spreads.allowed) if spreads.allowed.size else scale.model

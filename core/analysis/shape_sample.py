@@ -141,7 +141,7 @@ def shape_sample(fit: Fit) -> ShapeSample | Unjudged:
         moments[serial.order] = np.arange(len(moments))
         model = replace(model, order=np.argsort(moments[rows]))
         notes.append("Judged after allowing for errors that carry over from row to row.")
-    if fit.spec.family is not None:
+    if fit.spec.penalty_kind is not None:
         notes.append("Judged without the penalty, so that shrinkage is not taken for a pattern.")
     label = "the predicted log-odds" if model.binary else f"predicted {fit.response_name}"
     return ShapeSample(

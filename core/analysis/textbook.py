@@ -44,7 +44,7 @@ def textbook_details(fit: Fit, check_id: str, status: Status) -> tuple[Evidence,
     if not tests:
         return ()
     reading = ["On the least-squares residuals, with no row set aside."]
-    if fit.spec.family is not None:
+    if fit.spec.penalty_kind is not None:
         reading.append("They belong to the fit without a penalty.")
     for name, test in tests.items():
         if _objects(test) and status != "problem" and (status, check_id) != ("note", "heavy_tails"):

@@ -27,7 +27,7 @@ def _run(fit: Fit) -> Judgement:
             f"{listing(columns)} can rule {listing([classes[k] for k in found])} in or out for "
             "some rows"
         )
-    handled = not spec.fallback and (spec.family is not None or spec.model in STAY_FINITE)
+    handled = not spec.fallback and (spec.penalty_kind is not None or spec.model in STAY_FINITE)
     ridge = Remedy(
         label="Keep the ridge penalty" if spec.fallback else "Add a ridge penalty",
         spec=spec.revise(model="ridge"),

@@ -55,8 +55,8 @@ def _run(fit: Fit) -> Judgement:
     verdict = _judge(fit, found)
     status, meaning = verdict.status, verdict.meaning
     troubled = status in ("problem", "note")
-    if troubled and fit.spec.family and chose_penalty(fit):
-        status, meaning = "note", HANDLED[fit.spec.family]
+    if troubled and fit.spec.penalty_kind and chose_penalty(fit):
+        status, meaning = "note", HANDLED[fit.spec.penalty_kind]
 
     measured = not all(math.isnan(factor) for factor in found.gvif.values())
     inflation: Evidence = Metric(
@@ -170,7 +170,7 @@ def _near(fit: Fit, clusters: tuple[Cluster, ...]) -> _Verdict:
     width = f"{number(worst.inflation**0.5, 2)} times"
     if math.isinf(worst.inflation):
         width = "millions of times"
-    subject = "unpenalised interval" if fit.spec.family else "interval"
+    subject = "unpenalised interval" if fit.spec.penalty_kind else "interval"
     headline = f"{overlap}, which makes the {subject} for {names[0]} {width} as wide"
     if len(clusters) > 1:
         headline += f"; {count(len(clusters) - 1, 'more group overlaps', 'more groups overlap')}"

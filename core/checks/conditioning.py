@@ -47,7 +47,9 @@ def _singular(fit: Fit) -> Judgement:
     cause = "there are more coefficients than rows"
     if owners:
         cause = f"other terms determine {listing([fit.design.terms[t] for t in fit.aliased])}"
-    remedy = "The penalty makes the answer unique." if fit.spec.family else "See Collinearity."
+    remedy = (
+        "The penalty makes the answer unique." if fit.spec.penalty_kind else "See Collinearity."
+    )
     return Judgement(
         status="note",
         headline=f"The condition number is infinite, because {cause}.",

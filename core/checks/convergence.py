@@ -58,11 +58,11 @@ def _stops(fit: Fit, title: str) -> Table:
     gap = number(None if solution.stop == "diverged" else solution.gap, 2)
     paths = [
         (
-            f"The {family.replace('_', ' ')} path",
+            f"The {kind.replace('_', ' ')} path",
             STOPS["converged"] if tuned.path.converged else "stopped short",
             number(float(tuned.path.gaps.max()), 2),
         )
-        for family, tuned in fit.tuned.items()
+        for kind, tuned in fit.tuned.items()
     ]
     return Table(
         title=title,

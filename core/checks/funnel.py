@@ -40,7 +40,7 @@ def run(fit: Fit) -> Judgement:
     sizes = f"SD {number(shown.spread.wide)} against {number(shown.spread.narrow)}"
     if fit.cases.weights is not None:
         sizes += ", after weighting"
-    if shown.visible and fit.spec.robust and fit.spec.family is None:
+    if shown.visible and fit.spec.robust and fit.spec.penalty_kind is None:
         status, title = "note", f"{sentence}, which robust standard errors handle"
         headline = f"{sentence} ({sizes}), which robust standard errors handle."
         meaning = (
@@ -53,7 +53,7 @@ def run(fit: Fit) -> Judgement:
             "Predictions are not biased by this, but a prediction interval of one width is too "
             "narrow for some rows and too wide for others."
         )
-        if fit.spec.family is None:
+        if fit.spec.penalty_kind is None:
             meaning += " The usual standard errors are off too; robust (HC3) ones are not."
     elif status == "note":
         mild = shown.spread.cautious_ratio < MIN_RATIO

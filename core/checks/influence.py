@@ -35,7 +35,7 @@ def run(fit: Fit) -> Judgement:
     without = found.without
     if without is not None and without.visible and without.solution.stop != "diverged":
         return _flagged(fit, found, without)
-    if found.pulls is None:
+    if found.working is None:
         return Judgement(status="inconclusive", headline=_why_not(fit))
     if fit.plain.least_squares is not None and fit.plain.least_squares.perfect:
         exact = "The fit is exact, so no row disagrees with the others."
@@ -49,9 +49,9 @@ def run(fit: Fit) -> Judgement:
             meaning="The size of some coefficients rests on very few rows. A penalty steadies it.",
             importance=0.3,
             rows=tuple(numbers),
-            evidence=(_leverage(fit, found.pulls, title, tuple(numbers)),),
+            evidence=(_leverage(fit, found.working, title, tuple(numbers)),),
         )
-    return _quiet(fit, found.pulls)
+    return _quiet(fit, found.working)
 
 
 def _why_not(fit: Fit) -> str:
@@ -63,19 +63,19 @@ def _why_not(fit: Fit) -> str:
     return f"Too few rows to tell: {count(rows, 'row')} for {count(terms, 'term')}."
 
 
-def _forced(fit: Fit, pulls: Pulls) -> list[int]:
+def _forced(fit: Fit, working: Pulls) -> list[int]:
     """The rows of leverage 1."""
-    numbers: list[int] = fit.cases.row_numbers[pulls.leverage > FULL_LEVERAGE].tolist()
+    numbers: list[int] = fit.cases.row_numbers[working.leverage > FULL_LEVERAGE].tolist()
     return numbers
 
 
-def _leverage(fit: Fit, pulls: Pulls, title: str, marked: tuple[int, ...]) -> Evidence:
-    measures = pulls.leverage, pulls.studentized, pulls.cook
-    return leverage_plot(*measures, fit.cases, pulls.parameters, title=title, marked=marked)
+def _leverage(fit: Fit, working: Pulls, title: str, marked: tuple[int, ...]) -> Evidence:
+    measures = working.leverage, working.studentized, working.cook
+    return leverage_plot(*measures, fit.cases, working.parameters, title=title, marked=marked)
 
 
-def _quiet(fit: Fit, pulls: Pulls) -> Judgement:
-    forced, worst = _forced(fit, pulls), int(np.nan_to_num(pulls.cook).argmax())
+def _quiet(fit: Fit, working: Pulls) -> Judgement:
+    forced, worst = _forced(fit, working), int(np.nan_to_num(working.cook).argmax())
     status: Status = "ok"
     title = "No row or small group of rows decides the fit"
     hardest = fit.cases.name_rows(np.array([worst]))
@@ -85,7 +85,7 @@ def _quiet(fit: Fit, pulls: Pulls) -> Judgement:
         status, title = "note", f"The fit is forced through {fit.cases.dataset.name_rows(forced)}"
         headline = f"{title} (leverage 1): no other row has the same level or range of values."
         meaning = "A coefficient rests on one row alone, so an error in that row cannot be seen."
-    elif len(fit.cases) - pulls.parameters < ROWS_TO_PASS:
+    elif len(fit.cases) - working.parameters < ROWS_TO_PASS:
         status, title = "inconclusive", "Too few rows to tell whether any is wrong"
         headline = f"{title}: none of the {len(fit.cases):,} stands out."
         meaning = "In a table this small, every row moves the fit."
@@ -95,7 +95,7 @@ def _quiet(fit: Fit, pulls: Pulls) -> Judgement:
         meaning=meaning,
         importance=0.1 if forced else 0.0,
         rows=tuple(forced[:MAX_NAMED_ROWS]),
-        evidence=(_leverage(fit, pulls, title, ()),),
+        evidence=(_leverage(fit, working, title, ()),),
     )
 
 
@@ -123,7 +123,7 @@ def _flagged(fit: Fit, found: Influence, without: Deletion) -> Judgement:
     unit = "log-odds" if fit.cases.classes else fit.response_name
     meaning = f"Predictions for the other rows move by about {number(without.shift, 2)} in {unit}. "
     culprit = fit.spec.target if blamed is None else fit.design.term_groups[blamed].columns[0]
-    handled = fit.spec.reweighting == "huber" and huber_discounts(fit, without, found.pulls)
+    handled = fit.spec.reweighting == "huber" and huber_discounts(fit, without, found.working)
     headline = f"without {them}, {size}"
     if handled:
         title = f"{named} would pull a least-squares fit, which the Huber fit handles"
@@ -142,7 +142,7 @@ def _flagged(fit: Fit, found: Influence, without: Deletion) -> Judgement:
         meaning += f" These are least-squares figures; the Huber fit does not discount {them}."
     if fit.spec.imbalance != "none":
         meaning += " These figures are for the fit without rebalancing."
-    if found.pulls is not None and (forced := set(_forced(fit, found.pulls)) - set(numbers)):
+    if found.working is not None and (forced := set(_forced(fit, found.working)) - set(numbers)):
         others = fit.cases.dataset.name_rows(sorted(forced))
         meaning += f" The fit is also forced through {others} (leverage 1)."
     groups = [fit.design.term_groups[j] for j in order[: 2 * tilted].tolist()]
@@ -150,7 +150,9 @@ def _flagged(fit: Fit, found: Influence, without: Deletion) -> Judgement:
     columns.insert(0 if found.proven or blamed is not None else len(columns), culprit)
     harm = without.shift / without.sigma_without if without.sigma_without else np.inf
     plots = (
-        () if found.pulls is None else (_leverage(fit, found.pulls, title, tuple(numbers[:500])),)
+        ()
+        if found.working is None
+        else (_leverage(fit, found.working, title, tuple(numbers[:500])),)
     )
     return Judgement(
         status="problem" if sure and not handled else "note",
@@ -165,7 +167,7 @@ def _flagged(fit: Fit, found: Influence, without: Deletion) -> Judgement:
             row_values(fit, without, blamed),
         ),
         details=plots,
-        remedies=() if found.tail or handled else row_remedies(fit, without, found.pulls),
+        remedies=() if found.tail or handled else row_remedies(fit, without, found.working),
     )
 
 

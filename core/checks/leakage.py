@@ -5,10 +5,10 @@ import numpy as np
 from core.analysis.dependence import SIGNIFICANCE, source_columns
 from core.analysis.giveaways import (
     EXACT,
-    Giveaway,
+    ColumnScore,
     formula,
-    giveaways,
     measured_rows,
+    single_column_scores,
     single_values,
     unexplained,
 )
@@ -35,7 +35,7 @@ MEANING = (
 
 def _run(fit: Fit) -> Judgement:
     fit = with_given_weights(fit)  # learned weights favour the rows that a column predicts best
-    found = giveaways(fit)
+    found = single_column_scores(fit)
     best, target = found[0], fit.spec.target
     if len(parts := formula(fit)) > 1 and best.score < 1 - EXACT:
         names = source_columns(tuple(parts))
@@ -90,7 +90,7 @@ def _has_rows(fit: Fit, rows: int, events: int) -> bool:
     return len(fit.cases) >= rows and fit.cases.smallest_class() >= events
 
 
-def _feat(fit: Fit, found: Giveaway) -> str:
+def _feat(fit: Fit, found: ColumnScore) -> str:
     share, target = percent(found.score), fit.spec.target
     if fit.cases.classes:
         return f"tells the two values of {target} apart in {share} of pairs of rows"
@@ -100,7 +100,7 @@ def _feat(fit: Fit, found: Giveaway) -> str:
     return f"explains {share} of the variation in {measured}"
 
 
-def _scores(fit: Fit, found: list[Giveaway], title: str) -> Bars:
+def _scores(fit: Fit, found: list[ColumnScore], title: str) -> Bars:
     reading = "Each column is used by itself; at 1 it predicts without error."
     if len(found) < len(fit.cases.features):
         reading += f" The {len(found)} closest columns are shown."
@@ -117,7 +117,7 @@ def _scores(fit: Fit, found: list[Giveaway], title: str) -> Bars:
     )
 
 
-def _against_target(fit: Fit, found: Giveaway) -> tuple[Evidence, ...]:
+def _against_target(fit: Fit, found: ColumnScore) -> tuple[Evidence, ...]:
     group, rows = found.group, measured_rows(fit)
     if fit.cases.classes and group.categorical:
         return ()  # the rows would pile up on a few points

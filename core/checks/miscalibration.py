@@ -68,7 +68,7 @@ def _run(fit: Fit) -> Judgement:
             f"Probabilities of {positive} are too extreme on unseen rows, by {gap} on average."
         )
         meaning = "They match the rows they were fitted to, so the model has learned some noise."
-        if fit.spec.family is None:
+        if fit.spec.penalty_kind is None:
             remedies = (Remedy(label="Add a ridge penalty", spec=fit.spec.revise(model="ridge")),)
     elif (events := _effective_events(fit)) < ENOUGH_EVENTS:
         status = "inconclusive"
@@ -135,7 +135,7 @@ def _remedies_for_bias(fit: Fit, measured: Calibration) -> tuple[Remedy, ...]:
     spec, remedies = fit.spec, []
     if not spec.intercept:
         remedies.append(Remedy(label="Add an intercept", spec=spec.revise(intercept=True)))
-    if spec.family and spec.penalty != "cv" and measured.slope > 1:
+    if spec.penalty_kind and spec.penalty != "cv" and measured.slope > 1:
         label = "Choose the penalty by cross-validation"
         remedies.append(Remedy(label=label, spec=spec.revise(penalty="cv")))
     if spec.recalibration != "isotonic":

@@ -81,7 +81,7 @@ def _other_cause(fit: Fit, held_out: float, *, widespread: bool) -> str:
     spec = fit.spec
     if spec.penalty == "cv":
         return "The penalty is already tuned, so a stronger one would not predict better."
-    if spec.family and not _better_penalties(fit, held_out):
+    if spec.penalty_kind and not _better_penalties(fit, held_out):
         return "No tuned penalty predicts clearly better than this one."
     if fit.separated and spec.plain:
         return "Separated classes make the training rows look certain: see Separation."
@@ -94,29 +94,29 @@ def _other_cause(fit: Fit, held_out: float, *, widespread: bool) -> str:
 
 
 def _better_penalties(fit: Fit, held_out: float) -> list[str]:
-    """The tuned families that clearly beat this model, the best first."""
+    """The tuned kinds of penalty that clearly beat this model, the best first."""
     power = 1 if fit.cases.classes else 2
     tuned = {
         str(each.model): each.loss**power
         for each in fit.comparison.candidates
         if each.path is not None and each.loss is not None
     }
-    better = [family for family, loss in tuned.items() if NEAR_BEST * loss < held_out]
+    better = [kind for kind, loss in tuned.items() if NEAR_BEST * loss < held_out]
     return sorted(better, key=tuned.__getitem__)
 
 
 def _remedies(fit: Fit, held_out: float) -> tuple[Remedy, ...]:
     return tuple(
-        Remedy(label=SHRINKING[family], spec=fit.spec.revise(model=family, penalty="cv"))
-        for family in _better_penalties(fit, held_out)
-        if (family, "cv") != (fit.spec.family, fit.spec.penalty)
+        Remedy(label=SHRINKING[kind], spec=fit.spec.revise(model=kind, penalty="cv"))
+        for kind in _better_penalties(fit, held_out)
+        if (kind, "cv") != (fit.spec.penalty_kind, fit.spec.penalty)
     )
 
 
 def _curve(fit: Fit, title: str, baseline: float) -> Plot:
     curve = learning_curve(fit)
-    refits = "at the same penalty" if fit.spec.family else "with a light ridge penalty"
-    how = f" {refits}" if fit.spec.family or fit.cases.classes else ""
+    refits = "at the same penalty" if fit.spec.penalty_kind else "with a light ridge penalty"
+    how = f" {refits}" if fit.spec.penalty_kind or fit.cases.classes else ""
     sides = {"Training rows": curve.training, "Unseen rows": curve.held_out}
     level = float(shown_loss(fit, np.array(baseline)))
     return Plot(

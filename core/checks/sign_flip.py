@@ -39,7 +39,7 @@ def _against_stated(
     name, group = fit.design.terms[first.term], owners[first.term]
     slope, expected = fit.trained.solution.coefficients[first.term], fit.spec.expected_signs
     size = signed(slope)
-    if fit.spec.family is None and np.isnan(found.in_model.get(first.term, Slope()).value):
+    if fit.spec.penalty_kind is None and np.isnan(found.in_model.get(first.term, Slope()).value):
         size = "positive" if slope > 0 else "negative"
     against = f" (against {group.levels[0]})" if group.categorical else ""
     headline = (
@@ -75,7 +75,7 @@ def _against_stated(
 
 
 def _too_few_rows(fit: Fit) -> bool:
-    spare = len(fit.cases) - (0 if fit.spec.family else len(fit.design.terms))
+    spare = len(fit.cases) - (0 if fit.spec.penalty_kind else len(fit.design.terms))
     few_events = fit.cases.smallest_class() < MIN_EVENTS
     return len(fit.cases) < MIN_ROWS or few_events or spare < MIN_SPARE_ROWS
 
@@ -134,7 +134,11 @@ def _headline(fit: Fit, found: Signs, partner: str) -> str:
     flip = found.flips[0]
     alone, in_model = found.alone[flip.term].value, found.in_model[flip.term].value
     by_itself = signed(alone) if np.isfinite(alone) else "negative" if in_model > 0 else "positive"
-    shrunk = f" under the {fit.spec.family.replace('_', ' ')} penalty" if fit.spec.family else ""
+    shrunk = (
+        f" under the {fit.spec.penalty_kind.replace('_', ' ')} penalty"
+        if fit.spec.penalty_kind
+        else ""
+    )
     text = (
         f"The slope of {_outcome(fit)} on {fit.design.terms[flip.term]} is {by_itself} alone "
         f"but {signed(in_model)}{shrunk} beside {partner}"
@@ -154,7 +158,7 @@ def _meaning(fit: Fit, flip: Flip, name: str, partner: str) -> str:
             f"Predictions are unharmed. The coefficient is the effect of {name} with {partner} "
             "held fixed, and must not be read as its overall direction."
         )
-    doubt = "is not proven" if fit.spec.family else "could be chance"
+    doubt = "is not proven" if fit.spec.penalty_kind else "could be chance"
     return f"Predictions are unharmed. The reversed sign {doubt}: draw no conclusion from it."
 
 

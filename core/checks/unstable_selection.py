@@ -32,15 +32,15 @@ def _run(fit: Fit) -> Judgement:
 
     swap = found.swaps[0]
     partners = listing([group.name for group in swap.partners], 3)
-    if fit.spec.family in ("ridge", "elastic_net"):
+    if fit.spec.penalty_kind in ("ridge", "elastic_net"):
         title = (
             f"Lasso would swap {swap.group.name} with {partners}, but the "
-            f"{fit.spec.family.replace('_', ' ')} penalty shares their effect"
+            f"{fit.spec.penalty_kind.replace('_', ' ')} penalty shares their effect"
         )
         return Judgement(
             status="ok", headline=f"{title}.", evidence=(_frequencies(fit, found, title),)
         )
-    is_lasso = fit.spec.family == "lasso"
+    is_lasso = fit.spec.penalty_kind == "lasso"
     status: Status = "problem" if is_lasso and enough else "note"
     involved = [group for each in found.swaps for group in (each.group, *each.partners)]
     rivals = [each.group for each in found.swaps if each.group in swap.partners]
@@ -80,8 +80,8 @@ def _frequencies(fit: Fit, found: Selection, title: str) -> Bars:
         value_label="Share of resamples that keep the column",
         labels=tuple(group.name for group in groups),
         series=tuple(
-            Series(name=names[family], values=np.array([shares[group] for group in groups]))
-            for family, shares in found.kept.items()
+            Series(name=names[kind], values=np.array([shares[group] for group in groups]))
+            for kind, shares in found.kept.items()
         ),
     )
 

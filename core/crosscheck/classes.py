@@ -8,7 +8,7 @@ from core.crosscheck import logistic, penalised
 from core.crosscheck.kind import Kind
 from core.crosscheck.ledger import ITERATIVE, Ledger
 from core.crosscheck.problem import Problem
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.fitting.class_models import binary_problems
 
 TOLERANCE, MAX_ITERATIONS = 1e-10, 20_000
@@ -29,7 +29,7 @@ def _compare_probabilities(ledger: Ledger, theirs: Floats) -> None:
     )
 
 
-def _check_softmax(ledger: Ledger, data: Encoded) -> None:
+def _check_softmax(ledger: Ledger, data: ModelData) -> None:
     from sklearn.linear_model import LogisticRegression
     from statsmodels.discrete.discrete_model import MNLogit
 
@@ -60,7 +60,7 @@ def _check_softmax(ledger: Ledger, data: Encoded) -> None:
     ledger.compare("Log-likelihood", "statsmodels", run.statistics.log_likelihood, result.llf)
 
 
-def _check_discriminant(ledger: Ledger, data: Encoded) -> None:
+def _check_discriminant(ledger: Ledger, data: ModelData) -> None:
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
     if ledger.run.statistics.shrinkage or data.cases.weights is not None:
@@ -85,12 +85,12 @@ def _check_discriminant(ledger: Ledger, data: Encoded) -> None:
     )
 
 
-def _check_code(ledger: Ledger, data: Encoded) -> None:
+def _check_code(ledger: Ledger, data: ModelData) -> None:
     run, spec = ledger.run, data.cases.spec
     if run.predictor.code is None or spec.penalty == "cv":
         ledger.notes.append("Each classifier chose its own penalty, so only scores are compared.")
         return
-    refit = penalised.refit if spec.family else logistic.refit
+    refit = penalised.refit if spec.penalty_kind else logistic.refit
     fits = [refit(own, data.matrix) for own in binary_problems(data, run.predictor.code)]
     theirs = np.column_stack([np.full(len(data.cases), np.nan) if f is None else f for f in fits])
     ours = run.rows.fitted.ravel()

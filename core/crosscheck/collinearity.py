@@ -5,7 +5,7 @@ import numpy as np
 from core.arrays import Floats
 from core.crosscheck.ledger import EXACT, Ledger
 from core.crosscheck.problem import EPSILON, ROUNDINGS, Problem
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.wording import number
 
 LOOSEST = 1e-2  # agreement to fewer digits than this shows nothing
@@ -26,7 +26,7 @@ def allow_for_rounding(ledger: Ledger, problem: Problem) -> None:
 
 
 def check_collinearity(
-    ledger: Ledger, data: Encoded, problem: Problem, weights: Floats | None = None
+    ledger: Ledger, data: ModelData, problem: Problem, weights: Floats | None = None
 ) -> None:
     """`weights` replace the rows' own in the VIFs."""
     from statsmodels.regression.linear_model import OLS

@@ -9,7 +9,7 @@ from core.crosscheck import classes, firth, least_squares, logistic, penalised, 
 from core.crosscheck.ledger import Ledger
 from core.crosscheck.result import CrossCheck, Library, TermEstimates
 from core.crosscheck.scores import check_held_out, check_scores
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.errors import InputError
 from core.progress import Progress, part, silent
 from core.run import Run
@@ -34,7 +34,7 @@ def cross_check(run: Run, progress: Progress = silent) -> CrossCheck:
     progress(0, "Refitting in statsmodels and scikit-learn")
     kind = next(kind for kind in KINDS if kind.covers(run.spec))
     design = run.predictor.design
-    data = Encoded(run.fitted_cases, design, design.matrix(run.dataset.frame, run.rows.positions))
+    data = ModelData(run.fitted_cases, design, design.matrix(run.dataset.frame, run.rows.positions))
     ledger = Ledger(run)
     # The libraries warn of separation, short rank and slow convergence, which the notes cover.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):

@@ -10,10 +10,10 @@ from scipy.special import expit
 from core.crosscheck.kind import Kind
 from core.crosscheck.ledger import ITERATIVE, NEAR_ZERO, Ledger
 from core.crosscheck.problem import Problem
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 
 
-def _check(ledger: Ledger, data: Encoded) -> None:
+def _check(ledger: Ledger, data: ModelData) -> None:
     from statsmodels.genmod.families import Binomial
     from statsmodels.genmod.generalized_linear_model import GLM
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from core.arrays import Floats
 from core.crosscheck.ledger import Ledger
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.spec import ModelSpec
 
 
 @dataclass(frozen=True)
 class Kind:
     covers: Callable[[ModelSpec], bool]
-    check: Callable[[Ledger, Encoded], None]
+    check: Callable[[Ledger, ModelData], None]
     # Fits training rows in scikit-learn and gives the linear predictor for a held-out matrix,
     # or None where scikit-learn cannot be relied on. Absent for models that it does not have.
-    refit: Callable[[Encoded, Floats], Floats | None] | None
+    refit: Callable[[ModelData, Floats], Floats | None] | None

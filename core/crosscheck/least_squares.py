@@ -10,13 +10,13 @@ from core.crosscheck.kind import Kind
 from core.crosscheck.ledger import NEAR_ZERO, Ledger
 from core.crosscheck.problem import EPSILON, ROUNDINGS, Problem
 from core.crosscheck.wald import check_wald
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.stats.textbook import TestResult
 
 ALONE = 1e-8  # a leverage this near 1 leaves the row's residual nothing but rounding
 
 
-def _check(ledger: Ledger, data: Encoded) -> None:
+def _check(ledger: Ledger, data: ModelData) -> None:
     from statsmodels.regression.linear_model import WLS
     from statsmodels.stats.stattools import durbin_watson
 
@@ -153,9 +153,9 @@ def _in_scikit_learn(problem: Problem) -> Floats:
     return problem.expand(np.append([model.intercept_][: problem.intercept], model.coef_))
 
 
-def _refit(training: Encoded, held_out: Floats) -> Floats:
+def _refit(training: ModelData, held_out: Floats) -> Floats:
     problem = Problem.of(training)
     return problem.linear(_in_scikit_learn(problem), held_out)
 
 
-KIND = Kind(lambda spec: spec.task == "regression" and spec.family is None, _check, _refit)
+KIND = Kind(lambda spec: spec.task == "regression" and spec.penalty_kind is None, _check, _refit)

@@ -9,7 +9,7 @@ from core.crosscheck.ledger import NEAR_ZERO, Ledger
 from core.crosscheck.penalised_fits import in_scikit_learn
 from core.crosscheck.problem import Problem
 from core.crosscheck.wald import check_wald
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.solvers.separation import find_separation, is_separated
 from core.wording import count
 
@@ -17,7 +17,7 @@ TOLERANCE = 1e-12
 MAX_ITERATIONS = 200
 
 
-def _check(ledger: Ledger, data: Encoded) -> None:
+def _check(ledger: Ledger, data: ModelData) -> None:
     from statsmodels.genmod.families import Binomial
     from statsmodels.genmod.generalized_linear_model import GLM
 
@@ -33,7 +33,7 @@ def _check(ledger: Ledger, data: Encoded) -> None:
             )
             return
         overlap = np.flatnonzero(~separation.rows)
-        data = Encoded(cases.take(overlap), data.design, data.matrix[overlap])
+        data = ModelData(cases.take(overlap), data.design, data.matrix[overlap])
         ledger.notes.append(
             f"Under separation the other libraries are fitted to the {count(len(overlap), 'row')} "
             "whose classes overlap, which is the limit of the fit. Coefficients that diverge are "
@@ -77,14 +77,14 @@ def _in_scikit_learn(problem: Problem) -> Floats:
     return problem.expand(model.coef_[0])
 
 
-def refit(training: Encoded, held_out: Floats) -> Floats | None:
+def refit(training: ModelData, held_out: Floats) -> Floats | None:
     cases = training.cases
     if not is_separated(training.matrix, cases.outcome, intercept=cases.spec.intercept):
         problem = Problem.of(training)
         return problem.linear(_in_scikit_learn(problem), held_out)
     problem = Problem.of(training, penalised=True)
-    steadied = in_scikit_learn(problem, 1 / len(cases), 0.0, binary=True)
-    return problem.linear(steadied.parameters, held_out) if steadied.converged else None
+    ridge = in_scikit_learn(problem, 1 / len(cases), 0.0, binary=True)
+    return problem.linear(ridge.parameters, held_out) if ridge.converged else None
 
 
-KIND = Kind(lambda spec: spec.task == "binary" and spec.family is None, _check, refit)
+KIND = Kind(lambda spec: spec.task == "binary" and spec.penalty_kind is None, _check, refit)

@@ -9,12 +9,12 @@ from core.crosscheck.ledger import EXACT, ITERATIVE, NEAR_ZERO, Ledger
 from core.crosscheck.penalised_fits import in_scikit_learn, in_statsmodels, objective
 from core.crosscheck.problem import Problem
 from core.crosscheck.result import Library
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 
 MAX_STATSMODELS_TERMS = 200  # its coordinate descent takes minutes beyond this
 
 
-def _check(ledger: Ledger, data: Encoded) -> None:
+def _check(ledger: Ledger, data: ModelData) -> None:
     problem, run = Problem.of(data, penalised=True), ledger.run
     penalty, l1_ratio = run.predictor.penalty or 0.0, run.predictor.l1_ratio or 0.0
     binary = bool(data.cases.classes)
@@ -96,11 +96,11 @@ def _check_statistics(ledger: Ledger, problem: Problem) -> None:
     ledger.compare("Durbin-Watson", "statsmodels", stored.durbin_watson, watson)
 
 
-def refit(training: Encoded, held_out: Floats) -> Floats | None:
+def refit(training: ModelData, held_out: Floats) -> Floats | None:
     problem, spec = Problem.of(training, penalised=True), training.cases.spec
     penalty, binary = float(spec.penalty or 0.0), bool(training.cases.classes)
     found = in_scikit_learn(problem, penalty, spec.l1_ratio or 0.0, binary=binary)
     return problem.linear(found.parameters, held_out) if found.converged else None
 
 
-KIND = Kind(lambda spec: spec.family is not None, _check, refit)
+KIND = Kind(lambda spec: spec.penalty_kind is not None, _check, refit)

@@ -12,7 +12,7 @@ import numpy as np
 
 from core.arrays import Bools, Floats
 from core.crosscheck.ledger import EXACT
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 
 EPSILON = float(np.finfo(np.float64).eps)
 ROUNDINGS = 100  # how many rounding errors may pile up in a result
@@ -32,7 +32,7 @@ class Problem:
     intercept: bool
 
     @classmethod
-    def of(cls, data: Encoded, *, penalised: bool = False) -> Self:
+    def of(cls, data: ModelData, *, penalised: bool = False) -> Self:
         cases, matrix = data.cases, data.matrix
         weights = cases.weights_or_ones
         mean = matrix[0] + np.average(matrix - matrix[0], axis=0, weights=weights)

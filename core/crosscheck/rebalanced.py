@@ -5,15 +5,15 @@ import numpy as np
 from core.crosscheck import logistic, penalised
 from core.crosscheck.kind import Kind
 from core.crosscheck.ledger import ITERATIVE, Ledger
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.imbalance.rebalance import prior_correction, rebalanced
 
 
-def _check(ledger: Ledger, data: Encoded) -> None:
+def _check(ledger: Ledger, data: ModelData) -> None:
     predictor = ledger.run.predictor
     refit = penalised.refit if predictor.penalty else logistic.refit
     fixed = data.cases.revised(penalty=predictor.penalty, l1_ratio=predictor.l1_ratio)
-    data = Encoded(fixed, data.design, data.matrix)
+    data = ModelData(fixed, data.design, data.matrix)
     log_odds = []
     for balanced in rebalanced(data):
         known = fixed.spec.task == "binary" and fixed.spec.model not in ("firth", "lda")

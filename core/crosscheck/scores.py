@@ -6,7 +6,7 @@ from scipy.special import expit
 from core.arrays import Floats
 from core.crosscheck.kind import Kind
 from core.crosscheck.ledger import ITERATIVE, NEAR_ZERO, Ledger
-from core.data.encoded import Encoded, Partition
+from core.data.encoded import ModelData, Partition
 from core.data.folds import make_folds
 from core.data.transforms import outcome_of, smearing
 from core.fitting.screening import learn_design
@@ -26,7 +26,7 @@ NAMES = {
 }
 
 
-def check_scores(ledger: Ledger, data: Encoded) -> None:
+def check_scores(ledger: Ledger, data: ModelData) -> None:
     """Recompute the stored scores from the stored predictions."""
     from sklearn import metrics
 
@@ -70,7 +70,7 @@ def check_scores(ledger: Ledger, data: Encoded) -> None:
         ledger.compare(f"Out-of-fold {NAMES[score]}", "scikit-learn", ours, value, floor=floor)
 
 
-def check_held_out(ledger: Ledger, data: Encoded, kind: Kind, progress: Progress) -> None:
+def check_held_out(ledger: Ledger, data: ModelData, kind: Kind, progress: Progress) -> None:
     """Refit on the run's own folds, and compare each row's prediction."""
     if data.cases.spec.penalty == "cv":
         ledger.notes.append(
@@ -111,11 +111,11 @@ def check_held_out(ledger: Ledger, data: Encoded, kind: Kind, progress: Progress
         theirs,
         ledger.row,
         floor=1.0 if data.cases.classes else float(data.cases.outcome.std()),
-        tolerance=ITERATIVE if data.cases.spec.family else 0.0,
+        tolerance=ITERATIVE if data.cases.spec.penalty_kind else 0.0,
     )
 
 
-def _expected(training: Encoded, fitted: Floats, linear: Floats) -> Floats:
+def _expected(training: ModelData, fitted: Floats, linear: Floats) -> Floats:
     cases = training.cases
     if cases.classes:
         return np.asarray(expit(linear))

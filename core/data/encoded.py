@@ -17,7 +17,7 @@ MAX_DESIGN_CELLS = 500_000_000  # 4 GB of float64
 
 
 @dataclass(frozen=True, eq=False)
-class Encoded:
+class ModelData:
     cases: Cases
     design: Design
     matrix: Floats  # (cases, terms)
@@ -39,14 +39,14 @@ class Encoded:
 class Split:
     """One fold. Its design has seen the training rows only."""
 
-    whole: Encoded
+    whole: ModelData
     design: Design
     training_rows: Ints
     held_out_rows: Ints
 
-    def training(self) -> Encoded:
+    def training(self) -> ModelData:
         rows = self.training_rows
-        return Encoded(self.whole.cases.take(rows), self.design, self._matrix(rows))
+        return ModelData(self.whole.cases.take(rows), self.design, self._matrix(rows))
 
     def held_out(self) -> Floats:
         return self._matrix(self.held_out_rows)
@@ -65,7 +65,7 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Partition:
-    whole: Encoded
+    whole: ModelData
     folds: Folds
     learn: Callable[[Cases, Design], Design] = Design.learn
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from core.arrays import Ints
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.models.codes import error_correcting, one_vs_one, one_vs_rest
 from core.solvers.solution import Solution
 from core.spec import ModelSpec
@@ -21,7 +21,7 @@ def code_of(spec: ModelSpec, classes: int) -> Ints | None:
     return None
 
 
-def binary_problems(data: Encoded, code: Ints) -> Iterator[Encoded]:
+def binary_problems(data: ModelData, code: Ints) -> Iterator[ModelData]:
     cases = data.cases.revised(
         task="binary",
         model="logistic",
@@ -33,7 +33,7 @@ def binary_problems(data: Encoded, code: Ints) -> Iterator[Encoded]:
         rows = np.flatnonzero(sides)
         # The two names are placeholders: each side may hold several classes.
         own = replace(cases.take(rows), outcome=(sides[rows] > 0) * 1.0, classes=cases.classes[:2])
-        yield Encoded(own, data.design, data.matrix if sides.all() else data.matrix[rows])
+        yield ModelData(own, data.design, data.matrix if sides.all() else data.matrix[rows])
 
 
 def stacked(solutions: list[Solution]) -> Solution:

@@ -109,8 +109,8 @@ def _newey_west(fit: Fit, model: Trained) -> NeweyWest:
         linear = model.predictor.linear(fit.matrix)
         errors, information = fit.response - expit(linear), information_weights(linear, weights)
         basis = factorise(fit.matrix, information, intercept=fit.spec.intercept)
-    pulls = errors if weights is None else errors * weights
-    return newey_west(fit.matrix, pulls, basis, fit.cases.time_order)
+    scores = errors if weights is None else errors * weights
+    return newey_west(fit.matrix, scores, basis, fit.cases.time_order)
 
 
 def information_weights(log_odds: Floats, weights: Floats | None) -> Floats:

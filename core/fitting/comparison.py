@@ -12,7 +12,7 @@ from core.fitting.tuning import Tuned
 from core.fitting.validation import unpredicted
 from core.models.predictor import probabilities
 from core.records import Array, Record
-from core.spec import PLAIN_MODELS, Family, ModelName
+from core.spec import PLAIN_MODELS, ModelName, PenaltyKind
 from core.stats.losses import Difference
 
 MAX_PATH_TERMS = 200  # paths are kept for the terms that grow largest; a plot shows no more
@@ -54,7 +54,7 @@ def compare(
     partition: Partition,
     baseline: Floats,
     plain: Floats | None,
-    tuned: dict[Family, Tuned],
+    tuned: dict[PenaltyKind, Tuned],
     spreads: Floats,
 ) -> Comparison:
     cases, terms = partition.scored, partition.whole.design.terms
@@ -77,11 +77,11 @@ def compare(
         )
 
     candidates = [scored("baseline", terms_kept=0), scored(plain_name, terms_kept=len(terms))]
-    for family, search in tuned.items():
+    for kind, search in tuned.items():
         path = _path(search, terms, spreads, root=not cases.classes)
         candidates.append(
             scored(
-                family,
+                kind,
                 penalty=path.penalties[path.best],
                 l1_ratio=search.l1_ratio,
                 terms_kept=path.terms_kept[path.best],
@@ -93,25 +93,27 @@ def compare(
     )
 
 
-def at_best_penalties(partition: Partition, tuned: dict[Family, Tuned]) -> dict[Family, Floats]:
-    """Each family's out-of-fold predictions, in the target's units or as probabilities."""
+def at_best_penalties(
+    partition: Partition, tuned: dict[PenaltyKind, Tuned]
+) -> dict[PenaltyKind, Floats]:
+    """Each kind of penalty's out-of-fold predictions, in the target's units or as probabilities."""
     cases = partition.whole.cases
-    expected = {family: unpredicted(cases) for family in tuned}
+    expected = {kind: unpredicted(cases) for kind in tuned}
     for fold, split in enumerate(partition):
         best = {
-            family: (s.fold_coefficients[fold][s.best], s.fold_intercepts[fold][s.best])
-            for family, s in tuned.items()
+            kind: (s.fold_coefficients[fold][s.best], s.fold_intercepts[fold][s.best])
+            for kind, s in tuned.items()
         }
         for rows, matrix in split.held_out_blocks():
-            for family, (slopes, intercept) in best.items():
+            for kind, (slopes, intercept) in best.items():
                 linear = matrix @ slopes + intercept
-                expected[family][rows] = probabilities(linear) if cases.classes else linear
+                expected[kind][rows] = probabilities(linear) if cases.classes else linear
         if cases.spec.transformed:  # the way back to the target's units is learned too
             training, rows = split.training(), split.held_out_rows
-            for family, values in expected.items():
-                solution = solution_of(*best[family], "a penalised path", "converged")
+            for kind, values in expected.items():
+                solution = solution_of(*best[kind], "a penalised path", "converged")
                 values[rows] = predictor_of(training, solution).expected(values[rows])
-    return {family: values[partition.folds.scored] for family, values in expected.items()}
+    return {kind: values[partition.folds.scored] for kind, values in expected.items()}
 
 
 def _path(tuned: Tuned, terms: tuple[str, ...], spreads: Floats, *, root: bool) -> PenaltyPath:

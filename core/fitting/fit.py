@@ -10,7 +10,7 @@ import numpy as np
 from core.arrays import Floats
 from core.data.cases import Cases
 from core.data.design import Design
-from core.data.encoded import Encoded, Partition
+from core.data.encoded import ModelData, Partition
 from core.data.transforms import response_name
 from core.fitting.comparison import Comparison
 from core.fitting.decisions import Decisions
@@ -21,7 +21,7 @@ from core.fitting.tuning import Tuned
 from core.fitting.validation import HeldOut
 from core.solvers.basis import Factorisation, factorise_rows
 from core.solvers.separation import Separation
-from core.spec import Family, ModelSpec
+from core.spec import ModelSpec, PenaltyKind
 from core.stats.collinearity import Moments, column_spreads, moments, moments_of
 from core.stats.inference import LinearInference, linear_inference
 
@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    data: Encoded  # with any learned weights
+    data: ModelData  # with any learned weights
     partition: Partition  # with the given weights alone, by which everything is scored
     trained: Trained  # the spec's model
     plain: Trained  # its unpenalised counterpart; the same object when there is no penalty
@@ -39,7 +39,7 @@ class Fit:
     spreads: Floats  # (terms,) population SDs, under the given weights
     held_out: HeldOut
     baseline: Floats  # for `held_out.cases`: predictions that ignore every column
-    tuned: dict[Family, Tuned]
+    tuned: dict[PenaltyKind, Tuned]
     comparison: Comparison
     screening: tuple[ScreeningStep, ...]
     _shared: dict[Callable[..., Any], Any] = field(default_factory=dict, repr=False)

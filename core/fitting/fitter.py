@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from core.data.cases import Cases
-from core.data.encoded import Encoded, Partition
+from core.data.encoded import ModelData, Partition
 from core.data.folds import make_folds
 from core.errors import InputError
 from core.fitting.fit import Fit
@@ -26,7 +26,7 @@ MIN_ROWS_TO_TUNE = 10  # with fewer, a penalty chosen by cross-validation is a g
 def fit_cases(cases: Cases, progress: Progress = silent) -> Fit:
     progress(0, "Fitting")
     screened = screen(cases) if cases.spec.screen else None
-    data = Encoded.of(cases, screened.design if screened else None)
+    data = ModelData.of(cases, screened.design if screened else None)
     rows, terms = data.matrix.shape
     if rows < min(terms + cases.spec.intercept, MIN_ROWS_TO_TUNE):
         raise InputError(
@@ -65,7 +65,7 @@ def fit_cases(cases: Cases, progress: Progress = silent) -> Fit:
     if not spec.plain or spec.recalibration or spec.reweighting:
         progress(0.6, "Fitting the chosen model")
         trained = follow_spec(
-            data, rivals.tuned[spec.family] if spec.family and on_all_rows else None
+            data, rivals.tuned[spec.penalty_kind] if spec.penalty_kind and on_all_rows else None
         )
     held_out = cross_validate(partition, trained, part(progress, 0.6, 0.9))
 

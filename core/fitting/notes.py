@@ -38,7 +38,7 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
         notes.append(f"Rows are weighted by {cause}. Out-of-fold scores do not use those weights.")
     if fit.spec.errors != "classical" and not fit.spec.has_intervals:
         notes.append("This model has no standard errors, so your choice of them has no effect.")
-    elif fit.spec.robust and fit.spec.family is None:
+    elif fit.spec.robust and fit.spec.penalty_kind is None:
         kind = "Newey-West" if fit.spec.errors == "newey_west" else "HC3"
         notes.append(f"Intervals and p-values use {kind} standard errors.")
     if fit.spec.groups and fit.spec.has_intervals:
@@ -76,7 +76,11 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
         )
     predictor = fit.trained.predictor
     if fit.spec.penalty == "cv" and predictor.penalty is not None:
-        mix = f" at a mix of α = {fit.spec.l1_ratio:g}" if fit.spec.family == "elastic_net" else ""
+        mix = (
+            f" at a mix of α = {fit.spec.l1_ratio:g}"
+            if fit.spec.penalty_kind == "elastic_net"
+            else ""
+        )
         if mix and predictor.l1_ratio != fit.spec.l1_ratio:
             mix += f", which is {predictor.l1_ratio:.6g} in the units of {fit.response_name}"
         notes.append(
@@ -85,9 +89,9 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
         )
     if fit.separated and fit.spec.imbalance != "none" and fit.spec.revise(imbalance="none").plain:
         notes.append("The classes are separated, so the rebalanced fit is a light ridge (λ = 1/n).")
-    if fit.held_out.steadied_folds:
+    if fit.held_out.ridge_fallback_folds:
         notes.append(
-            f"In {count(fit.held_out.steadied_folds, 'fold')} the training rows were separated, so "
+            f"In {count(fit.held_out.ridge_fallback_folds, 'fold')} the training rows were separated, so "
             "the out-of-fold scores there come from a light ridge penalty (λ = 1/n)."
         )
     return tuple(notes)
@@ -99,7 +103,7 @@ def _column_notes(fit: Fit) -> list[str]:
         for place, step in enumerate(fit.screening, start=1)
         if step.removed
     ]
-    if fit.screening and fit.spec.family is None:
+    if fit.screening and fit.spec.penalty_kind is None:
         notes.append(
             "The same rows chose the columns, so p-values and intervals are too confident."
         )

@@ -236,6 +236,6 @@ def _settle_model(spec: ModelSpec) -> ModelSpec:
         return spec
     penalty = "cv" if spec.penalty is None else spec.penalty
     spec = spec.revise(penalty=penalty, l1_ratio=spec.l1_ratio or 0.0)
-    if spec.model is None and spec.family:
-        return spec.revise(model=spec.family, penalty=penalty, l1_ratio=spec.l1_ratio)
+    if spec.model is None and spec.penalty_kind:
+        return spec.revise(model=spec.penalty_kind, penalty=penalty, l1_ratio=spec.l1_ratio)
     return spec

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.fitting.reweighting import reweighted
 from core.fitting.training import (
     Trained,
+    or_ridge_fallback,
     predictor_of,
     solution_of,
-    steadied,
     train,
     train_like,
 )
@@ -21,7 +21,7 @@ from core.solvers.solution import Solution
 
 
 def follow_spec(
-    data: Encoded, tuned: Tuned | None = None, start: Solution | None = None
+    data: ModelData, tuned: Tuned | None = None, start: Solution | None = None
 ) -> Trained:
     """`tuned` and `start` only save work: a search already made, and a nearby solution."""
     spec = data.cases.spec
@@ -37,15 +37,15 @@ def follow_spec(
     return trained if spec.recalibration is None else recalibrated(data, trained)
 
 
-def finite_fit(data: Encoded) -> Trained:
-    return steadied(data, follow_spec(data))
+def finite_fit(data: ModelData) -> Trained:
+    return or_ridge_fallback(data, follow_spec(data))
 
 
-def _finite_like(data: Encoded, like: Trained) -> Trained:
-    return steadied(data, train_like(data, like))
+def _finite_like(data: ModelData, like: Trained) -> Trained:
+    return or_ridge_fallback(data, train_like(data, like))
 
 
-def _balanced(data: Encoded, like: Trained) -> Trained:
+def _balanced(data: ModelData, like: Trained) -> Trained:
     """Always corrected back to the true rate, so that no later step can correct it again."""
     fits = [_finite_like(balanced, like).solution for balanced in rebalanced(data)]
     constant = np.mean(
@@ -66,7 +66,7 @@ def _balanced(data: Encoded, like: Trained) -> Trained:
     )
 
 
-def recalibrated(data: Encoded, trained: Trained) -> Trained:
+def recalibrated(data: ModelData, trained: Trained) -> Trained:
     """The second model learns from scores of rows that the first had not seen."""
     spec, partition = data.cases.spec, inner_partition(data)
     if partition is None or spec.recalibration is None:

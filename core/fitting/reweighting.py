@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from core.arrays import Floats
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.models.spread import SpreadModel
 from core.solvers.least_squares import least_squares
 
@@ -16,7 +16,7 @@ MAX_ITERATIONS, TOLERANCE = 200, 1e-9
 SPREAD_ROUNDS = 2  # the second sees errors that the widest rows no longer distort
 
 
-def reweighted(data: Encoded) -> Encoded:
+def reweighted(data: ModelData) -> ModelData:
     """The same rows, with the spec's learned weights multiplied into any given ones."""
     cases, method = data.cases, data.cases.spec.reweighting
     if method is None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from core.data.cases import Cases
 from core.data.design import Design
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.fitting.tuning import inner_partition, tune
 from core.records import Record
 from core.solvers.row_blocks import row_blocks
@@ -29,7 +29,7 @@ class Screened:
 
 def screen(cases: Cases) -> Screened:
     steps = []
-    data = Encoded.of(cases.revised(screen=False))
+    data = ModelData.of(cases.revised(screen=False))
     for title, find in (
         ("Constants", _constants),
         ("Near-duplicates", _near_duplicates),
@@ -38,7 +38,7 @@ def screen(cases: Cases) -> Screened:
         removed = find(data)
         kept = tuple(name for name in data.cases.features if name not in removed)
         if kept and removed:
-            data = Encoded.of(data.cases.under(data.cases.spec.keeping(kept)))
+            data = ModelData.of(data.cases.under(data.cases.spec.keeping(kept)))
         steps.append(ScreeningStep(step=title, removed=removed if kept else {}))
     return Screened(data.design, tuple(steps))
 
@@ -47,16 +47,16 @@ def learn_design(cases: Cases, wider: Design | None = None) -> Design:
     return screen(cases).design if cases.spec.screen else Design.learn(cases, wider)
 
 
-def _columns_of(data: Encoded, terms: list[int]) -> set[str]:
+def _columns_of(data: ModelData, terms: list[int]) -> set[str]:
     return {name for term in terms for name in data.design.term_groups[term].columns}
 
 
-def _constants(data: Encoded) -> dict[str, str]:
+def _constants(data: ModelData) -> dict[str, str]:
     varying = _columns_of(data, np.flatnonzero(np.ptp(data.matrix, axis=0)).tolist())
     return {name: "never changes" for name in data.cases.features if name not in varying}
 
 
-def _near_duplicates(data: Encoded) -> dict[str, str]:
+def _near_duplicates(data: ModelData) -> dict[str, str]:
     """Of two columns that nearly agree, the earlier one stays."""
     groups = [g for g in data.design.groups if g.name in data.design.by_column]
     groups = [g for g in groups if not g.categorical or len(g.indices) == 1]
@@ -76,7 +76,7 @@ def _near_duplicates(data: Encoded) -> dict[str, str]:
     return removed
 
 
-def _unselected(data: Encoded) -> dict[str, str]:
+def _unselected(data: ModelData) -> dict[str, str]:
     partition = inner_partition(data)
     if partition is None:
         return {}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from core.arrays import Floats
-from core.data.encoded import Encoded, Partition
+from core.data.encoded import ModelData, Partition
 from core.data.folds import make_folds
 from core.errors import InputError
 from core.fitting.comparison import Comparison, compare
@@ -11,7 +11,7 @@ from core.fitting.training import Trained
 from core.fitting.tuning import Tuned, standard_mix, tune
 from core.fitting.validation import baseline_predictions, cross_validate
 from core.progress import Progress
-from core.spec import L1_RATIOS, Family
+from core.spec import L1_RATIOS, PenaltyKind
 from core.stats.smoothing import sample_rows
 
 # Penalised fits of classes pass over the rows hundreds of times. Squared error needs one pass.
@@ -24,7 +24,7 @@ class Shortlist:
     """The three penalties, tuned on `partition`: the run's own, or a sample of it."""
 
     partition: Partition
-    tuned: dict[Family, Tuned]
+    tuned: dict[PenaltyKind, Tuned]
 
     def comparison(
         self, plain: Trained, held_out: Floats | None, spreads: Floats, progress: Progress
@@ -38,7 +38,7 @@ class Shortlist:
 
 def shortlist(partition: Partition, progress: Progress) -> Shortlist:
     cases, sample, mix = partition.whole.cases, _sampled(partition), L1_RATIOS["elastic_net"]
-    if cases.spec.family == "elastic_net" and (own := cases.spec.l1_ratio):
+    if cases.spec.penalty_kind == "elastic_net" and (own := cases.spec.l1_ratio):
         mix = own if cases.spec.penalty == "cv" else standard_mix(own, cases)
     return Shortlist(sample, tune(sample, tuple(L1_RATIOS), mix, progress))
 
@@ -53,7 +53,7 @@ def _sampled(partition: Partition) -> Partition:
     if rows <= 1.5 * most:  # not worth the difference between the pages
         return partition
     kept = sample_rows(rows, most, cases.spec.seed)
-    sample = Encoded(cases.take(kept), data.design, data.matrix[kept])
+    sample = ModelData(cases.take(kept), data.design, data.matrix[kept])
     try:
         return Partition(sample, make_folds(sample.cases), partition.learn)
     except InputError:  # a class is left in one group or period

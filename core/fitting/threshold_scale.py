@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit
 
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.fitting.procedure import recalibrated
 from core.fitting.training import Trained
 from core.spec import ProbabilityScale
@@ -17,7 +17,7 @@ DIGITS = 6
 
 
 def carried_threshold(
-    data: Encoded, trained: Trained, threshold: float, scale: ProbabilityScale
+    data: ModelData, trained: Trained, threshold: float, scale: ProbabilityScale
 ) -> float:
     """The threshold on the spec's own scale that flags the rows that `threshold` did on `scale`."""
     now = trained.predictor

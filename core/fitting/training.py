@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from core.arrays import Floats
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.data.encoders import NumericEncoder
 from core.data.transforms import smearing
 from core.fitting.class_models import binary_problems, code_of, stacked
@@ -33,7 +33,7 @@ class Trained:
     least_squares: LeastSquares | None = None
 
 
-def train(data: Encoded, tuned: Tuned | None = None, start: Solution | None = None) -> Trained:
+def train(data: ModelData, tuned: Tuned | None = None, start: Solution | None = None) -> Trained:
     """`tuned` and `start` only save work: a search already made, and a nearby solution."""
     spec = data.cases.spec
     if spec.model == "firth":
@@ -47,21 +47,21 @@ def train(data: Encoded, tuned: Tuned | None = None, start: Solution | None = No
         return _train_discriminant(data)
     if (code := code_of(spec, len(data.cases.classes))) is not None:
         problems = binary_problems(data, code)
-        solution = stacked([steadied(own, train(own)).solution for own in problems])
+        solution = stacked([or_ridge_fallback(own, train(own)).solution for own in problems])
         return Trained(predictor_of(data, solution).replacing(code=code), solution)
-    if spec.family is None:
+    if spec.penalty_kind is None:
         return train_plain(data, start)
     if spec.penalty != "cv":
         return train_penalised(data, spec.penalty or 0.0, spec.l1_ratio or 0.0)
     if tuned is None:
         if (partition := inner_partition(data)) is None:
-            return train_steadied(data)
+            return ridge_fallback(data)
         mix = spec.l1_ratio or L1_RATIOS["elastic_net"]
-        tuned = tune(partition, (spec.family,), mix)[spec.family]
+        tuned = tune(partition, (spec.penalty_kind,), mix)[spec.penalty_kind]
     return _from_path(data, tuned.path, tuned.best, tuned.l1_ratio)
 
 
-def train_plain(data: Encoded, start: Solution | None = None) -> Trained:
+def train_plain(data: ModelData, start: Solution | None = None) -> Trained:
     cases, intercept = data.cases, data.cases.spec.intercept
     if cases.spec.task == "multiclass":
         solution = softmax(
@@ -84,18 +84,18 @@ def train_plain(data: Encoded, start: Solution | None = None) -> Trained:
     return Trained(predictor_of(data, fit.solution), fit.solution, fit)
 
 
-def steadied(data: Encoded, trained: Trained) -> Trained:
+def or_ridge_fallback(data: ModelData, trained: Trained) -> Trained:
     """The fit itself, or a light ridge in place of one that has no finite answer."""
-    return train_steadied(data) if trained.solution.stop == "diverged" else trained
+    return ridge_fallback(data) if trained.solution.stop == "diverged" else trained
 
 
-def train_like(data: Encoded, like: Trained) -> Trained:
+def train_like(data: ModelData, like: Trained) -> Trained:
     """The same model on other rows, at the penalty already chosen."""
     penalty, l1_ratio = like.predictor.penalty, like.predictor.l1_ratio
     return train(data) if penalty is None else train_penalised(data, penalty, l1_ratio or 0.0)
 
 
-def _train_discriminant(data: Encoded) -> Trained:
+def _train_discriminant(data: ModelData) -> Trained:
     cases = data.cases
     found = discriminant(data.matrix, cases.outcome, len(cases.classes), cases.weights)
     solution = solution_of(found.coefficients, found.intercepts, "the scatter matrices", "exact")
@@ -113,7 +113,7 @@ def solution_of(slopes: Floats, constant: Floats | float, solver: str, stop: Sto
     return Solution(slopes, 0.0, solver, stop, intercepts=np.asarray(constant))
 
 
-def train_to_limit(data: Encoded, separation: Separation) -> Trained:
+def train_to_limit(data: ModelData, separation: Separation) -> Trained:
     """Where a separated fit is heading: certain of the separated rows, and fitted to the others."""
     cases, overlap = data.cases, ~separation.rows
     base = np.zeros(len(separation.direction))
@@ -131,19 +131,19 @@ def train_to_limit(data: Encoded, separation: Separation) -> Trained:
     return Trained(predictor_of(data, solution), solution)
 
 
-def train_penalised(data: Encoded, penalty: float, l1_ratio: float) -> Trained:
-    family = "ridge" if l1_ratio == 0 else "lasso" if l1_ratio == 1 else "elastic_net"
-    mix = l1_ratio if family == "elastic_net" else L1_RATIOS["elastic_net"]
-    return _from_path(data, paths_of(data, {family: [penalty]}, mix)[family], 0, l1_ratio)
+def train_penalised(data: ModelData, penalty: float, l1_ratio: float) -> Trained:
+    kind = "ridge" if l1_ratio == 0 else "lasso" if l1_ratio == 1 else "elastic_net"
+    mix = l1_ratio if kind == "elastic_net" else L1_RATIOS["elastic_net"]
+    return _from_path(data, paths_of(data, {kind: [penalty]}, mix)[kind], 0, l1_ratio)
 
 
-def train_steadied(data: Encoded) -> Trained:
+def ridge_fallback(data: ModelData) -> Trained:
     """Ridge at λ = 1/n, which amounts to a standard normal prior on standardised coefficients."""
     return train_penalised(data, 1 / len(data.cases), 0.0)
 
 
 def predictor_of(
-    data: Encoded, solution: Solution, penalty: float | None = None, l1_ratio: float | None = None
+    data: ModelData, solution: Solution, penalty: float | None = None, l1_ratio: float | None = None
 ) -> Predictor:
     cases = data.cases
     offsets: tuple[float, ...] = ()
@@ -165,7 +165,7 @@ def predictor_of(
     )
 
 
-def _from_path(data: Encoded, path: Path, index: int, l1_ratio: float) -> Trained:
+def _from_path(data: ModelData, path: Path, index: int, l1_ratio: float) -> Trained:
     stop: Stop = "converged" if path.converged else "iteration_limit"
     solution = solution_of(
         path.coefficients[index], path.intercepts[index], "a penalised path", stop
@@ -174,7 +174,7 @@ def _from_path(data: Encoded, path: Path, index: int, l1_ratio: float) -> Traine
     return Trained(predictor_of(data, solution, float(path.penalties[index]), l1_ratio), solution)
 
 
-def _remainders(data: Encoded) -> Floats | None:
+def _remainders(data: ModelData) -> Floats | None:
     """What rounding took from each power of a column; high-degree fits need it back."""
     powered = [e for e in data.design.encoders if isinstance(e, NumericEncoder) and e.degree > 1]
     if not powered:

@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 
 from core.arrays import Floats
 from core.data.cases import Cases
-from core.data.encoded import Encoded, Partition
+from core.data.encoded import ModelData, Partition
 from core.data.folds import make_folds
 from core.errors import InputError
 from core.models.predictor import probabilities
 from core.progress import Progress, part, silent
 from core.solvers.compare import compare_paths, fit_paths, largest_penalty
 from core.solvers.path import Path
-from core.spec import Family
+from core.spec import PenaltyKind
 from core.stats.losses import log_losses, mean
 
 GRID_SIZE = {"regression": 60, "binary": 25, "multiclass": 15}  # each class fit costs passes
@@ -29,7 +29,7 @@ STILL_FALLING = 1e-4  # relative gain over the grid's last step that makes widen
 
 @dataclass(frozen=True)
 class Tuned:
-    """A family's path on all rows, and how each penalty did on held-out rows."""
+    """A kind of penalty's path on all rows, and how each penalty did on held-out rows."""
 
     l1_ratio: float
     path: Path
@@ -52,12 +52,14 @@ class Tuned:
         return int(np.argmax(self.loss <= (self.loss + self.standard_error)[self.best]))
 
 
-def solver_options(data: Encoded) -> dict[str, Any]:
+def solver_options(data: ModelData) -> dict[str, Any]:
     spec = data.cases.spec
     return {"task": spec.task, "weights": data.cases.weights, "intercept": spec.intercept}
 
 
-def paths_of(data: Encoded, penalties: Mapping[str, ArrayLike], l1_ratio: float) -> dict[str, Path]:
+def paths_of(
+    data: ModelData, penalties: Mapping[str, ArrayLike], l1_ratio: float
+) -> dict[str, Path]:
     """Paths on all of `data`. With no terms, as when a fold's only column is constant, the mean."""
     matrix = data.matrix if data.design.terms else np.zeros((len(data.cases), 1))
     ranges = np.ptp(matrix, axis=0) if data.cases.spec.scaling == "min_max" else None
@@ -71,7 +73,7 @@ def paths_of(data: Encoded, penalties: Mapping[str, ArrayLike], l1_ratio: float)
     }
 
 
-def inner_partition(data: Encoded) -> Partition | None:
+def inner_partition(data: ModelData) -> Partition | None:
     """Folds within training rows, for choosing a penalty. None when the rows are too few.
 
     They share the training rows' design, which is far quicker and never sees the outer fold.
@@ -89,14 +91,14 @@ def inner_partition(data: Encoded) -> Partition | None:
 
 def tune(
     partition: Partition,
-    families: tuple[Family, ...],
+    kinds: tuple[PenaltyKind, ...],
     l1_ratio: float,
     progress: Progress = silent,
-) -> dict[Family, Tuned]:
+) -> dict[PenaltyKind, Tuned]:
     """`l1_ratio` is the elastic net's mix for a standardised target, so units do not matter."""
     spread = _target_spread(partition.whole.cases)
     equivalent = l1_ratio * spread / (l1_ratio * spread + (1 - l1_ratio))
-    grids = _grids(partition.whole, families, equivalent)
+    grids = _grids(partition.whole, kinds, equivalent)
     tuned = _validate(partition, grids, equivalent, part(progress, 0, 0.9))
     for _ in range(MAX_WIDENINGS):
         wider = {f: grid for f in grids if (grid := _widened(tuned[f])) is not None}
@@ -118,15 +120,21 @@ def _target_spread(cases: Cases) -> float:
     return float(mean(deviations**2, cases.weights) ** 0.5) or 1.0
 
 
-def _grids(data: Encoded, families: tuple[Family, ...], l1_ratio: float) -> dict[Family, Floats]:
+def _grids(
+    data: ModelData, kinds: tuple[PenaltyKind, ...], l1_ratio: float
+) -> dict[PenaltyKind, Floats]:
     task = data.cases.spec.task or "regression"
     rows, terms = data.matrix.shape
     size = GRID_SIZE[task]
     top = largest_penalty(data.matrix, data.cases.response, **solver_options(data)) or 1.0
     lasso = top * np.geomspace(1, LASSO_DEPTH if rows > terms else WIDE_LASSO_DEPTH, size)
     ridge = np.geomspace(*RIDGE_RANGE[task], size) * max(1, terms / rows)
-    grids: dict[Family, Floats] = {"ridge": ridge, "lasso": lasso, "elastic_net": lasso / l1_ratio}
-    return {family: grids[family] for family in families}
+    grids: dict[PenaltyKind, Floats] = {
+        "ridge": ridge,
+        "lasso": lasso,
+        "elastic_net": lasso / l1_ratio,
+    }
+    return {kind: grids[kind] for kind in kinds}
 
 
 def _widened(tuned: Tuned) -> Floats | None:
@@ -140,11 +148,11 @@ def _widened(tuned: Tuned) -> Floats | None:
 
 
 def _validate(
-    partition: Partition, grids: Mapping[Family, Floats], l1_ratio: float, progress: Progress
-) -> dict[Family, Tuned]:
+    partition: Partition, grids: Mapping[PenaltyKind, Floats], l1_ratio: float, progress: Progress
+) -> dict[PenaltyKind, Tuned]:
     ratios = {"ridge": 0.0, "lasso": 1.0, "elastic_net": l1_ratio}
     data = partition.whole
-    penalties = {str(family): grid for family, grid in grids.items()}
+    penalties = {str(kind): grid for kind, grid in grids.items()}
     if not partition.shares_matrix or data.cases.spec.scaling == "min_max":
         return _validate_fold_by_fold(partition, grids, ratios, progress)
     paths = compare_paths(
@@ -157,26 +165,26 @@ def _validate(
         **solver_options(data),
     )
     return {
-        family: Tuned(
-            ratios[family],
-            path := paths[family],
+        kind: Tuned(
+            ratios[kind],
+            path := paths[kind],
             list(path.fold_coefficients),
             list(path.fold_intercepts),
             path.fold_loss,
             path.cv_loss,
         )
-        for family in grids
+        for kind in grids
     }
 
 
 def _validate_fold_by_fold(
     partition: Partition,
-    grids: Mapping[Family, Floats],
+    grids: Mapping[PenaltyKind, Floats],
     ratios: dict[str, float],
     progress: Progress,
-) -> dict[Family, Tuned]:
+) -> dict[PenaltyKind, Tuned]:
     """For folds that learned different designs or scales, and so cannot share one pass."""
-    penalties = {str(family): grid for family, grid in grids.items()}
+    penalties = {str(kind): grid for kind, grid in grids.items()}
     mix = ratios["elastic_net"]
     fold_paths, fold_losses, sizes = [], [], []
     for done, split in enumerate(partition):
@@ -185,11 +193,11 @@ def _validate_fold_by_fold(
         held_out = partition.whole.cases.take(split.held_out_rows)
         y = held_out.response
         losses = {}
-        for family, path in paths.items():
+        for kind, path in paths.items():
             linears = (
                 matrix @ b + a for b, a in zip(path.coefficients, path.intercepts, strict=True)
             )
-            losses[family] = [
+            losses[kind] = [
                 mean(
                     log_losses(y, probabilities(z)) if held_out.classes else (y - z) ** 2,
                     held_out.weights,
@@ -201,13 +209,13 @@ def _validate_fold_by_fold(
         sizes.append(len(y) if held_out.weights is None else held_out.weights.sum())
     whole = paths_of(partition.whole, penalties, mix)
     return {
-        family: Tuned(
-            ratios[family],
-            whole[family],
-            [paths[family].coefficients for paths in fold_paths],
-            [paths[family].intercepts for paths in fold_paths],
-            fold_loss := np.array([losses[family] for losses in fold_losses]),
+        kind: Tuned(
+            ratios[kind],
+            whole[kind],
+            [paths[kind].coefficients for paths in fold_paths],
+            [paths[kind].intercepts for paths in fold_paths],
+            fold_loss := np.array([losses[kind] for losses in fold_losses]),
             np.average(fold_loss, axis=0, weights=sizes),
         )
-        for family in grids
+        for kind in grids
     }

@@ -7,12 +7,12 @@ from scipy.special import expit, logit
 
 from core.arrays import Floats, Ints
 from core.data.cases import Cases
-from core.data.encoded import Encoded, Partition
+from core.data.encoded import ModelData, Partition
 from core.data.folds import make_folds
 from core.fitting.decisions import Decisions
 from core.fitting.procedure import follow_spec
 from core.fitting.screening import learn_design
-from core.fitting.training import Trained, train_plain, train_steadied
+from core.fitting.training import Trained, ridge_fallback, train_plain
 from core.progress import Progress, silent
 from core.solvers.compare import compare_paths
 from core.solvers.row_blocks import row_blocks
@@ -33,7 +33,9 @@ class HeldOut:
     folds: Ints
     linear: Floats  # before any prior correction; with several classes, the same as `expected`
     expected: Floats  # in the target's units, or the probability of the positive class
-    steadied_folds: int = 0  # folds whose training rows were separated, and were fitted by ridge
+    ridge_fallback_folds: int = (
+        0  # folds whose training rows were separated, and were fitted by ridge
+    )
     ranking: Floats | None = None  # what AUC is measured on, where that is not `expected`
 
     @property
@@ -63,7 +65,7 @@ def cross_validate(
     ):
         return _least_squares_by_grams(partition)
     linears, expected = (unpredicted(partition.whole.cases) for _ in range(2))
-    steadied = 0
+    fallbacks = 0
     for done, split in enumerate(partition):
         progress(done / len(partition.folds), "Predicting held-out rows")
         data = split.training()
@@ -71,7 +73,7 @@ def cross_validate(
         start = whole.solution if whole is not None and same else None
         trained = train_plain(data, start) if plain else follow_spec(data, start=start)
         if trained.solution.stop == "diverged":
-            trained, steadied = train_steadied(data), steadied + 1
+            trained, fallbacks = ridge_fallback(data), fallbacks + 1
         del data  # frees the fold's copy of the matrix before the next is made
         rows = split.held_out_rows
         predictor = trained.predictor
@@ -80,7 +82,7 @@ def cross_validate(
         linears[rows] = linear - predictor.prior_correction if linear.ndim == 1 else expected[rows]
     scored = partition.folds.scored
     folds = partition.folds.ids[scored]
-    held_out = HeldOut(partition.scored, folds, linears[scored], expected[scored], steadied)
+    held_out = HeldOut(partition.scored, folds, linears[scored], expected[scored], fallbacks)
     return replace(held_out, ranking=_ranking_scores(held_out, partition))
 
 
@@ -116,7 +118,7 @@ def _by_own_fold(matrix: Floats, folds: Ints, slopes: Floats, intercepts: Floats
 
 def held_out_under(cases: Cases, progress: Progress = silent) -> HeldOut:
     """Out-of-fold predictions alone, for cases whose spec is complete."""
-    partition = Partition(Encoded.of(cases, learn_design(cases)), make_folds(cases), learn_design)
+    partition = Partition(ModelData.of(cases, learn_design(cases)), make_folds(cases), learn_design)
     return cross_validate(partition, None, progress)
 
 

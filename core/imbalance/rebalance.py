@@ -9,7 +9,7 @@ from scipy.special import logsumexp, softmax
 
 from core.arrays import Floats, Ints
 from core.data.cases import Cases
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.imbalance.smote import synthetic_rows
 from core.stats.priors import class_totals
 
@@ -17,7 +17,7 @@ ENSEMBLE_FITS = 10
 MAX_SYNTHETIC_ROWS = 50_000  # per class; past this, each new row is weighted to stand for several
 
 
-def rebalanced(data: Encoded) -> Iterator[Encoded]:
+def rebalanced(data: ModelData) -> Iterator[ModelData]:
     """One training set, or several whose fits are to be averaged."""
     cases = data.cases
     rng = np.random.default_rng(cases.spec.seed)
@@ -38,10 +38,10 @@ def rebalanced(data: Encoded) -> Iterator[Encoded]:
             kept = np.sort(
                 np.concatenate([rng.choice(m, smallest, replace=False) for m in members])
             )
-            yield Encoded(cases.take(kept), data.design, data.matrix[kept])
+            yield ModelData(cases.take(kept), data.design, data.matrix[kept])
 
 
-def totals(data: Encoded) -> Floats:
+def totals(data: ModelData) -> Floats:
     return class_totals(data.cases.outcome, data.cases.weights, len(data.cases.classes))
 
 
@@ -87,13 +87,15 @@ def _intercepts(scores: Floats, y: Ints, weights: Floats) -> Floats:
     return np.append(0, best.x)
 
 
-def _reweighted(data: Encoded, factors: Floats) -> Encoded:
+def _reweighted(data: ModelData, factors: Floats) -> ModelData:
     given = data.cases.weights_or_ones
     weights = given * factors * (given.sum() / (given @ factors))
     return replace(data, cases=replace(data.cases, weights=weights))
 
 
-def _with_synthetic_rows(data: Encoded, members: list[Ints], rng: np.random.Generator) -> Encoded:
+def _with_synthetic_rows(
+    data: ModelData, members: list[Ints], rng: np.random.Generator
+) -> ModelData:
     cases, largest = data.cases, max(map(len, members))
     given = cases.weights_or_ones
     matrices, stand_ins, weights = [data.matrix], [np.arange(len(cases))], [given]
@@ -110,4 +112,4 @@ def _with_synthetic_rows(data: Encoded, members: list[Ints], rng: np.random.Gene
         outcome=cases.outcome[source],
         weights=np.concatenate(weights),
     )
-    return Encoded(grown, data.design, np.vstack(matrices))
+    return ModelData(grown, data.design, np.vstack(matrices))

@@ -90,7 +90,7 @@ def _reading_changes(before: ReadOptions, after: ReadOptions) -> list[str]:
 
 def _model(spec: ModelSpec) -> str:
     penalty = f", λ = {number(spec.penalty)}" if isinstance(spec.penalty, float) else ""
-    mix = f", α = {spec.l1_ratio:g}" if spec.family == "elastic_net" else ""
+    mix = f", α = {spec.l1_ratio:g}" if spec.penalty_kind == "elastic_net" else ""
     return model_title(spec) + penalty + mix + (", standing in" if spec.fallback else "")
 
 

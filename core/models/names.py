@@ -43,13 +43,15 @@ RECALIBRATION_TITLES = {"none": "As fitted", "platt": "Platt", "isotonic": "Isot
 
 def model_title(spec: ModelSpec) -> str:
     if spec.model in ("firth", "given", "lda", "ovr", "ovo", "ecoc"):
-        return TITLES[spec.model] + (f" with {TITLES[spec.family].lower()}" if spec.family else "")
-    if spec.family is None and spec.reweighting:
+        return TITLES[spec.model] + (
+            f" with {TITLES[spec.penalty_kind].lower()}" if spec.penalty_kind else ""
+        )
+    if spec.penalty_kind is None and spec.reweighting:
         return "Huber regression" if spec.reweighting == "huber" else "Weighted least squares"
     plain = TITLES[PLAIN_MODELS[spec.task]]
-    if spec.family is None:
+    if spec.penalty_kind is None:
         return plain
-    return TITLES[spec.family] + ("" if spec.task == "regression" else f" {plain.lower()}")
+    return TITLES[spec.penalty_kind] + ("" if spec.task == "regression" else f" {plain.lower()}")
 
 
 def loss_name(spec: ModelSpec) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 
 from core.arrays import Floats
 from core.data.cases import Cases
-from core.evidence import Evidence, Matrix, Table
+from core.evidence import Evidence, Heatmap, Table
 from core.plots.calibration import reliability_plot
 from core.plots.thresholds import precision_recall_plot, roc_plot
 from core.stats.classes import likeliest_counts
@@ -16,7 +16,7 @@ def class_overview(cases: Cases, probabilities: Floats) -> list[Evidence]:
     counts, names = likeliest_counts(cases.outcome, probabilities, cases.weights), cases.classes
     errors = counts.matrix * (1 - np.eye(len(names)))
     actual, predicted = divmod(int(errors.argmax()), len(names))
-    confusion = Matrix(
+    confusion = Heatmap(
         title=f"The commonest mistake takes {names[actual]} for {names[predicted]}"
         if errors.any()
         else "Every row is predicted correctly",

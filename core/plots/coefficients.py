@@ -56,7 +56,7 @@ def how_to_read(run: Run) -> str:
 
 def _inference(run: Run) -> str:
     spec = run.spec
-    if spec.family:
+    if spec.penalty_kind:
         return "A penalty shrinks the estimates on purpose, so they have no errors or p-values."
     if spec.model in ("lda", "ovr", "ovo", "ecoc"):
         return "This model has no standard errors or p-values."

@@ -66,7 +66,7 @@ def side_by_side(fit: Fit, without: Deletion) -> Table:
     return Table(
         title="The fit with and without these rows",
         reading="The coefficients that move most come first."
-        + (" Both fits have the same penalty." if fit.spec.family else ""),
+        + (" Both fits have the same penalty." if fit.spec.penalty_kind else ""),
         headers=("Term", "With them", "Without them"),
         rows=tuple(rows),
     )

@@ -5,7 +5,7 @@ import numpy as np
 from core.analysis.dependence import HIGH_VIF, Dependence
 from core.analysis.marginals import marginals
 from core.arrays import Floats
-from core.evidence import Bars, Cell, Guide, Matrix, Series, Table
+from core.evidence import Bars, Cell, Guide, Heatmap, Series, Table
 from core.fitting.fit import Fit
 from core.fitting.statistics import MAX_CORRELATED_TERMS, fitted_gvif
 from core.stats.collinearity import moments
@@ -68,7 +68,7 @@ def inflation_table(fit: Fit, found: Dependence) -> Table:
     )
 
 
-def correlation_heatmap(fit: Fit, found: Dependence) -> Matrix:
+def correlation_heatmap(fit: Fit, found: Dependence) -> Heatmap:
     terms, owners = fit.design.terms, fit.design.term_groups
     reading = "Near 1 or −1, two terms repeat each other. Three or more can with no strong pair."
     if len(terms) > MAX_CORRELATED_TERMS:
@@ -87,7 +87,7 @@ def correlation_heatmap(fit: Fit, found: Dependence) -> Matrix:
     if round(between.max(), 2) > 0:
         pair = f"{labels[first]} and {labels[second]}"
         title = f"The closest pair shown is {pair} (r = {correlation_text(values[first, second])})"
-    return Matrix(
+    return Heatmap(
         title=title, reading=reading, row_labels=labels, column_labels=labels, values=values
     )
 

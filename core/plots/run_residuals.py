@@ -32,7 +32,7 @@ def overall_plots(run: Run) -> list[Plot]:
     if rows.leverage is not None and rows.studentized is not None and rows.cook is not None:
         parameters = round(rows.leverage.sum())
         leverage = leverage_plot(rows.leverage, rows.studentized, rows.cook, run.cases, parameters)
-        if run.spec.family:
+        if run.spec.penalty_kind:
             reading = f"{leverage.reading} These belong to the fit without a penalty."
             leverage = leverage.model_copy(update={"reading": reading})
         plots.append(leverage)

@@ -49,7 +49,7 @@ def target_scales(spec: ModelSpec, domain: Cases) -> list[ModelSpec]:
     lowest = domain.outcome.min()
     if domain.classes or spec.transformed or not spec.intercept or lowest < 0:
         return []
-    if spec.family and spec.penalty != "cv":  # a given penalty belongs to the target's units
+    if spec.penalty_kind and spec.penalty != "cv":  # a given penalty belongs to the target's units
         return []
     spec = spec.revise(ceiling=spec.ceiling or float(f"{HEADROOM * domain.outcome.max():.2g}"))
     log = spec.revise(target_transform="log" if lowest > 0 else "log1p")
@@ -86,8 +86,8 @@ def steps_between(before: ModelSpec, after: ModelSpec) -> tuple[str, ...]:
                 else f"Use {shown} in place of {name}."
             )
     steps += [f"Let the effect of {a} depend on {b}." for a, b in new_pairs(before, after)]
-    if after.family != before.family:
-        penalty = "a ridge" if after.family == "ridge" else "a Lasso"
+    if after.penalty_kind != before.penalty_kind:
+        penalty = "a ridge" if after.penalty_kind == "ridge" else "a Lasso"
         steps.append(f"Shrink the coefficients with {penalty} penalty, chosen by cross-validation.")
     if held := [name for name in after.held_level if name not in before.held_level]:
         steps.append(f"Hold the effect of {listing(held)} level far outside the range seen here.")

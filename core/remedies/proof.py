@@ -4,7 +4,7 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.data.cases import Cases
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.data.folds import Folds, make_folds
 from core.errors import InputError
 from core.fitting.prepare import prepare
@@ -31,7 +31,7 @@ def paired(cases: Cases, before: Floats, after: Floats) -> Proof:
 
 def predicted_from(training: Cases, positions: Ints) -> Floats:
     """Fit the cases' spec to them, and predict these other rows of the table."""
-    predictor = finite_fit(Encoded.of(training, learn_design(training))).predictor
+    predictor = finite_fit(ModelData.of(training, learn_design(training))).predictor
     matrix = predictor.design.matrix(training.dataset.frame, positions)
     return predictor.expected(predictor.linear(matrix))
 

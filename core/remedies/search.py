@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from core.data.cases import Cases
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.data.folds import make_folds
 from core.errors import InputError
 from core.findings import Finding
@@ -48,7 +48,7 @@ def search(
     stiffer = start.splines | {k: MIN_KNOTS for k in spec.splines if k not in start.splines}
     for tried in (spec, spec.revise(splines=stiffer)):
         final = cases.under(tried)
-        data = Encoded.of(final, design if tried == start else learn_design(final))
+        data = ModelData.of(final, design if tried == start else learn_design(final))
         with suppress(ArithmeticError):  # flexible curves can defeat the test for separation
             return shrunk(data, part(progress, 0.8, 1), reshaped=tried != start)
     return start

@@ -2,24 +2,24 @@
 
 from scipy.special import expit
 
-from core.data.encoded import Encoded
+from core.data.encoded import ModelData
 from core.fitting.comparison import at_best_penalties
 from core.fitting.scoring import loss_change, row_losses
 from core.fitting.training import train_plain
 from core.fitting.tuning import inner_partition, tune
 from core.fitting.validation import cross_validate
 from core.progress import Progress, part
-from core.spec import L1_RATIOS, Family, ModelSpec
+from core.spec import L1_RATIOS, ModelSpec, PenaltyKind
 from core.stats.losses import mean
 
 MANY_COLUMNS = 15  # with fewer, a Lasso on curves and products is slow and does no more than ridge
 LEAST_GAIN = 0.05  # of the held-out loss: a penalty costs the analyst p-values and intervals
 
 
-def shrunk(data: Encoded, progress: Progress, *, reshaped: bool) -> ModelSpec:
+def shrunk(data: ModelData, progress: Progress, *, reshaped: bool) -> ModelSpec:
     """The analyst's own penalty stays, as does a model whose intervals were asked for."""
     spec = data.cases.spec
-    if (spec.family and not spec.fallback) or spec.model == "firth":
+    if (spec.penalty_kind and not spec.fallback) or spec.model == "firth":
         return spec
     plain, deviance = not spec.fallback, float(len(data.cases))
     if plain and data.cases.classes:
@@ -35,16 +35,16 @@ def shrunk(data: Encoded, progress: Progress, *, reshaped: bool) -> ModelSpec:
     few = reshaped and len(data.design.encoders) < MANY_COLUMNS
     if few and not plain:
         return spec
-    families: tuple[Family, ...] = ("ridge",) if few else ("ridge", "lasso")
-    tuned = tune(partition, families, L1_RATIOS["elastic_net"], part(progress, 0, 0.8))
+    kinds: tuple[PenaltyKind, ...] = ("ridge",) if few else ("ridge", "lasso")
+    tuned = tune(partition, kinds, L1_RATIOS["elastic_net"], part(progress, 0, 0.8))
     scored = partition.scored
     losses = {k: row_losses(scored, v) for k, v in at_best_penalties(partition, tuned).items()}
     reference = losses["ridge"]
     if plain:
         unpenalised = cross_validate(partition, None, part(progress, 0.8, 1), plain=True)
         reference = row_losses(scored, unpenalised.expected)
-    family = min(losses, key=lambda name: mean(losses[name], scored.weights))
-    gap = loss_change(scored, losses[family], reference)
+    kind = min(losses, key=lambda name: mean(losses[name], scored.weights))
+    gap = loss_change(scored, losses[kind], reference)
     if gap.high < 0 and -gap.change > LEAST_GAIN * mean(reference, scored.weights):
-        return spec.revise(model=family, penalty="cv", l1_ratio=L1_RATIOS[family])
+        return spec.revise(model=kind, penalty="cv", l1_ratio=L1_RATIOS[kind])
     return spec

@@ -53,7 +53,7 @@ class Workbench:
         key = tuple((name, spec.transforms.get(name)) for name in pair)
         if key not in self._products:
             # Centring first spans the same terms more accurately, but a penalty would notice.
-            source = self._encoded if spec.family or not spec.intercept else self.column
+            source = self._encoded if spec.penalty_kind or not spec.intercept else self.column
             first, second = (
                 source(name, transform, 0)[:, : self.design.by_column[name].main_terms]
                 for name, transform in key

@@ -41,7 +41,7 @@ def compare_paths(
     intercept: bool = True,
     progress: Progress = silent,
 ) -> dict[str, ValidatedPath]:
-    """Fit each family on all rows, and score it on each fold after fitting it on the others.
+    """Fit each penalty on all rows, and score it on each fold after fitting it on the others.
 
     X is (n, p). y, weights and folds are (n,), with folds numbered from 0. `penalties` maps any of
     "ridge", "lasso" and "elastic_net" to decreasing values of λ; `l1_ratio` is the elastic net's
@@ -66,7 +66,7 @@ def fit_paths(
     scales: Floats | None = None,
     progress: Progress = silent,
 ) -> dict[str, Path]:
-    """Fit each family on all rows, as `compare_paths` does. `scales` (p,) replaces the SDs sⱼ."""
+    """Fit each penalty on all rows, as `compare_paths` does. `scales` (p,) replaces the SDs sⱼ."""
     sample = replace(_sample(X, y, weights, task), scales=scales)
     return _paths(sample, None, penalties, task, l1_ratio, intercept, progress)
 
@@ -82,13 +82,13 @@ def largest_penalty(
     """The smallest Lasso λ that zeroes every slope. For the elastic net, divide it by α."""
     sample = _sample(X, y, weights, task)
     if task != "multiclass":
-        return _largest_pull(sample, intercept, 0.5 if task == "binary" else 0.0)
+        return _largest_gradient(sample, intercept, 0.5 if task == "binary" else 0.0)
     classes = int(sample.y.max()) + 1
     indicators = (replace(sample, y=(sample.y == k).astype(float)) for k in range(classes))
-    return max(_largest_pull(one, intercept, 1 / classes) for one in indicators)
+    return max(_largest_gradient(one, intercept, 1 / classes) for one in indicators)
 
 
-def _largest_pull(sample: Sample, intercept: bool, empty: float) -> float:
+def _largest_gradient(sample: Sample, intercept: bool, empty: float) -> float:
     """The steepest slope of the loss at zero. `empty` is what a model with no terms predicts."""
     rows = np.flatnonzero(sample.weights)
     with np.errstate(invalid="ignore", over="ignore"):
@@ -105,8 +105,8 @@ def _largest_pull(sample: Sample, intercept: bool, empty: float) -> float:
     step = mean.minus(scaling.centre)
     if not intercept and scaling.stand_in is None:
         step[-1] -= empty
-    pull = (with_y - offset * offset[-1] + step * step[-1]) * scaling.factors
-    return float(np.abs(pull[:-1]).max())
+    gradient = (with_y - offset * offset[-1] + step * step[-1]) * scaling.factors
+    return float(np.abs(gradient[:-1]).max())
 
 
 def _paths(
@@ -120,11 +120,11 @@ def _paths(
 ) -> dict[str, Path]:
     if not 0 <= l1_ratio <= 1:
         raise InputError(f"l1_ratio must be between 0 and 1, not {l1_ratio}.")
-    families = {"ridge": 0.0, "lasso": 1.0, "elastic_net": float(l1_ratio)}
-    if not isinstance(penalties, Mapping) or not penalties or set(penalties) - set(families):
+    kinds = {"ridge": 0.0, "lasso": 1.0, "elastic_net": float(l1_ratio)}
+    if not isinstance(penalties, Mapping) or not penalties or set(penalties) - set(kinds):
         raise InputError('penalties must map "ridge", "lasso" or "elastic_net" to values of λ.')
     grids = {name: _grid(name, values) for name, values in penalties.items()}
-    ratios = {name: families[name] for name in grids}
+    ratios = {name: kinds[name] for name in grids}
     if task != "regression":
         X = np.ascontiguousarray(sample.X, dtype=float)
         if not np.isfinite(np.vdot(X, X)):

@@ -36,19 +36,19 @@ ROUGH_SOLVE = 0.03
 STALE_RIDGE = 2.0
 
 
-def descend(gram: Floats, pull: Floats, l1: Floats, l2: Floats, start: Floats) -> Slopes:
+def descend(gram: Floats, xty: Floats, l1: Floats, l2: Floats, start: Floats) -> Slopes:
     """Follow decreasing penalties l1 > 0 and l2 ≥ 0, both (L,), from the slopes `start`."""
-    p = len(pull)
+    p = len(xty)
     values, gaps = np.empty((len(l1), p)), np.empty(len(l1))
     factor, members, work = np.empty((p, p)), np.empty(p, dtype=np.int64), np.empty((7, p))
-    converged = _path(gram, pull, l1, l2, start.copy(), factor, members, work, values, gaps)
+    converged = _path(gram, xty, l1, l2, start.copy(), factor, members, work, values, gaps)
     return Slopes(values, gaps, converged)
 
 
 @kernel
 def _path(
     gram: Floats,
-    pull: Floats,
+    xty: Floats,
     l1s: Floats,
     l2s: Floats,
     b: Floats,
@@ -59,7 +59,7 @@ def _path(
     gaps: Floats,
 ) -> bool:
     """Fill in values and gaps."""
-    p = len(pull)
+    p = len(xty)
     scratch, gradient, factored, lengths = work[1], work[4], work[5], work[6]
     longest = 1.0
     for j in range(p):
@@ -68,14 +68,14 @@ def _path(
     jitter = JITTER * longest * longest
     ridge, size = np.inf, 0
     converged = longest * longest <= MAX_SQUARED_TERMS
-    _gradient(gram, pull, b, gradient)
+    _gradient(gram, xty, b, gradient)
     for step in range(len(l1s)):
         l1, l2 = l1s[step], l2s[step]
         curvature = l2 if l2 > jitter else jitter
         if ridge > STALE_RIDGE * curvature:
             ridge, size = curvature, 0
         for attempt in range(MAX_ROUNDS):
-            worst, allowed = _violation(pull, lengths, b, gradient, l1, l2, longest)
+            worst, allowed = _violation(xty, lengths, b, gradient, l1, l2, longest)
             if worst <= allowed or attempt == MAX_ROUNDS - 1:
                 break
             # The old columns move first, or their neighbours would enter in their stead.
@@ -92,7 +92,7 @@ def _path(
                     size += 1
             goal = ROUGH_SOLVE * (allowed if settled else worst)
             size = _solve_signed(factor, members, size, b, l1, l2, curvature - ridge, goal, work)
-            _gradient(gram, pull, b, gradient)
+            _gradient(gram, xty, b, gradient)
         gaps[step], terms = worst, 0.0
         for j in range(p):
             values[step, j] = b[j]
@@ -102,11 +102,11 @@ def _path(
 
 
 @inner_kernel
-def _gradient(gram: Floats, pull: Floats, b: Floats, gradient: Floats) -> None:
+def _gradient(gram: Floats, xty: Floats, b: Floats, gradient: Floats) -> None:
     """gradient ← c - Gb, afresh so that rounding does not build up. Rows go two at a time."""
     p = len(b)
     for j in range(p):
-        gradient[j] = pull[j]
+        gradient[j] = xty[j]
     waiting = -1
     for i in range(p):
         if b[i] != 0 and waiting < 0:
@@ -124,7 +124,7 @@ def _gradient(gram: Floats, pull: Floats, b: Floats, gradient: Floats) -> None:
 
 @inner_kernel
 def _violation(
-    pull: Floats, lengths: Floats, b: Floats, gradient: Floats, l1: float, l2: float, longest: float
+    xty: Floats, lengths: Floats, b: Floats, gradient: Floats, l1: float, l2: float, longest: float
 ) -> tuple[float, float]:
     """The largest entry of the least subgradient v, and how large it may be.
 
@@ -137,7 +137,7 @@ def _violation(
         else:
             excess = abs(gradient[j] - l2 * b[j] - (l1 if b[j] > 0 else -l1))
             terms += lengths[j] * abs(b[j])
-            objective += l1 * abs(b[j]) + 0.5 * b[j] * (l2 * b[j] - pull[j] - gradient[j])
+            objective += l1 * abs(b[j]) + 0.5 * b[j] * (l2 * b[j] - xty[j] - gradient[j])
         worst = worst if excess <= worst else excess
     allowed = 0.5 * RELATIVE_GAP * l1
     by_curvature = np.sqrt(2 * l2 * RELATIVE_GAP * abs(objective) / len(b))

@@ -126,10 +126,10 @@ def _in_double_double(
                 b,
                 gradient,
             )
-        pull = gradient.sum(axis=0)
-        along = basis.whitener.T @ (pull[:p] - basis.center_low * pull[p])
+        score = gradient.sum(axis=0)
+        along = basis.whitener.T @ (score[:p] - basis.center_low * score[p])
         step = basis.whitener @ along
-        rise = basis.intercept * pull[p] / basis.total_weight - basis.center_low @ step
+        rise = basis.intercept * score[p] / basis.total_weight - basis.center_low @ step
         step = np.append(step, rise)
         accumulate(b, step)
         steps += 1

@@ -132,8 +132,8 @@ def logistic(
     slopes = _slopes(rows, point.theta)
     if rows.whitener is not None:
         point = _point(replace(rows, whitener=None), np.append(point.theta[0], slopes))
-    pull = (point.gradient[1:] - mean * point.gradient[0]) / scale
-    gap = float(np.abs(pull).max(initial=abs(point.gradient[0]) * intercept))
+    gradient = (point.gradient[1:] - mean * point.gradient[0]) / scale
+    gap = float(np.abs(gradient).max(initial=abs(point.gradient[0]) * intercept))
     constant = float(point.theta[0] - shift @ slopes)
     losses = (*approach, *trace)
     return Solution(slopes, constant, solver, stop, len(losses), gap, losses)
@@ -150,8 +150,8 @@ def _approach(
 
     def objective(change: Floats) -> tuple[float, Floats]:
         point = at(change)
-        pull = (point.gradient[1:] - mean * point.gradient[0]) / scale
-        return point.loss, np.append(point.gradient[0] * intercept, pull)
+        gradient = (point.gradient[1:] - mean * point.gradient[0]) / scale
+        return point.loss, np.append(point.gradient[0] * intercept, gradient)
 
     # A loss this low leaves every row on its own side, which is complete separation.
     separating = rows.weights.min() * np.logaddexp(0, -PROOF_MOVE) / len(rows.X)

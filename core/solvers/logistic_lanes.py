@@ -1,6 +1,6 @@
 """Penalised logistic fits that advance side by side, each in its own training rows' units.
 
-A lane is one family on one training set. Its parameters θ (1 + p,) are the score at the training
+A fit is one penalty on one training set. Its parameters θ (1 + p,) are the score at the training
 mean and the slopes times the training SDs, so the penalty treats every slope alike.
 """
 
@@ -18,8 +18,8 @@ NEAR_ORIGIN = 30.0
 
 
 @dataclass(frozen=True)
-class Lanes:
-    """What the training rows of each of m lanes teach before any slope is fitted."""
+class FoldScales:
+    """Means and scales of the training rows of each of m fits."""
 
     held_out: Ints  # (m,)
     weight: Floats  # (m,)
@@ -32,13 +32,13 @@ class Lanes:
     has_intercept: Bools  # (m,)
     stand_in: Floats  # (m, p) 1 / value of a constant column that plays the missing intercept
 
-    def __getitem__(self, which: Ints) -> "Lanes":
-        return Lanes(*(getattr(self, field.name)[which] for field in fields(self)))
+    def __getitem__(self, which: Ints) -> "FoldScales":
+        return FoldScales(*(getattr(self, field.name)[which] for field in fields(self)))
 
 
 @dataclass(frozen=True)
 class Points:
-    """Parameters of m lanes, with the loss there. Means are over the training rows."""
+    """Parameters of m fits, with the loss there. Means are over the training rows."""
 
     theta: Floats  # (m, 1 + p)
     gradient: Floats  # (m, 1 + p)
@@ -56,36 +56,36 @@ class Points:
 
 @dataclass(frozen=True)
 class Problem:
-    """Rows, and the lanes that share each pass over them. `which` is always a list of lanes."""
+    """Rows, and the fits that share each pass over them. `which` is always a list of fits."""
 
     rows: Rows
     shift: Floats  # (p,)
-    lanes: Lanes
+    fold_scales: FoldScales
 
     def shifted(self, which: Ints, theta: Floats) -> Floats:
         """θ as the intercept and slopes of X − shift."""
-        slopes = theta[:, 1:] * self.lanes.factors[which]
-        constant = theta[:, 0] - np.einsum("ij,ij->i", slopes, self.lanes.centre[which])
-        stand_in = self.lanes.stand_in[which]
+        slopes = theta[:, 1:] * self.fold_scales.factors[which]
+        constant = theta[:, 0] - np.einsum("ij,ij->i", slopes, self.fold_scales.centre[which])
+        stand_in = self.fold_scales.stand_in[which]
         if stand_in.any():
             borrowed = stand_in * (constant - slopes @ self.shift)[:, None]
             slopes += borrowed
-            constant -= np.einsum("ij,ij->i", borrowed, self.lanes.centre[which])
+            constant -= np.einsum("ij,ij->i", borrowed, self.fold_scales.centre[which])
         return np.column_stack([constant, slopes])
 
     def standardised(self, which: Ints, shifted: Floats) -> Floats:
-        """One model (1 + p,) of X − shift, in the units of each lane."""
-        constant = shifted[0] + self.lanes.centre[which] @ shifted[1:]
-        return np.column_stack([constant, shifted[1:] * self.lanes.scale[which]])
+        """One model (1 + p,) of X − shift, in the units of each fit."""
+        constant = shifted[0] + self.fold_scales.centre[which] @ shifted[1:]
+        return np.column_stack([constant, shifted[1:] * self.fold_scales.scale[which]])
 
     def evaluate(self, which: Ints, theta: Floats) -> Points:
-        lanes = self.lanes
-        sums = self.rows.evaluate(self.shifted(which, theta), lanes.held_out[which])
-        weight = lanes.weight[which]
+        fold_scales = self.fold_scales
+        sums = self.rows.evaluate(self.shifted(which, theta), fold_scales.held_out[which])
+        weight = fold_scales.weight[which]
         gradient = sums.gradient / weight[:, None]
-        gradient[:, 1:] -= gradient[:, :1] * lanes.centre[which]
-        gradient[:, 1:] *= lanes.factors[which]
-        gradient[:, 0] *= lanes.has_intercept[which]
+        gradient[:, 1:] -= gradient[:, :1] * fold_scales.centre[which]
+        gradient[:, 1:] *= fold_scales.factors[which]
+        gradient[:, 0] *= fold_scales.has_intercept[which]
         loss, curvature = sums.loss / weight, sums.curvature / weight
         return Points(theta, gradient, loss, curvature, sums.held_out_loss)
 
@@ -98,7 +98,7 @@ def prepare_problem(
     intercept: bool,
     scales: Floats | None = None,
 ) -> Problem:
-    """One lane for all rows, then one for each fold.
+    """One fit for all rows, then one for each fold.
 
     Training sums are built by adding folds, never by subtracting one, and about a median, so that
     an extreme held-out row has no say.
@@ -134,7 +134,7 @@ def prepare_problem(
     if rows.shift.any() and (np.abs(shift) * factors <= NEAR_ORIGIN).all():
         centre, shift = centre + shift, np.zeros_like(shift)
         rows = Rows(X, rows.signs, rows.weights, rows.folds, shift)
-    lanes = Lanes(
+    fold_scales = FoldScales(
         held_out, weight, events, others, centre, scale, factors, reach, has_intercept, stand_in
     )
-    return Problem(rows, shift, lanes)
+    return Problem(rows, shift, fold_scales)

@@ -1,7 +1,7 @@
 """Ridge, Lasso and elastic net paths for logistic regression, with cross-validation.
 
 Minimises the weighted mean log loss + λ(α Σ|sⱼbⱼ| + (1 − α)/2 Σ(sⱼbⱼ)²) by proximal Newton steps.
-Every family and fold moves down its penalties in step, so one pass over the rows serves them all.
+Every penalty and fold moves down its penalties in step, so one pass over the rows serves them all.
 """
 
 import math
@@ -23,7 +23,7 @@ RELATIVE_GAIN = 2e-9
 # Small tables have flat directions and cheap passes, so their coefficients get more digits.
 SMALL_CELLS = 100_000
 SMALL_RELATIVE_GAIN = 1e-13
-# No fit counts as converged with a larger violation of the optimality conditions.
+# No fit counts as converged with a larger violation of the KKT conditions.
 MAX_VIOLATION = 1e-5
 # A cold start at a tiny penalty on separable rows takes about forty passes.
 MAX_PASSES = 200
@@ -37,7 +37,7 @@ HISTORY = 4
 MAX_MAGNIFICATION = 20.0
 # Below this many columns a Hessian is cheap even when the rows are fewer.
 MIN_WIDE_COLUMNS = 100
-# Lanes run in groups whose Hessians hold at most this many cells (32 MB).
+# Fits run in groups whose Hessians hold at most this many cells (32 MB).
 GROUP_CELLS = 2**22
 
 Model = TallModel | WideModel
@@ -45,7 +45,7 @@ Model = TallModel | WideModel
 
 @dataclass(frozen=True)
 class _Fits:
-    """Results of m lanes at L penalties."""
+    """Results of m fits at L penalties."""
 
     shifted: Floats  # (m, L, 1 + p) intercept and slopes of X − shift
     held_out_loss: Floats  # (m, L)
@@ -64,14 +64,14 @@ def logistic_paths(
     progress: Progress,
     scales: Floats | None = None,
 ) -> dict[str, Path]:
-    """Each family's path on all of X (n, p), as a `ValidatedPath` when `folds` (n,) is given.
+    """Each penalty's path on all of X (n, p), as a `ValidatedPath` when `folds` (n,) is given.
 
     Training rows of one class have no finite fit. They get no slopes, the probability of half a
     row of the other class, and `converged` is false.
     """
     progress(0.0, "Reading the rows")
     problem = prepare_problem(X, y, folds, weights, intercept, scales)
-    (n, p), sets = X.shape, len(problem.lanes.weight)
+    (n, p), sets = X.shape, len(problem.fold_scales.weight)
     grids = np.full((len(penalties), max(map(len, penalties.values()))), np.nan)
     for grid, values in zip(grids, penalties.values(), strict=True):
         grid[: len(values)] = values
@@ -84,17 +84,17 @@ def logistic_paths(
     size = max(1, GROUP_CELLS // (n * n + HISTORY * p if wide else (p + 1) ** 2))
     for first in range(0, m, size):
         group = slice(first, first + size)
-        families, training_sets = np.divmod(np.arange(m)[group], sets)
-        lanes = replace(problem, lanes=problem.lanes[training_sets])
-        model = WideModel(lanes) if wide else TallModel(lanes, families)
+        kinds, training_sets = np.divmod(np.arange(m)[group], sets)
+        fold_scales = replace(problem, fold_scales=problem.fold_scales[training_sets])
+        model = WideModel(fold_scales) if wide else TallModel(fold_scales, kinds)
         out = _Fits(*(values[group] for values in vars(fits).values()))
         report = part(progress, first / m, min(1, (first + size) / m))
-        _follow(lanes, model, grids, ratios, families, out, report)
+        _follow(fold_scales, model, grids, ratios, kinds, out, report)
 
     fold_weights = np.bincount(problem.rows.folds, problem.rows.weights)
     paths: dict[str, Path] = {}
-    for family, (name, values) in enumerate(penalties.items()):
-        group, used = slice(family * sets, (family + 1) * sets), len(values)
+    for kind, (name, values) in enumerate(penalties.items()):
+        group, used = slice(kind * sets, (kind + 1) * sets), len(values)
         slopes = fits.shifted[group, :used, 1:]
         constants = (fits.shifted[group, :used, 0] - slopes @ problem.shift) * intercept
         gaps, converged = fits.gaps[group, :used][0], bool(fits.converged[group].all())
@@ -110,28 +110,30 @@ def _follow(
     model: Model,
     grids: Floats,
     ratios: Floats,
-    families: Ints,
+    kinds: Ints,
     out: _Fits,
     progress: Progress,
 ) -> None:
-    """Take every lane down its family's row of `grids`, which is padded with NaN."""
-    lanes = problem.lanes
-    every = np.arange(len(families))
-    hopeless = lanes.has_intercept & ((lanes.events == 0) | (lanes.others == 0))
-    theta = np.zeros((len(every), 1 + lanes.scale.shape[1]))
-    odds = (lanes.events + hopeless / 2) / np.where(lanes.others > 0, lanes.others, 0.5)
-    theta[:, 0] = np.log(odds, out=np.zeros_like(odds), where=lanes.has_intercept)
+    """Take every fit down its kind of penalty's row of `grids`, which is padded with NaN."""
+    fold_scales = problem.fold_scales
+    every = np.arange(len(kinds))
+    hopeless = fold_scales.has_intercept & ((fold_scales.events == 0) | (fold_scales.others == 0))
+    theta = np.zeros((len(every), 1 + fold_scales.scale.shape[1]))
+    odds = (fold_scales.events + hopeless / 2) / np.where(
+        fold_scales.others > 0, fold_scales.others, 0.5
+    )
+    theta[:, 0] = np.log(odds, out=np.zeros_like(odds), where=fold_scales.has_intercept)
     points = problem.evaluate(every, theta)
     out.converged[hopeless] = False
     history: list[Floats] = []
     for step in range(grids.shape[1]):
-        penalty = grids[families, step]
-        l1, l2 = penalty * ratios[families], penalty * (1 - ratios[families])
+        penalty = grids[kinds, step]
+        l1, l2 = penalty * ratios[kinds], penalty * (1 - ratios[kinds])
         which = np.flatnonzero(~np.isnan(penalty) & ~hopeless)
         guess = None
         if len(history) > 1:
             known = grids[:, step - len(history) : step + 1]
-            shares = np.array([_extrapolation(grid) for grid in known])[families[which]]
+            shares = np.array([_extrapolation(grid) for grid in known])[kinds[which]]
             guess = np.einsum("lk,kalj->alj", shares, np.array(history)[:, :, which])
         report = part(progress, step / grids.shape[1], (step + 1) / grids.shape[1])
         polished = np.array([points.theta, points.gradient])
@@ -154,9 +156,9 @@ def _converge(
     polished: Floats,
     progress: Progress,
 ) -> Ints:
-    """Move `points` to the minimum in the lanes `which`, and return those that did not get there.
+    """Move `points` to the minimum in the fits `which`, and return those that did not get there.
 
-    `guess` (2, lanes, 1 + p) holds extrapolated parameters and gradients. A Newton step from that
+    `guess` (2, fits, 1 + p) holds extrapolated parameters and gradients. A Newton step from that
     pair costs no pass, and lets coefficients enter and leave where the path bends. `polished`
     (2, m, 1 + p) receives that pair one untested step past the answer, to extrapolate from.
     """
@@ -216,7 +218,7 @@ def _balancing_gradient(theta: Floats, nearby: Floats, l1: Floats, l2: Floats) -
 
 
 def _violation(points: Points, l1: Floats, l2: Floats) -> Floats:
-    """The largest entry of each lane's least subgradient."""
+    """The largest entry of each fit's least subgradient."""
     slopes, l1 = points.theta[:, 1:], l1[:, None]
     smooth = points.gradient[:, 1:] + l2[:, None] * slopes
     excess = np.abs(smooth + l1 * np.sign(slopes)) - l1 * (slopes == 0)

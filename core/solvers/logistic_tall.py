@@ -1,4 +1,4 @@
-"""Quadratic models of the logistic loss for tall tables: a Hessian per lane, seldom recomputed."""
+"""Quadratic models of the logistic loss for tall tables: a Hessian per fit, seldom recomputed."""
 
 import numpy as np
 
@@ -10,23 +10,23 @@ from core.solvers.logistic_lanes import Points, Problem
 MAX_DRIFT = 1.5
 # or the mean curvature has by this factor.
 MAX_CURVATURE_RATIO = 1.2
-# Lanes borrow one lane's Hessian, less their own fold, while its scores are this near to theirs.
+# Fits borrow one fit's Hessian, less their own fold, while its scores are this near to theirs.
 MAX_BORROWED_DRIFT = 0.5
 # Borrowing pays when a Hessian takes more multiplications than this, and the folds are few.
 MIN_BORROWED_WORK = 2e6
 MAX_BORROWED_FOLDS = 20
-# Up to this many columns, solving all lanes at once on guessed signs beats a call for each.
+# Up to this many columns, solving all fits at once on guessed signs beats a call for each.
 MAX_GUESSED_COLUMNS = 24
-# A step with less curvature than this share of the model's is rounding, and teaches nothing.
+# A step with less curvature than this share of the model's is rounding, and is not used.
 MIN_SECANT_RATIO = 1e-2
 
 
 class TallModel:
-    """Hessians (m, 1 + p, 1 + p) in each lane's units, kept current by BFGS updates."""
+    """Hessians (m, 1 + p, 1 + p) in each fit's units, kept current by BFGS updates."""
 
-    def __init__(self, problem: Problem, families: Ints) -> None:
-        self._problem, self._families = problem, families
-        m, p = problem.lanes.scale.shape
+    def __init__(self, problem: Problem, kinds: Ints) -> None:
+        self._problem, self._kinds = problem, kinds
+        m, p = problem.fold_scales.scale.shape
         self._hessians = np.zeros((m, p + 1, p + 1))
         self._formed_at = np.zeros((m, p + 1))
         self._formed_curvature = np.zeros(m)
@@ -35,7 +35,7 @@ class TallModel:
         self._borrows = work > MIN_BORROWED_WORK and 1 < self._folds <= MAX_BORROWED_FOLDS
 
     def refresh(self, which: Ints, points: Points, slow: Bools) -> None:
-        """Form the Hessians again for lanes that have moved far or are converging slowly."""
+        """Form the Hessians again for fits that have moved far or are converging slowly."""
         formed, curvature = self._formed_curvature[which], points.curvature
         stale = (
             slow
@@ -45,12 +45,15 @@ class TallModel:
         if not stale.any():
             return
         problem = self._problem
-        shifted, held_out = problem.shifted(which, points.theta), problem.lanes.held_out[which]
+        shifted, held_out = (
+            problem.shifted(which, points.theta),
+            problem.fold_scales.held_out[which],
+        )
         while self._borrows and stale.sum() > 1:
             leader = int(stale.argmax())
             theta = problem.standardised(which, shifted[leader])
             near = self._drift(which, points.theta - theta) <= MAX_BORROWED_DRIFT
-            near &= self._families[which] == self._families[which[leader]]
+            near &= self._kinds[which] == self._kinds[which[leader]]
             near[leader] = True
             if (near & stale).sum() < 2:
                 break
@@ -77,7 +80,7 @@ class TallModel:
     def minimise(
         self, which: Ints, theta: Floats, gradient: Floats, l1: Floats, l2: Floats
     ) -> Floats:
-        """The minimum of each lane's penalised quadratic model about `theta`."""
+        """The minimum of each fit's penalised quadratic model about `theta`."""
         hessians = self._hessians[which]
         # The unpenalised intercept is solved for and substituted.
         corner, edge = hessians[:, :1, 0], hessians[:, 1:, 0]
@@ -92,28 +95,28 @@ class TallModel:
             new[guess], solved[guess] = _keep_signs(
                 gram[guess], slope[guess], old[guess], l1[guess, None], l2[guess, None]
             )
-        for lane in np.flatnonzero(~solved):
-            pull, one = gram[lane] @ old[lane] - slope[lane], slice(lane, lane + 1)
-            np.fill_diagonal(gram[lane], np.maximum(gram[lane].diagonal(), JITTER * corner[lane]))
-            new[lane] = descend(gram[lane], pull, l1[one], l2[one], old[lane]).values[0]
+        for fit in np.flatnonzero(~solved):
+            xty, one = gram[fit] @ old[fit] - slope[fit], slice(fit, fit + 1)
+            np.fill_diagonal(gram[fit], np.maximum(gram[fit].diagonal(), JITTER * corner[fit]))
+            new[fit] = descend(gram[fit], xty, l1[one], l2[one], old[fit]).values[0]
         constant = theta[:, 0] - gradient[:, 0] / corner[:, 0] - (tilt * (new - old)).sum(axis=1)
         return np.column_stack([constant, new])
 
     def _drift(self, which: Ints, step: Floats) -> Floats:
         """About how far a step moves the scores of the rows that any one column rests on."""
-        slopes = np.abs(step[:, 1:]) * self._problem.lanes.reach[which]
+        slopes = np.abs(step[:, 1:]) * self._problem.fold_scales.reach[which]
         drift: Floats = np.maximum(np.abs(step[:, 0]), slopes.max(axis=1, initial=0))
         return drift
 
     def _store(self, which: Ints, hessians: Floats, theta: Floats, curvature: Floats) -> None:
-        """Keep Hessians of the summed loss on X − shift, converted to each lane's units."""
-        lanes = self._problem.lanes[which]
-        hessians[:, 1:] -= lanes.centre[:, :, None] * hessians[:, :1]
-        hessians[:, :, 1:] -= lanes.centre[:, None, :] * hessians[:, :, :1]
-        factors = np.column_stack([lanes.has_intercept, lanes.factors])
-        hessians *= (factors / lanes.weight[:, None])[:, :, None]
+        """Keep Hessians of the summed loss on X − shift, converted to each fit's units."""
+        fold_scales = self._problem.fold_scales[which]
+        hessians[:, 1:] -= fold_scales.centre[:, :, None] * hessians[:, :1]
+        hessians[:, :, 1:] -= fold_scales.centre[:, None, :] * hessians[:, :, :1]
+        factors = np.column_stack([fold_scales.has_intercept, fold_scales.factors])
+        hessians *= (factors / fold_scales.weight[:, None])[:, :, None]
         hessians *= factors[:, None, :]
-        hessians[~lanes.has_intercept, 0, 0] = 1.0
+        hessians[~fold_scales.has_intercept, 0, 0] = 1.0
         self._hessians[which] = hessians
         self._formed_at[which], self._formed_curvature[which] = theta, curvature
 
@@ -121,7 +124,7 @@ class TallModel:
 def _keep_signs(
     gram: Floats, slope: Floats, old: Floats, l1: Floats, l2: Floats
 ) -> tuple[Floats, Bools]:
-    """The minima if no coefficient enters or leaves, and the lanes for which that is so."""
+    """The minima if no coefficient enters or leaves, and the fits for which that is so."""
     smooth, signs = l1 == 0, np.sign(old)
     free = smooth | (old != 0)
     system = gram * (free[:, :, None] & free[:, None, :])

@@ -20,20 +20,20 @@ MAX_HALVINGS = 50
 
 
 class WideModel:
-    """The curvature of each row in each of m lanes."""
+    """The curvature of each row in each of m fits."""
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._columns = np.ascontiguousarray((problem.rows.X - problem.rows.shift).T)
-        self._roots = np.zeros((len(problem.lanes.weight), len(problem.rows.X)))
+        self._roots = np.zeros((len(problem.fold_scales.weight), len(problem.rows.X)))
         self._kernels: dict[int, tuple[Bools, Floats]] = {}
 
     def refresh(self, which: Ints, points: Points, slow: Bools) -> None:
         """Row curvatures cost no more than a gradient, so they are always renewed."""
-        problem, lanes = self._problem, self._problem.lanes
+        problem, fold_scales = self._problem, self._problem.fold_scales
         shifted, z = problem.shifted(which, points.theta), self._columns.T
-        roots = problem.rows.roots(shifted, lanes.held_out[which], slice(None), z)
-        self._roots[which] = roots / np.sqrt(lanes.weight[which, None])
+        roots = problem.rows.roots(shifted, fold_scales.held_out[which], slice(None), z)
+        self._roots[which] = roots / np.sqrt(fold_scales.weight[which, None])
 
     def learn(self, which: Ints, step: Floats, change: Floats) -> None:
         """An exact Hessian has nothing to learn from a step."""
@@ -41,14 +41,14 @@ class WideModel:
     def minimise(
         self, which: Ints, theta: Floats, gradient: Floats, l1: Floats, l2: Floats
     ) -> Floats:
-        """The minimum of each lane's penalised quadratic model, over the columns that matter."""
-        lanes = zip(which.tolist(), theta, gradient, l1, l2, strict=True)
-        return np.array([self._minimise_lane(*lane) for lane in lanes])
+        """The minimum of each fit's penalised quadratic model, over the columns that matter."""
+        fold_scales = zip(which.tolist(), theta, gradient, l1, l2, strict=True)
+        return np.array([self._minimise_one(*fit) for fit in fold_scales])
 
-    def _minimise_lane(
-        self, lane: int, theta: Floats, gradient: Floats, l1: float, l2: float
+    def _minimise_one(
+        self, fit: int, theta: Floats, gradient: Floats, l1: float, l2: float
     ) -> Floats:
-        lanes, roots = self._problem.lanes, self._roots[lane]
+        fold_scales, roots = self._problem.fold_scales, self._roots[fit]
         n = len(roots)
         working = _working_set(theta[1:], gradient[1:], l1, capped=True)
         dual = l1 == 0 or (l2 > 0 and len(working) > DUAL_COLUMNS_PER_ROW * n)
@@ -57,10 +57,10 @@ class WideModel:
         if l1 == 0:
             working = np.arange(len(self._columns))
         columns = self._columns if l1 == 0 else self._columns[working]
-        factors, centre = lanes.factors[lane, working], lanes.centre[lane, working]
+        factors, centre = fold_scales.factors[fit, working], fold_scales.centre[fit, working]
 
         corner = max(float(roots @ roots), np.finfo(float).tiny)
-        free = bool(lanes.has_intercept[lane])
+        free = bool(fold_scales.has_intercept[fit])
         pivot = columns @ (roots * roots / corner) if free else centre
         tilt = (pivot - centre) * factors
         old, slope = theta[1:][working], gradient[1:][working] - tilt * gradient[0]
@@ -68,7 +68,7 @@ class WideModel:
             new = old
         elif dual:
             design = _Design(columns, pivot, factors, roots)
-            new = self._through_dual(lane, working, design, old, slope, l1, l2)
+            new = self._through_dual(fit, working, design, old, slope, l1, l2)
         else:
             A = (columns - pivot[:, None]) * roots * factors[:, None]
             gram = A @ A.T
@@ -81,7 +81,7 @@ class WideModel:
 
     def _through_dual(
         self,
-        lane: int,
+        fit: int,
         working: Ints,
         A: "_Design",
         old: Floats,
@@ -93,22 +93,22 @@ class WideModel:
         # Without any penalty a faint ridge keeps the dual defined.
         l2 = max(l2, np.sqrt(JITTER) * float(A.roots @ A.roots) * (l2 == 0))
 
-        def slopes(pull: Floats) -> Floats:
-            shrunk: Floats = (pull - np.clip(pull, -l1, l1)) / l2
+        def slopes(score: Floats) -> Floats:
+            shrunk: Floats = (score - np.clip(score, -l1, l1)) / l2
             return shrunk
 
-        u, pull = np.zeros(len(A.roots)), -slope
-        b = slopes(pull)
-        # The old signs are a better first guess than those of a pull that is not yet balanced.
+        u, score = np.zeros(len(A.roots)), -slope
+        b = slopes(score)
+        # The old signs are a better first guess than those of a score that is not yet balanced.
         signs = np.sign(old) if old.any() else np.sign(b)
-        error = A.times((pull - l1 * signs) * ((signs != 0) | (l1 == 0)) / l2 - old)
+        error = A.times((score - l1 * signs) * ((signs != 0) | (l1 == 0)) / l2 - old)
         for attempt in range(MAX_ROUNDS):
-            system = self._kernel(lane, working[(signs != 0) | (l1 == 0)])
+            system = self._kernel(fit, working[(signs != 0) | (l1 == 0)])
             system[np.diag_indices_from(system)] += l2 + JITTER * 1e-2 * system.trace()
             step = l2 * cho_solve(cho_factor(system, check_finite=False), error, check_finite=False)
             turn, length = A.transposed(step), 1.0
             for _ in range(MAX_HALVINGS):
-                moved = slopes(pull - length * turn)
+                moved = slopes(score - length * turn)
                 if l1 == 0 or (length == 1 and np.array_equal(np.sign(moved), signs)):
                     return moved
                 # The dual's slope along the step, which unlike its value keeps its digits.
@@ -119,25 +119,25 @@ class WideModel:
                 length /= 2
             else:
                 break
-            u, pull, b = u + length * step, pull - length * turn, moved
+            u, score, b = u + length * step, score - length * turn, moved
             signs, error = np.sign(b), A.times(b - old) - u
         return b
 
-    def _kernel(self, lane: int, members: Ints) -> Floats:
+    def _kernel(self, fit: int, members: Ints) -> Floats:
         """AAᵀ over these columns. The unweighted product is kept, and amended as they change."""
-        lanes, roots = self._problem.lanes, self._roots[lane]
+        fold_scales, roots = self._problem.fold_scales, self._roots[fit]
         wanted = np.zeros(len(self._columns), dtype=bool)
         wanted[members] = True
-        held, kernel = self._kernels.get(lane) or (wanted & False, np.zeros((len(roots),) * 2))
+        held, kernel = self._kernels.get(fit) or (wanted & False, np.zeros((len(roots),) * 2))
         rows = self._problem.rows
-        trains = (rows.folds != lanes.held_out[lane]) & (rows.weights > 0)
+        trains = (rows.folds != fold_scales.held_out[fit]) & (rows.weights > 0)
         for sign, changed in ((1, wanted & ~held), (-1, held & ~wanted)):
             if changed.any():
-                z = (self._columns[changed] - lanes.centre[lane, changed, None]) * trains
-                z *= lanes.factors[lane, changed, None]
+                z = (self._columns[changed] - fold_scales.centre[fit, changed, None]) * trains
+                z *= fold_scales.factors[fit, changed, None]
                 kernel += sign * (z.T @ z)
-        self._kernels[lane] = wanted, kernel
-        if lanes.has_intercept[lane]:
+        self._kernels[fit] = wanted, kernel
+        if fold_scales.has_intercept[fit]:
             shares = roots * roots / max(float(roots @ roots), np.finfo(float).tiny)
             means = kernel @ shares
             means -= 0.5 * (shares @ means)
@@ -166,9 +166,9 @@ class _Design:
 def _working_set(slopes: Floats, gradient: Floats, l1: float, *, capped: bool) -> Ints:
     """Columns in the model, and those that most want to enter. The next step admits the rest."""
     inside = np.flatnonzero(slopes)
-    pull = np.abs(gradient)
-    entering = np.flatnonzero((pull > l1) & (slopes == 0))
+    score = np.abs(gradient)
+    entering = np.flatnonzero((score > l1) & (slopes == 0))
     room = max(MIN_ENTERING, len(inside) // 2)
     if capped and len(entering) > room:
-        entering = entering[np.argpartition(pull[entering], -room)[-room:]]
+        entering = entering[np.argpartition(score[entering], -room)[-room:]]
     return np.concatenate([inside, entering])

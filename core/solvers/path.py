@@ -7,12 +7,12 @@ from core.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Path:
-    """One family fitted at L decreasing penalties, in the columns' own units."""
+    """One kind of penalty fitted at L decreasing penalties, in the columns' own units."""
 
     penalties: Floats  # (L,)
     coefficients: Floats  # (L, p)
     intercepts: Floats  # (L,)
-    gaps: Floats  # (L,) largest violation of the optimality conditions, in standardised units
+    gaps: Floats  # (L,) largest violation of the KKT conditions, in standardised units
     converged: bool  # every fit behind this path, those of the folds too, met its tolerance
 
     def validated(

@@ -20,14 +20,14 @@ MAX_EIGEN_SIZE = 32
 
 def tall_ridge(problem: TallProblem, l2: Floats) -> Slopes:
     """Solve (ZᵀZ + l2 I) b = Zᵀt for decreasing l2. At zero, b has the least norm."""
-    values = _shifted_solves(problem.gram, problem.pull, l2)
+    values = _shifted_solves(problem.gram, problem.xty, l2)
     if len(values) < len(l2):
         triangle = _triangle(problem.row_blocks())
         left, singular, right = _truncated_svd(triangle[:, :-1])
         shrunk = singular / (singular**2 + l2[len(values) :, None])
         values = np.vstack([values, (shrunk * (triangle[:, -1] @ left)) @ right])
     values[:, problem.gram.diagonal() == 0] = 0
-    gradients = problem.pull - values @ problem.gram - l2[:, None] * values
+    gradients = problem.xty - values @ problem.gram - l2[:, None] * values
     return Slopes(values, np.abs(gradients).max(axis=1), converged=True)
 
 
@@ -42,7 +42,7 @@ def wide_ridge(problem: WideProblem, l2: Floats) -> Slopes:
     gradients = problem.correlate(problem.target - problem.fitted(values)) - l2[:, None] * values
     gaps = np.abs(gradients).max(axis=1)
     # Multiplying the duals back can cancel, so unlike a direct solve this needs checking.
-    allowed = np.abs(problem.pull).max() / MAX_CONDITION
+    allowed = np.abs(problem.xty).max() / MAX_CONDITION
     return Slopes(values, gaps, converged=bool((gaps <= allowed).all()))
 
 

@@ -85,8 +85,8 @@ def _solution(basis: Basis, found: Descent, solver: str) -> Solution:
     # The gradient in the basis, taken back to standardised columns.
     whitener = basis.whitener * basis.scale[:, None] * np.sqrt(basis.total_weight)
     gradient = found.point.gradient.T
-    pull = np.linalg.lstsq(whitener.T, gradient[intercept:], rcond=0)[0]
-    gap = float(np.abs(np.vstack([gradient[:intercept], pull])).max(initial=0))
+    score = np.linalg.lstsq(whitener.T, gradient[intercept:], rcond=0)[0]
+    gap = float(np.abs(np.vstack([gradient[:intercept], score])).max(initial=0))
     return Solution(
         fitted[1:], 0.0, solver, found.stop, len(found.trace), gap, found.trace, fitted[0]
     )

@@ -44,30 +44,30 @@ def softmax_paths(
     progress: Progress,
     scales: Floats | None = None,
 ) -> dict[str, Path]:
-    """Each family's path on all of X (n, p), as a `ValidatedPath` when `folds` (n,) is given.
+    """Each penalty's path on all of X (n, p), as a `ValidatedPath` when `folds` (n,) is given.
 
     A class with no training rows has no finite fit. It gets no slopes, the probability of half a
     row, and `converged` is false. Where the Lasso ties, each column's median over classes is zero.
     """
     progress(0.0, "Reading the rows")
     problem, labels = prepare_problem(X, y, folds, weights, intercept, scales), y.astype(np.int64)
-    K, sets, p = int(labels.max()) + 1, len(problem.lanes.weight), X.shape[1]
+    K, sets, p = int(labels.max()) + 1, len(problem.fold_scales.weight), X.shape[1]
     shifted = {name: np.empty((sets, len(grid), K, 1 + p)) for name, grid in penalties.items()}
     gaps = {name: np.empty((sets, len(grid))) for name, grid in penalties.items()}
     converged = dict.fromkeys(penalties, True)
     done, total = 0, sum(values.size for values in gaps.values())
-    for lane, held_out in enumerate(problem.lanes.held_out):
+    for fit, held_out in enumerate(problem.fold_scales.held_out):
         training = np.flatnonzero((problem.rows.folds != held_out) & (weights > 0))
         present = np.bincount(labels[training], minlength=K) > 0
-        present |= not problem.lanes.has_intercept[lane]
-        rows = _standardise(problem, X, lane, training, (present.cumsum() - 1)[labels])
+        present |= not problem.fold_scales.has_intercept[fit]
+        rows = _standardise(problem, X, fit, training, (present.cumsum() - 1)[labels])
         for name, grid in penalties.items():
             fits = _follow(rows, int(present.sum()), grid, l1_ratios[name])
             for step, (theta, gap, met) in enumerate(fits):
                 progress(done / total, "Following the paths")
                 theta = _all_classes(theta, present, len(training))
-                shifted[name][lane, step] = problem.shifted(np.full(K, lane), theta)
-                gaps[name][lane, step], done = gap, done + 1
+                shifted[name][fit, step] = problem.shifted(np.full(K, fit), theta)
+                gaps[name][fit, step], done = gap, done + 1
                 converged[name] &= met and bool(present.all())
 
     paths: dict[str, Path] = {}
@@ -83,14 +83,14 @@ def softmax_paths(
     return paths
 
 
-def _standardise(problem: Problem, X: Floats, lane: int, training: Ints, labels: Ints) -> ClassRows:
+def _standardise(problem: Problem, X: Floats, fit: int, training: Ints, labels: Ints) -> ClassRows:
     """The training rows in their own units. Without an intercept, the constant is zero."""
-    lanes, weights = problem.lanes, problem.rows.weights[training]
+    fold_scales, weights = problem.fold_scales, problem.rows.weights[training]
     Z = np.empty((1 + X.shape[1], len(training)))
-    Z[0] = lanes.has_intercept[lane]
+    Z[0] = fold_scales.has_intercept[fit]
     for span in row_blocks(len(training), X.shape[1]):
-        centred = X[training[span]] - problem.shift - lanes.centre[lane]
-        Z[1:, span] = (centred * lanes.factors[lane]).T
+        centred = X[training[span]] - problem.shift - fold_scales.centre[fit]
+        Z[1:, span] = (centred * fold_scales.factors[fit]).T
     return ClassRows(Z, labels[training], weights / weights.sum())
 
 
@@ -137,12 +137,12 @@ def _follow(
 
 
 def _by_working_set(rows: ClassRows, point: Point, penalty: Penalty) -> Point:
-    """Fit the columns in play and those that pull hardest, until no other wants to enter."""
+    """Fit the columns in play and those of steepest gradient, until no other violates KKT."""
     working = np.count_nonzero(point.theta, axis=0).astype(bool)
     working[0] = True
     while penalty.violation(point) > penalty.tolerance:
-        pull = np.where(working, 0.0, np.abs(point.gradient).max(axis=0))
-        hardest = np.argsort(-pull)[: max(MIN_CANDIDATES, working.sum() // 2)]
+        score = np.where(working, 0.0, np.abs(point.gradient).max(axis=0))
+        hardest = np.argsort(-score)[: max(MIN_CANDIDATES, working.sum() // 2)]
         working[hardest] = True
         some = replace(rows, Z=rows.Z[working])
         start = Point(point.theta[:, working], point.loss, point.gradient[:, working])

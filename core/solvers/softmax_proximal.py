@@ -28,7 +28,7 @@ STEP_GROWTH = 1.1
 
 @dataclass(frozen=True)
 class Penalty:
-    """The weights of the two norms, and how closely the optimality conditions must hold."""
+    """The weights of the two norms, and how closely the KKT conditions must hold."""
 
     l1: float
     l2: float
@@ -110,15 +110,15 @@ def _model_minimum(hessian: Floats, point: Point, penalty: Penalty) -> Floats:
     solved = np.linalg.solve(corner, np.column_stack([gradient[:K], hessian[:K, K:]]))
     gram = hessian[K:, K:] - hessian[K:, :K] @ solved[:, 1:]
     gram.flat[:: len(gram) + 1] += DAMPING * curvature
-    pull = hessian[K:, :K] @ solved[:, 0] - gradient[K:]
+    score = hessian[K:, :K] @ solved[:, 0] - gradient[K:]
     if not len(slopes):
         moved = slopes
     elif penalty.l1 > 0:
         l1, l2 = np.array([penalty.l1]), np.array([penalty.l2])
-        moved = descend(gram, pull + gram @ slopes, l1, l2, slopes).values[0]
+        moved = descend(gram, score + gram @ slopes, l1, l2, slopes).values[0]
     else:
         gram.flat[:: len(gram) + 1] += penalty.l2
-        _, step, failed = dposv(gram.T, pull - penalty.l2 * slopes, overwrite_a=True)
+        _, step, failed = dposv(gram.T, score - penalty.l2 * slopes, overwrite_a=True)
         moved = slopes if failed else slopes + step
     intercepts = point.theta[:, 0] - solved[:, 0] - solved[:, 1:] @ (moved - slopes)
     return np.column_stack([intercepts, moved.reshape(-1, K).T])

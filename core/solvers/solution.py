@@ -17,6 +17,6 @@ class Solution:
     solver: str  # in words, such as "pivoted QR"
     stop: Stop
     iterations: int = 0
-    gap: float = 0.0  # largest violation of the optimality conditions, in standardised units
+    gap: float = 0.0  # largest violation of the KKT conditions, in standardised units
     trace: tuple[float, ...] = ()  # the objective after each iteration
     intercepts: Floats | None = None  # with M outputs: these are (M,), and `coefficients` (p, M)

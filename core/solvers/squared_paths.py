@@ -39,13 +39,13 @@ def squared_paths(
     intercept: bool,
     progress: Progress,
 ) -> dict[str, Path]:
-    """Fit each family on all rows, and without each fold (a list of rows) if there are several."""
+    """Fit each penalty on all rows, and without each fold (a list of rows) if there are several."""
     known = None
     if sample.X.shape[1] <= max(len(sample.X), MAX_NARROW_COLUMNS):
         known = FoldMoments(sample, folds, part(progress, 0, READING_SHARE))
         progress = part(progress, READING_SHARE, 1)
     K = len(folds) if len(folds) > 1 else 0
-    spans, L = {}, 0  # the families lie end to end, to be unscaled and scored together
+    spans, L = {}, 0  # the kinds of penalty lie end to end, to be unscaled and scored together
     for name, grid in penalties.items():
         spans[name], L = slice(L, L + len(grid)), L + len(grid)
     slopes, levels = np.empty((K + 1, L, sample.X.shape[1])), np.empty((K + 1, L))
@@ -107,7 +107,7 @@ def _solve(problem: Problem, grid: Floats, l1_ratio: float, progress: Progress) 
 
 def _sparse_path(problem: Problem, l1: Floats, l2: Floats, progress: Progress) -> Slopes:
     """Solve at l1 > 0, coming down in short steps from the penalty that zeroes every slope."""
-    above = np.minimum(np.concatenate(((np.inf,), l1[:-1])), np.abs(problem.pull).max())
+    above = np.minimum(np.concatenate(((np.inf,), l1[:-1])), np.abs(problem.xty).max())
     wanted: Ints | slice = slice(None)
     if np.count_nonzero(l1 < MIN_PENALTY_RATIO * above):
         jumps = np.log(l1 / np.maximum(above, l1)) / np.log(MIN_PENALTY_RATIO)
@@ -116,7 +116,7 @@ def _sparse_path(problem: Problem, l1: Floats, l2: Floats, progress: Progress) -
         raised = MIN_PENALTY_RATIO ** (np.arange(counts.sum()) - np.repeat(ends, counts))
         l1, l2 = np.repeat(l1, counts) * raised, np.repeat(l2, counts) * raised
     if isinstance(problem, TallProblem):
-        found = descend(problem.gram, problem.pull, l1, l2, np.zeros(len(problem.pull)))
+        found = descend(problem.gram, problem.xty, l1, l2, np.zeros(len(problem.xty)))
     else:
         found = descend_wide(problem, l1, l2, progress)
     return Slopes(found.values[wanted], found.gaps[wanted], found.converged)

@@ -22,13 +22,13 @@ class Slopes:
     """Standardised solutions at L penalties."""
 
     values: Floats  # (L, p)
-    gaps: Floats  # (L,) largest violation of the optimality conditions
+    gaps: Floats  # (L,) largest violation of the KKT conditions
     converged: bool
 
 
 @dataclass(frozen=True)
 class Scaling:
-    """What a training set teaches about [X, y] before any slope is fitted."""
+    """Means and scales of [X, y] in a training set."""
 
     centre: Centre  # zero when nothing plays the part of an intercept
     factors: Floats  # (p + 1,) 1 / s, or 0 for a constant column; last, 1 / unit
@@ -59,7 +59,7 @@ def learn_scaling(
 
 
 class TallProblem:
-    """The problem as `gram` = ZᵀZ (p, p) and `pull` = Zᵀt (p,)."""
+    """The problem as `gram` = ZᵀZ (p, p) and `xty` = Zᵀt (p,)."""
 
     def __init__(self, sample: Sample, parts: list[Ints], known: Moments, intercept: bool) -> None:
         self._sample, self._parts, self._weight = sample, parts, known.weight
@@ -72,7 +72,7 @@ class TallProblem:
         if np.count_nonzero(step):
             products += np.outer(step, step)
         self.gram: Floats = np.ascontiguousarray(products[:-1, :-1])
-        self.pull: Floats = products[-1, :-1].copy()
+        self.xty: Floats = products[-1, :-1].copy()
 
     def row_blocks(self) -> Iterator[Floats]:
         """[Z, t], a few rows at a time."""
@@ -111,7 +111,7 @@ class WideProblem:
         self._kept: Floats | None = None
         if len(rows) * p <= KEPT_CELLS // 4:
             self._kept = np.ascontiguousarray(self.columns(slice(0, p)))
-        self.pull: Floats = self.correlate(self.target[None])[0]
+        self.xty: Floats = self.correlate(self.target[None])[0]
 
     def columns(self, which: Ints | slice) -> Floats:
         """Zᵀ for these columns, (len(which), n)."""

@@ -24,9 +24,9 @@ MIN_DUAL_SUPPORT = 500
 
 def descend_wide(problem: WideProblem, l1: Floats, l2: Floats, progress: Progress) -> Slopes:
     """Follow decreasing penalties l1 > 0 and l2 ≥ 0, both (L,), from all slopes at zero."""
-    n, p = len(problem.target), len(problem.pull)
+    n, p = len(problem.target), len(problem.xty)
     values, gaps, converged = np.zeros((len(l1), p)), np.zeros(len(l1)), True
-    b, gradient = np.zeros(p), problem.pull
+    b, gradient = np.zeros(p), problem.xty
     missed = np.zeros(p, dtype=bool)
     room = max(MIN_CANDIDATES, n)
     done = 0
@@ -47,9 +47,7 @@ def descend_wide(problem: WideProblem, l1: Floats, l2: Floats, progress: Progres
         chosen[_largest(np.where(chosen, 0, np.abs(gradient)), room)] = True
         working = np.flatnonzero(chosen)
         columns = problem.columns(working)
-        found = descend(
-            columns @ columns.T, problem.pull[working], l1[batch], l2[batch], b[working]
-        )
+        found = descend(columns @ columns.T, problem.xty[working], l1[batch], l2[batch], b[working])
         gradients = problem.correlate(problem.target - found.values @ columns)
         excess = np.abs(gradients) - l1[batch, None]
         excess[:, working] = 0
@@ -84,20 +82,20 @@ def _dual_newton(problem: WideProblem, start: Floats, l1: float, l2: float) -> S
     """
     target = problem.target
 
-    def slopes(pull: Floats) -> Floats:
-        shrunk: Floats = (pull - np.clip(pull, -l1, l1)) / l2
+    def slopes(score: Floats) -> Floats:
+        shrunk: Floats = (score - np.clip(score, -l1, l1)) / l2
         return shrunk
 
     def slope(
-        length: float, bend: float, fall: float, pull: Floats, turn: Floats, b: Floats
+        length: float, bend: float, fall: float, score: Floats, turn: Floats, b: Floats
     ) -> float:
         """The dual's derivative along a step, which unlike its value keeps its digits."""
-        return float(length * bend - fall + turn @ (slopes(pull + length * turn) - b))
+        return float(length * bend - fall + turn @ (slopes(score + length * turn) - b))
 
     residual = target - problem.fitted(start[None])[0]
-    pull = problem.correlate(residual[None])[0]
+    score = problem.correlate(residual[None])[0]
     for _ in range(MAX_ROUNDS):
-        b = slopes(pull)
+        b = slopes(score)
         actual = target - problem.fitted(b[None])[0]
         error = actual - residual
         objective = 0.5 * (actual @ actual + l2 * b @ b) + l1 * np.abs(b).sum()
@@ -111,9 +109,9 @@ def _dual_newton(problem: WideProblem, start: Floats, l1: float, l2: float) -> S
         hessian[np.diag_indices_from(hessian)] += l2 + JITTER * hessian.trace()
         step = l2 * cho_solve(cho_factor(hessian), error)
         turn = problem.correlate(step[None])[0]
-        along = (step @ step, step @ error, pull, turn, b)
+        along = (step @ step, step @ error, score, turn, b)
         length = 1.0
         if slope(0.0, *along) < 0 < slope(1.0, *along):
             length = scipy.optimize.brentq(slope, 0.0, 1.0, args=along, disp=False)
-        residual, pull = residual + length * step, pull + length * turn
+        residual, score = residual + length * step, score + length * turn
     return Slopes(b[None], np.array([max(gap, 0.0)]), met)

@@ -176,10 +176,12 @@ def added_terms(columns: Floats, fit: WorkingFit) -> Gain | None:
         rest = fit.errors - effects @ added
         variance = max(float(rest @ rest), NEGLIGIBLE**4 * loss) / left
         classical, luck = fdtrc(df, left, gain / df / variance), df * variance
-        room = 1 - fit.leverage - np.einsum("ij,ij->j", added, added)
+        one_minus_leverage = 1 - fit.leverage - np.einsum("ij,ij->j", added, added)
         # A row that the spline fits exactly confirms nothing: it counts with its old error.
         scores = added * np.where(
-            room > NEGLIGIBLE, rest / np.maximum(room, NEGLIGIBLE), fit.errors
+            one_minus_leverage > NEGLIGIBLE,
+            rest / np.maximum(one_minus_leverage, NEGLIGIBLE),
+            fit.errors,
         )
     covariance = scores @ scores.T + NEGLIGIBLE**2 * loss / len(fit.errors) * np.eye(df)
     wald = float(effects @ np.linalg.solve(covariance, effects))

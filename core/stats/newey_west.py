@@ -20,18 +20,18 @@ class NeweyWest:
     df: float  # the equivalent degrees of freedom of Bartlett's window
 
 
-def newey_west(X: Floats, pulls: Floats, basis: Basis, order: Ints) -> NeweyWest:
-    """`pulls` (n,) is weight times residual, and `order` lists the rows in time.
+def newey_west(X: Floats, scores: Floats, basis: Basis, order: Ints) -> NeweyWest:
+    """`scores` (n,) is weight times residual, and `order` lists the rows in time.
 
     The window is Bartlett's, with the length that Andrews's AR(1) rule gives the residuals.
     """
-    n, pulls = len(order), pulls[order]
-    rho = float(np.clip(pulls[1:] @ pulls[:-1] / (pulls @ pulls or 1), -MAX_RHO, MAX_RHO))
+    n, scores = len(order), scores[order]
+    rho = float(np.clip(scores[1:] @ scores[:-1] / (scores @ scores or 1), -MAX_RHO, MAX_RHO))
     lags = int(min(1.1447 * (n * (2 * rho / (1 - rho**2)) ** 2) ** (1 / 3), MAX_LAG_SHARE * n))
     maps = loadings(basis)
     variances = np.empty(len(maps))
     for j, row in enumerate(maps):
-        moves = (row[0] * maps[0, 0] + basis.combine(X, basis.whitener @ row[1:]))[order] * pulls
+        moves = (row[0] * maps[0, 0] + basis.combine(X, basis.whitener @ row[1:]))[order] * scores
         # Bartlett's weighted sum of autocovariances is the sum of squared moving sums.
         sums = scipy.ndimage.uniform_filter1d(np.pad(moves, lags), lags + 1, mode="constant")
         variances[j] = (lags + 1) * (sums @ sums)

@@ -80,7 +80,7 @@ class Trial:
         whitened = (X - self.center) @ self.whitener
         return np.asarray(np.einsum("ij,ij->i", whitened, whitened) + 1 / self.total)
 
-    def surprise(self, rows: Rows, *, exact: bool = True) -> Floats:
+    def studentized_residuals(self, rows: Rows, *, exact: bool = True) -> Floats:
         """How many SDs each row is from its prediction; without `exact`, a cheap upper bound.
 
         For classes it is the normal quantile of the chance of the outcome seen.
@@ -113,7 +113,7 @@ def resistant_fit(rows: Rows, leverage: Floats, errors: Floats) -> Trial:
         return Trial.of(rows.take(kept) if np.ptp(rows.y[kept]) else rows)
     trial = Trial.of(rows.take(kept))
     for _ in range(CONCENTRATION_STEPS):
-        sizes = trial.surprise(rows)
+        sizes = trial.studentized_residuals(rows)
         agree = sizes <= KEPT_SIZE * max(MAD_TO_SD * float(np.median(sizes)), 1.0)
         trial = Trial.of(rows.take(agree))
     return trial
@@ -145,13 +145,15 @@ def standing_apart(sizes: Floats, most: int, level: float) -> int:
     return int(counts[chances < level / np.minimum(counts, 3)].max(initial=0))
 
 
-def alignment_p_value(pull: Floats, errors: Floats, n: int) -> float:
-    """The chance that errors at random rows tilt a fit as far: `pull` (r,) is Qᵀ errors."""
-    share, r = float(pull @ pull / (errors @ errors)), len(pull)
+def alignment_p_value(tilt: Floats, errors: Floats, n: int) -> float:
+    """The chance that errors at random rows tilt a fit as far: `tilt` (r,) is Qᵀ errors."""
+    share, r = float(tilt @ tilt / (errors @ errors)), len(tilt)
     return float(betainc((n - r - 1) / 2, r / 2, max(1 - share, 0.0))) if r else 1.0
 
 
-def joint_pull(Q: Floats, e: Floats, rss: float | None, df: int, least: float) -> list[int]:
+def jointly_influential(
+    Q: Floats, e: Floats, rss: float | None, df: int, least: float
+) -> list[int]:
     """Delete in turn the row of largest Cook's distance, while it is over `least` and 2 SDs out.
 
     Q (m, k) and e (m,) are some rows of an orthonormal basis and their weighted residuals. `rss`
@@ -159,16 +161,16 @@ def joint_pull(Q: Floats, e: Floats, rss: float | None, df: int, least: float) -
     """
     H, e, taken = Q @ Q.T, e.copy(), list[int]()
     while len(taken) < min(5, df // 4):
-        room = np.where(np.diag(H) < FULL_LEVERAGE, 1 - np.diag(H), np.inf)
-        room[taken] = np.inf
-        squares = e * e / room / (1.0 if rss is None else rss / (df - len(taken)))
-        cook = np.where(squares > 4, squares * np.diag(H) / room / Q.shape[1], 0.0)
+        one_minus_leverage = np.where(np.diag(H) < FULL_LEVERAGE, 1 - np.diag(H), np.inf)
+        one_minus_leverage[taken] = np.inf
+        squares = e * e / one_minus_leverage / (1.0 if rss is None else rss / (df - len(taken)))
+        cook = np.where(squares > 4, squares * np.diag(H) / one_minus_leverage / Q.shape[1], 0.0)
         row = int(cook.argmax())
         if cook[row] < (least / 2 if taken else least):
             break
         taken.append(row)
-        if rss is not None and (rss := rss - e[row] ** 2 / room[row]) <= 0:
+        if rss is not None and (rss := rss - e[row] ** 2 / one_minus_leverage[row]) <= 0:
             break
-        e += H[row] * e[row] / room[row]
-        H += np.outer(H[row], H[row]) / room[row]
+        e += H[row] * e[row] / one_minus_leverage[row]
+        H += np.outer(H[row], H[row]) / one_minus_leverage[row]
     return taken

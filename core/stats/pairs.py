@@ -10,7 +10,7 @@ def pair_scores(terms: Floats, starts: Ints, fit: WorkingFit) -> Floats:
     """(c, c) rough normal scores, from centred terms (m, n) whose columns begin at `starts` (c,).
 
     Each product's score statistic is divided by a variance halfway between the classical one,
-    which flatters noisy rows, and the robust one, which hides a large effect in a skewed column.
+    which overrates noisy rows, and the robust one, which hides a large effect in a skewed column.
     """
     squares = fit.errors * fit.errors
     sums = (terms * (fit.root * fit.errors)) @ terms.T

@@ -86,11 +86,11 @@ def bootstrap_shifts(
         return np.asarray(counts @ np.bincount(batch, scores * np.concatenate(reach), parts))
     batches = np.array_split(rng.permutation(len(X)), parts)
     size = basis.rank + 1
-    grams, pulls = np.empty((len(batches), size, size)), np.empty((len(batches), size))
+    grams, sums = np.empty((len(batches), size, size)), np.empty((len(batches), size))
     for index, rows in enumerate(batches):
         Q = np.full((len(rows), size), basis.intercept / np.sqrt(basis.total_weight))
         Q[:, 1:] = basis.whiten(X[rows])
-        grams[index], pulls[index] = (Q.T * curvatures[rows]) @ Q, scores[rows] @ Q
+        grams[index], sums[index] = (Q.T * curvatures[rows]) @ Q, scores[rows] @ Q
     hessians = np.tensordot(counts.astype(float), grams, 1) + JITTER * np.eye(size)
-    steps = np.linalg.solve(hessians, (counts @ pulls)[:, :, None])[:, 1:, 0]
+    steps = np.linalg.solve(hessians, (counts @ sums)[:, :, None])[:, 1:, 0]
     return np.asarray(steps @ basis.whitener[term])

@@ -25,13 +25,13 @@ class Continued:
     rows: Bools  # of the suspects
     pattern: Pattern
     term: int | None  # None for the predictions
-    share: float  # of the suspects' squared surprise that those rows hold
+    share: float  # of the suspects' squared studentized residual that those rows hold
 
 
 def continued(rows: Rows, suspect: Bools, limit: float) -> Continued | None:
-    """`limit` is the surprise up to which a row agrees with the fit."""
+    """`limit` is the studentized residual up to which a row agrees with the fit."""
     rest, trial = ~suspect, Trial.of(rows.take(~suspect))
-    before = trial.surprise(rows.take(suspect))
+    before = trial.studentized_residuals(rows.take(suspect))
     axes = np.column_stack([rows.X, trial.linear(rows.X)])
     spread = axes[rest].std(axis=0)
     Z = (axes - axes[rest].mean(axis=0)) / np.where(spread, spread, np.inf)
@@ -52,10 +52,12 @@ def continued(rows: Rows, suspect: Bools, limit: float) -> Continued | None:
         causes.append(names[int(scores.argmax())])
         rows = rows.adding(added[:, scores.argmax()])
         trial = Trial.of(rows.take(rest))
-        after = np.minimum(after, trial.surprise(rows.take(suspect)))
+        after = np.minimum(after, trial.studentized_residuals(rows.take(suspect)))
     agree = after < np.maximum(limit, LEFT_OVER * before if causes else 0)
     if not rows.binary and not (causes and agree.all()):
-        widening, term = _widening(trial.surprise(rows.take(rest)), Z[rest], Z[suspect], far)
+        widening, term = _widening(
+            trial.studentized_residuals(rows.take(rest)), Z[rest], Z[suspect], far
+        )
         if term is not None:
             agree |= after / widening < limit * (ROUGHNESS if causes else 1)
             causes.append(("funnel", term))

@@ -2,7 +2,7 @@
 
 from time import perf_counter
 
-from core.evidence import Cell, Evidence, Matrix, Table
+from core.evidence import Cell, Evidence, Heatmap, Table
 from core.findings import Remedy
 from core.fitting.class_models import code_of
 from core.fitting.scoring import loss_change, row_losses, scores
@@ -32,7 +32,7 @@ def classifier_study(run: Run, progress: Progress = silent) -> Study:
     # LDA and rebalancing both need an intercept.
     models = [model for model in MODELS if run.spec.intercept or model != "lda"]
     specs = {TITLES[model]: run.spec.revise(model=model) for model in models}
-    if run.spec.family and run.predictor.code is None:
+    if run.spec.penalty_kind and run.predictor.code is None:
         specs = {model_title(run.spec): run.spec} | dict(list(specs.items())[1:])
     if run.spec.intercept:
         titles = IMBALANCE_TITLES | {"none": "No rebalancing"}
@@ -81,7 +81,7 @@ def _code_matrix(run: Run) -> list[Evidence]:
     if code is None:
         return []
     return [
-        Matrix(
+        Heatmap(
             title=f"The output codes differ in at least {count(minimum_distance(code), 'place')}, "
             f"so they correct {count(correctable_errors(code), 'error')}",
             reading="Each column is a binary classifier that sets the +1 classes against the −1.",

@@ -4,7 +4,7 @@ import numpy as np
 
 from core.arrays import Floats
 from core.data.cases import Cases
-from core.evidence import Curve, Evidence, Matrix, Plot, Table
+from core.evidence import Curve, Evidence, Heatmap, Plot, Table
 from core.findings import Remedy
 from core.progress import Progress, silent
 from core.run import Run
@@ -131,7 +131,7 @@ def _scatters(found: Discriminant, terms: tuple[str, ...]) -> list[Evidence]:
     spread = np.sqrt((found.within + found.between).diagonal())
     scale = np.outer(spread, spread)
     return [
-        Matrix(
+        Heatmap(
             title=(
                 f"{terms[int(np.nanargmax(values.diagonal()))]} has the most scatter "
                 f"{where} classes"

@@ -10,7 +10,7 @@ import dash_mantine_components as dmc
 from dash import html
 from dash.development.base_component import Component
 
-from core.evidence import Bars, Cell, Evidence, Matrix, Metric, Plot, Table
+from core.evidence import Bars, Cell, Evidence, Heatmap, Metric, Plot, Table
 from core.wording import UNDEFINED, cell_text
 from dashboard.components.blocks import Content, aria, card, columns, hint
 from dashboard.figures.draw import draw
@@ -41,7 +41,7 @@ def tile(label: str, value: Content, explanation: Content) -> Component:
     return html.Div([*parts, hint(explanation)], className="tile")
 
 
-def evidence_card(item: Table | Plot | Bars | Matrix, panel: str | None = None) -> Component:
+def evidence_card(item: Table | Plot | Bars | Heatmap, panel: str | None = None) -> Component:
     """`panel` names a figure that the threshold control marks."""
     if isinstance(item, Table):
         body = table(item.headers, item.rows, item.title)
@@ -49,7 +49,7 @@ def evidence_card(item: Table | Plot | Bars | Matrix, panel: str | None = None) 
     return card(item.title, item.reading, _figure(item, panel))
 
 
-def _figure(item: Plot | Bars | Matrix, panel: str | None) -> Component:
+def _figure(item: Plot | Bars | Heatmap, panel: str | None) -> Component:
     """assets/figures.js draws it: dcc.Graph would draw every figure before showing any."""
     figure = draw(item) | {"config": CONFIG}
     data: dict[str, Any] = {"data-figure": json.dumps(figure, separators=(",", ":"))}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.evidence import Matrix
+from core.evidence import Heatmap
 from dashboard.figures.style import PALETTE, Figure, axis, layout, named_ticks, plain, tint, values
 
 MAX_NUMBERED_COLUMNS = 14  # past this, numbers no longer fit in their cells
@@ -10,7 +10,7 @@ MAX_LEVEL_LABELS = 20  # Plotly keeps more than this level even when they touch
 BLUE, ORANGE = PALETTE[:2]
 
 
-def matrix_figure(matrix: Matrix) -> Figure:
+def matrix_figure(matrix: Heatmap) -> Figure:
     rising = [[0, tint(BLUE, 0.03)], [1, tint(BLUE, 0.8)]]
     signed = [[0, tint(ORANGE, 0.8)], [0.5, tint(ORANGE, 0)], [0.5, tint(BLUE, 0)], rising[1]]
     is_code = np.isin(matrix.values, (-1, 1)).all() and matrix.row_labels != matrix.column_labels

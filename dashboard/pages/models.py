@@ -51,20 +51,18 @@ def layout(view: View) -> Content:
     run = view.run
     compared = run.comparison.rows
     sample = f" of a {compared:,}-row sample" if compared < len(run.rows.positions) else ""
-    families = [{"value": c.model, "label": TITLES[c.model]} for c in run.comparison.candidates[2:]]
-    family = run.spec.family or "lasso"
-    last, step = _slider(run, family)
-    plots, label = _paths(run, family, step)
-    chooser = dmc.SegmentedControl(
-        id="family", data=families, value=family, **aria(label="Penalty")
-    )
+    kinds = [{"value": c.model, "label": TITLES[c.model]} for c in run.comparison.candidates[2:]]
+    kind = run.spec.penalty_kind or "lasso"
+    last, step = _slider(run, kind)
+    plots, label = _paths(run, kind, step)
+    chooser = dmc.SegmentedControl(id="family", data=kinds, value=kind, **aria(label="Penalty"))
     mix = dmc.NumberInput(
         id="mix",
         label="Mix α (1 is Lasso)",
         value=run.elastic_net_mix,
         step=0.1,
         clampBehavior="none",
-        display=_mix_display(family),
+        display=_mix_display(kind),
     )
     slider = dmc.Slider(id="penalty", min=0, max=last, value=step, label=None, thumbLabel="Penalty")
     return [
@@ -103,8 +101,10 @@ def _adjusted(run: Run) -> list[str]:
 
 def _in_use(run: Run, candidate: Candidate) -> bool:
     spec, plain = run.spec, run.comparison.candidates[1].model
-    listed = spec.model in (plain, *L1_RATIOS) and (spec.family is None or spec.penalty == "cv")
-    return listed and not _adjusted(run) and candidate.model == (spec.family or plain)
+    listed = spec.model in (plain, *L1_RATIOS) and (
+        spec.penalty_kind is None or spec.penalty == "cv"
+    )
+    return listed and not _adjusted(run) and candidate.model == (spec.penalty_kind or plain)
 
 
 def _own_row(run: Run) -> list[Any]:
@@ -126,29 +126,29 @@ def _choice(run: Run, candidate: Candidate) -> Any:
     return dmc.Button("Use this model", id={"use": candidate.model}, variant="default", size="xs")
 
 
-def _candidate(run: Run, family: str) -> tuple[Candidate, PenaltyPath]:
-    return {str(c.model): (c, c.path) for c in run.comparison.candidates if c.path}[family]
+def _candidate(run: Run, kind: str) -> tuple[Candidate, PenaltyPath]:
+    return {str(c.model): (c, c.path) for c in run.comparison.candidates if c.path}[kind]
 
 
-def _mix_display(family: str) -> str:
-    return "block" if family == "elastic_net" else "none"
+def _mix_display(kind: str) -> str:
+    return "block" if kind == "elastic_net" else "none"
 
 
-def _slider(run: Run, family: str) -> tuple[int, int]:
+def _slider(run: Run, kind: str) -> tuple[int, int]:
     """Its last step, and that of the penalty in use or else the best. Step 0 is the weakest."""
-    _, path = _candidate(run, family)
+    _, path = _candidate(run, kind)
     last, index = len(path.penalties) - 1, path.best
-    if own := _own_penalty(run, family):
+    if own := _own_penalty(run, kind):
         index = int(np.abs(np.log(path.penalties / own)).argmin())
     return last, last - index
 
 
-def _own_penalty(run: Run, family: str) -> float | None:
-    return run.predictor.penalty if run.spec.family == family else None
+def _own_penalty(run: Run, kind: str) -> float | None:
+    return run.predictor.penalty if run.spec.penalty_kind == kind else None
 
 
-def _paths(run: Run, family: str, step: int) -> tuple[Content, str]:
-    _, path = _candidate(run, family)
+def _paths(run: Run, kind: str, step: int) -> tuple[Content, str]:
+    _, path = _candidate(run, kind)
     index, loss = max(len(path.penalties) - 1 - step, 0), loss_name(run.spec)
     if run.spec.transformed:
         loss += f" of {response_name(run.spec)}"
@@ -156,7 +156,7 @@ def _paths(run: Run, family: str, step: int) -> tuple[Content, str]:
     plots = validation_curve(path, loss), coefficient_paths(path, index)
     cards = [evidence_card(p.replacing(guides=(*p.guides, at))) for p in plots]
     label = f"λ = {number(at.value)}, {loss} {number(path.loss[index], 4)}"
-    if (own := _own_penalty(run, family)) and step == _slider(run, family)[1]:
+    if (own := _own_penalty(run, kind)) and step == _slider(run, kind)[1]:
         exact = number(own) == number(at.value)
         label += " (in use)" if exact else f" (the nearest step to your λ = {number(own)})"
     return columns(*cards), label
@@ -170,8 +170,8 @@ def register(app: Dash) -> None:
         Input("family", "value"),
         ADDRESS,
     )
-    def reset_slider(family: str, search: str) -> tuple[int, int, str]:
-        return *_slider(View.of(search).run, family), _mix_display(family)
+    def reset_slider(kind: str, search: str) -> tuple[int, int, str]:
+        return *_slider(View.of(search).run, kind), _mix_display(kind)
 
     @app.callback(
         Output("penalty-plots", "children"),
@@ -182,12 +182,12 @@ def register(app: Dash) -> None:
         State("family", "value"),
         ADDRESS,
     )
-    def draw_paths(step: int, mix: Any, family: str, search: str) -> tuple[Content, str, bool]:
+    def draw_paths(step: int, mix: Any, kind: str, search: str) -> tuple[Content, str, bool]:
         run = View.of(search).run
         withdraw_refusal()
-        if family == "elastic_net" and mix != run.elastic_net_mix:
+        if kind == "elastic_net" and mix != run.elastic_net_mix:
             return None, "Each mix has its own λ. Use this penalty, and linlens tunes it.", True
-        return *_paths(run, family, step), False
+        return *_paths(run, kind, step), False
 
     @app.callback(Input({"use": ALL}, "n_clicks"), ADDRESS)
     def use_model(_: list[int], search: str) -> None:
@@ -203,17 +203,17 @@ def register(app: Dash) -> None:
         State("family", "value"),
         ADDRESS,
     )
-    def use_penalty(_: int, step: int, mix: Any, family: str, search: str) -> None:
+    def use_penalty(_: int, step: int, mix: Any, kind: str, search: str) -> None:
         view = View.of(search)
-        spec = view.run.spec.revise(model=family, **ADJUSTMENTS)
-        if family == "elastic_net" and mix != view.run.elastic_net_mix:
+        spec = view.run.spec.revise(model=kind, **ADJUSTMENTS)
+        if kind == "elastic_net" and mix != view.run.elastic_net_mix:
             if not (isinstance(mix, int | float) and 0 < mix < 1):
                 return refuse(InputError("Give a number between 0 and 1."), "mix")
             return start_fit(view, spec.revise(l1_ratio=mix), f"Use elastic net at α = {mix:g}")
-        candidate, path = _candidate(view.run, family)
+        candidate, path = _candidate(view.run, kind)
         penalty = float(path.penalties[::-1][step])
         spec = spec.revise(penalty=penalty, l1_ratio=candidate.l1_ratio)
-        return start_fit(view, spec, f"Use {TITLES[family].lower()} at λ = {number(penalty)}")
+        return start_fit(view, spec, f"Use {TITLES[kind].lower()} at λ = {number(penalty)}")
 
 
 PAGE = Page("/models", "Models", layout, topic="models", register=register)
