@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from core.reading.table import read_table
     from core.remedies.repair import repair
     from core.run import Run
-    from core.solvers.compare import compare_paths
+    from core.solvers.paths import compare_paths
     from core.spec import ModelSpec
 
 __all__ = [
@@ -39,7 +39,7 @@ _HOMES = {
     "Finding": "core.findings",
     "ModelSpec": "core.spec",
     "Run": "core.run",
-    "compare_paths": "core.solvers.compare",
+    "compare_paths": "core.solvers.paths",
     "diagnose": "core.diagnosis",
     "load_model": "core.models.saved",
     "read_built_in": "core.built_in",

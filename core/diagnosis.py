@@ -5,17 +5,18 @@ from typing import Any
 import pandas as pd
 
 from core.checks.registry import run_checks
-from core.data.dataset import Dataset, ReadOptions
+from core.data.dataset import Dataset
 from core.fitting.coefficients import coefficient_table
 from core.fitting.finishing import finished
 from core.fitting.fit import Fit
 from core.fitting.fitter import fit_cases
 from core.fitting.notes import run_notes
 from core.fitting.prepare import prepare
-from core.fitting.scoring import baseline_scores, scores
 from core.fitting.statistics import in_sample_statistics
 from core.fitting.verdict import verdict
+from core.metrics.scoring import baseline_scores, scores
 from core.progress import Progress, part, silent
+from core.read_options import ReadOptions
 from core.reading.frames import from_frame, with_kinds
 from core.run import RowResults, Run, Validation
 from core.solvers.threads import own_threads

@@ -11,19 +11,20 @@ from pydantic import Field, InstanceOf
 
 from core.data.cases import Cases
 from core.data.dataset import Dataset
+from core.evidence import Evidence
 from core.files import replacing
 from core.findings import Finding
 from core.fitting.coefficients import Coefficient
 from core.fitting.comparison import Comparison
-from core.fitting.decisions import Decisions
 from core.fitting.screening import ScreeningStep
 from core.fitting.statistics import Statistics
-from core.fitting.tuning import standard_mix
-from core.models.names import SCORES
+from core.metrics.decisions import Decisions
+from core.metrics.losses import Difference
+from core.metrics.scoring import SCORES
 from core.models.predictor import Predictor
 from core.models.saved import model_text
+from core.models.tuning import standard_mix
 from core.records import Array, Record
-from core.remedies.report import RepairReport
 from core.spec import ModelSpec
 from core.wording import number
 
@@ -52,6 +53,22 @@ class Validation(Record):
     scheme: str
     scores: dict[str, float]
     baseline: dict[str, float]
+
+
+class Proof(Record):
+    """Two models on the same held-out rows: RMSE in the target's units, or log loss."""
+
+    before: float
+    after: float
+    difference: Difference
+    rows: int
+
+
+class RepairReport(Record):
+    headline: str
+    steps: tuple[str, ...]  # in plain words; none when the model was left alone
+    proof: Proof | None  # from rows that the search did not see
+    evidence: tuple[Evidence, ...] = ()  # an effect plot for each changed column
 
 
 class Run(Record):

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, PositiveFloat, field_validator, model_validator
 
-from core.data.dataset import ReadOptions
 from core.errors import InputError
+from core.read_options import ReadOptions
 from core.records import Record
 
 Task = Literal["regression", "binary", "multiclass"]

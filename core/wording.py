@@ -92,3 +92,22 @@ def cell_text(cell: str | int | float | None) -> str:
 
 def change_with_interval(change: float, low: float, high: float) -> str:
     return f"{signed(change, 2)} ({signed(low, 2)} to {signed(high, 2)})"
+
+
+def correlation_text(value: float) -> str:
+    """With enough digits that a near copy does not read as an exact one."""
+    return number(value, 2 if abs(value) < 0.99 else 4)
+
+
+def points(gap: float) -> str:
+    """A difference between probabilities, such as "2.4 percentage points"."""
+    size = "under 0.01" if gap < 1e-4 else number(100 * gap, 2)
+    return f"{size} percentage points"
+
+
+def times(ratio: float) -> str:
+    return f"{number(ratio, 2)} times" if ratio < 1_000 else "over 1,000 times"
+
+
+def value_name(value: float) -> str:
+    return number(value, 1 if value == round(value) else 3)

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from core.data.dataset import Dataset, ReadOptions
+from core.data.cells import as_labels, present
+from core.data.dataset import Dataset
 from core.data.exclusions import suggested_exclusions
 from core.data.folds import make_folds
-from core.data.target import as_labels, binary_classes, detect_task, present
+from core.data.target import binary_classes, detect_task
 from core.errors import InputError
 from core.fitting.columns import column_pair, default_merging, require_column
 from core.fitting.prepare import needing_a_fit, prepare, suited_models
+from core.read_options import ReadOptions
 from core.run import Run
 from core.spec import L1_RATIOS, ModelSpec, Task
 from dashboard.components.reading import SETTINGS, reading_values

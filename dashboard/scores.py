@@ -1,9 +1,9 @@
 """Scores as the pages, the report and the terminal show them."""
 
 from core.evidence import Metric
-from core.models.names import SCORES, loss_name
-from core.remedies.report import Proof
-from core.run import Run
+from core.metrics.scoring import SCORES
+from core.run import Proof, Run
+from core.titles import loss_name
 from core.wording import change_with_interval, number
 
 IN_TARGET_UNITS = ("rmse", "mae")

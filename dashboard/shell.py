@@ -9,8 +9,8 @@ from dash.development.base_component import Component
 
 from core.errors import InputError
 from core.findings import Status
-from core.models.names import model_title
 from core.run import Run
+from core.titles import model_title
 from dashboard.components.blocks import Content, aria, heading, hint, notice
 from dashboard.components.findings import badge, findings_on
 from dashboard.components.row_details import row_drawer

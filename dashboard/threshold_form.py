@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from core.errors import InputError
-from core.fitting.decisions import Decisions
 from core.fitting.threshold_scale import rounded_down
+from core.metrics.classes import shift_prior
+from core.metrics.decisions import Decisions
 from core.run import Run
 from core.spec import ModelSpec
-from core.stats.priors import shift_prior
 from dashboard.store.records import Json
 
 # Each goal's name, and the label and usual value of the number that it needs.

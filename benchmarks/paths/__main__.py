@@ -19,7 +19,7 @@ from benchmarks.paths.accuracy import Referee
 from benchmarks.paths.cases import SHAPES, Answer, Case, Shape, make_case
 from benchmarks.paths.peers import BASELINE_PATIENCE, Entrant, Peer, installed_peers
 from benchmarks.paths.tables import Result, markdown
-from core.solvers.compare import compare_paths
+from core.solvers.paths import compare_paths
 
 # Rounds end once a shape has had this many, or the peers have spent their seconds.
 ROUNDS = 5

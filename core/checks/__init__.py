@@ -1,1 +1,1 @@
-"""One question about a fit per module."""
+"""One question about a fit in each folder, or in one file when it is small."""

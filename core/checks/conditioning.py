@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from core.analysis.dependence import chose_penalty, dependence, lacks_rows, source_columns
 from core.checks.check import Check
-from core.data.design import TermGroup
+from core.checks.collinearity.measure import dependence
 from core.evidence import Metric
 from core.findings import Judgement
-from core.fitting.fit import Fit
+from core.fitting.fit import Fit, chose_penalty, lacks_rows
 from core.fitting.statistics import conditions
-from core.stats.collinearity import Conditions
+from core.inference.collinearity import Conditions
+from core.terms.design import TermGroup, source_columns
 from core.wording import listing, number
 
 DIGITS = 16  # that float64 holds

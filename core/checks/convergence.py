@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from core.analysis.overlap_remedies import penalty_remedy
 from core.checks.check import Check
+from core.checks.common.remedies import penalty_remedy
 from core.evidence import Curve, Evidence, Plot, Table
 from core.findings import Judgement, Status
 from core.fitting.fit import Fit

@@ -3,21 +3,21 @@
 import numpy as np
 from scipy.special import ndtri
 
-from core.analysis.given_weights import without_huber
-from core.analysis.influence import wrong_rows
-from core.analysis.levels import SURE, VISIBLE
-from core.analysis.shape_sample import MAX_ROWS, Unjudged
-from core.analysis.spreads import Spreads, uneven_spreads
-from core.analysis.textbook import textbook_details
 from core.arrays import Floats, Ints
 from core.checks.check import Check
+from core.checks.common.refits import without_huber
+from core.checks.common.residual_plots import quantile_quantile
+from core.checks.common.significance import SURE, VISIBLE
+from core.checks.common.tails import Tails, tails
+from core.checks.common.textbook import textbook_details
+from core.checks.funnel.measure import Spreads, uneven_spreads
+from core.checks.influence.measure import wrong_rows
+from core.checks.shape.sample import MAX_ROWS, Unjudged
+from core.data.sampling import sample_rows
 from core.evidence import Table
 from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit
-from core.plots.residuals import quantile_quantile
-from core.solvers.least_squares import least_squares
-from core.stats.smoothing import sample_rows
-from core.stats.tails import Tails, tails
+from core.solvers.squared_error.least_squares import least_squares
 from core.wording import count, number, p_value, percent
 
 # L-moment ratios. The floors are those of Student's t with 8 df and of a gamma with shape 10; the

@@ -7,8 +7,7 @@ from scipy.special import chdtrc, ndtr
 
 from core.arrays import Bools
 from core.checks.check import Check
-from core.data.encoders import numbers
-from core.data.target import present
+from core.data.cells import numbers, present
 from core.evidence import Bars, Evidence, Series, Table
 from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit

@@ -1,59 +1,39 @@
 """The list of checks, and running them."""
 
 import logging
+from importlib import import_module
 
-from core.checks import (
-    autocorrelation,
-    class_calibration,
-    class_imbalance,
-    class_separation,
-    collinearity,
-    conditioning,
-    convergence,
-    curvature,
-    funnel,
-    heavy_tails,
-    imbalance,
-    influence,
-    interaction,
-    leakage,
-    miscalibration,
-    missing_data,
-    overfitting,
-    separation,
-    sign_flip,
-    unstable_selection,
-    weak_signal,
-)
 from core.checks.check import Check
+from core.checks.common.cloud import with_row_labels
 from core.findings import BY_URGENCY, Finding, Judgement
 from core.fitting.fit import Fit
-from core.plots.cloud import with_row_labels
 from core.progress import Progress
 
-CHECKS: tuple[Check, ...] = (
-    funnel.CHECK,
-    curvature.CHECK,
-    interaction.CHECK,
-    influence.CHECK,
-    heavy_tails.CHECK,
-    autocorrelation.CHECK,
-    collinearity.CHECK,
-    conditioning.CHECK,
-    sign_flip.CHECK,
-    separation.CHECK,
-    class_separation.CHECK,
-    class_imbalance.CHECK,
-    class_calibration.CHECK,
-    imbalance.CHECK,
-    missing_data.CHECK,
-    miscalibration.CHECK,
-    leakage.CHECK,
-    overfitting.CHECK,
-    weak_signal.CHECK,
-    unstable_selection.CHECK,
-    convergence.CHECK,
+# The module of each check. Findings that are equally urgent keep this order.
+MODULES = (
+    "funnel.verdict",
+    "shape.curvature",
+    "shape.interaction",
+    "influence.verdict",
+    "heavy_tails",
+    "autocorrelation.verdict",
+    "collinearity.verdict",
+    "conditioning",
+    "sign_flip.verdict",
+    "separation.verdict",
+    "separation.classes",
+    "imbalance.classes",
+    "miscalibration.classes",
+    "imbalance.verdict",
+    "missing_data",
+    "miscalibration.verdict",
+    "leakage.verdict",
+    "overfitting.verdict",
+    "weak_signal.verdict",
+    "unstable_selection.verdict",
+    "convergence",
 )
+CHECKS: tuple[Check, ...] = tuple(import_module(f"core.checks.{name}").CHECK for name in MODULES)
 
 ON_GIVEN_SCORES = (
     "funnel",

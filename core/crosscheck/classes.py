@@ -8,8 +8,8 @@ from core.crosscheck import logistic, penalised
 from core.crosscheck.kind import Kind
 from core.crosscheck.ledger import ITERATIVE, Ledger
 from core.crosscheck.problem import Problem
-from core.data.encoded import ModelData
 from core.fitting.class_models import binary_problems
+from core.terms.model_data import ModelData
 
 TOLERANCE, MAX_ITERATIONS = 1e-10, 20_000
 

@@ -5,7 +5,7 @@ import numpy as np
 from core.arrays import Floats
 from core.crosscheck.ledger import EXACT, Ledger
 from core.crosscheck.problem import EPSILON, ROUNDINGS, Problem
-from core.data.encoded import ModelData
+from core.terms.model_data import ModelData
 from core.wording import number
 
 LOOSEST = 1e-2  # agreement to fewer digits than this shows nothing

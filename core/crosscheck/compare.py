@@ -9,10 +9,10 @@ from core.crosscheck import classes, firth, least_squares, logistic, penalised, 
 from core.crosscheck.ledger import Ledger
 from core.crosscheck.result import CrossCheck, Library, TermEstimates
 from core.crosscheck.scores import check_held_out, check_scores
-from core.data.encoded import ModelData
 from core.errors import InputError
 from core.progress import Progress, part, silent
 from core.run import Run
+from core.terms.model_data import ModelData
 from core.wording import count, listing
 
 # The first that covers a spec is used.

@@ -10,7 +10,7 @@ from scipy.special import expit
 from core.crosscheck.kind import Kind
 from core.crosscheck.ledger import ITERATIVE, NEAR_ZERO, Ledger
 from core.crosscheck.problem import Problem
-from core.data.encoded import ModelData
+from core.terms.model_data import ModelData
 
 
 def _check(ledger: Ledger, data: ModelData) -> None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from core.arrays import Floats
 from core.crosscheck.ledger import Ledger
-from core.data.encoded import ModelData
 from core.spec import ModelSpec
+from core.terms.model_data import ModelData
 
 
 @dataclass(frozen=True)

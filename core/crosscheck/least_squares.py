@@ -10,8 +10,8 @@ from core.crosscheck.kind import Kind
 from core.crosscheck.ledger import NEAR_ZERO, Ledger
 from core.crosscheck.problem import EPSILON, ROUNDINGS, Problem
 from core.crosscheck.wald import check_wald
-from core.data.encoded import ModelData
-from core.stats.textbook import TestResult
+from core.inference.residual_tests import TestResult
+from core.terms.model_data import ModelData
 
 ALONE = 1e-8  # a leverage this near 1 leaves the row's residual nothing but rounding
 

@@ -9,8 +9,8 @@ from core.crosscheck.ledger import NEAR_ZERO, Ledger
 from core.crosscheck.penalised_fits import in_scikit_learn
 from core.crosscheck.problem import Problem
 from core.crosscheck.wald import check_wald
-from core.data.encoded import ModelData
-from core.solvers.separation import find_separation, is_separated
+from core.solvers.glm.separation import find_separation, is_separated
+from core.terms.model_data import ModelData
 from core.wording import count
 
 TOLERANCE = 1e-12

@@ -9,7 +9,7 @@ from core.crosscheck.ledger import EXACT, ITERATIVE, NEAR_ZERO, Ledger
 from core.crosscheck.penalised_fits import in_scikit_learn, in_statsmodels, objective
 from core.crosscheck.problem import Problem
 from core.crosscheck.result import Library
-from core.data.encoded import ModelData
+from core.terms.model_data import ModelData
 
 MAX_STATSMODELS_TERMS = 200  # its coordinate descent takes minutes beyond this
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from core.arrays import Bools, Floats
 from core.crosscheck.ledger import EXACT
-from core.data.encoded import ModelData
+from core.terms.model_data import ModelData
 
 EPSILON = float(np.finfo(np.float64).eps)
 ROUNDINGS = 100  # how many rounding errors may pile up in a result

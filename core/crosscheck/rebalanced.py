@@ -5,8 +5,8 @@ import numpy as np
 from core.crosscheck import logistic, penalised
 from core.crosscheck.kind import Kind
 from core.crosscheck.ledger import ITERATIVE, Ledger
-from core.data.encoded import ModelData
-from core.imbalance.rebalance import prior_correction, rebalanced
+from core.fitting.rebalancing import prior_correction, rebalanced
+from core.terms.model_data import ModelData
 
 
 def _check(ledger: Ledger, data: ModelData) -> None:

@@ -6,12 +6,12 @@ from scipy.special import expit
 from core.arrays import Floats
 from core.crosscheck.kind import Kind
 from core.crosscheck.ledger import ITERATIVE, NEAR_ZERO, Ledger
-from core.data.encoded import ModelData, Partition
 from core.data.folds import make_folds
 from core.data.transforms import outcome_of, smearing
 from core.fitting.screening import learn_design
+from core.metrics.losses import SMALLEST_PROBABILITY
 from core.progress import Progress
-from core.stats.losses import SMALLEST_PROBABILITY
+from core.terms.model_data import ModelData, Partition
 from core.wording import count
 
 NAMES = {

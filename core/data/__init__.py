@@ -1,1 +1,1 @@
-"""Tables, their columns, and the design matrices made from them."""
+"""Tables, their columns, the rows that a model uses, and folds."""

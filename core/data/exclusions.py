@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from core.arrays import Floats
+from core.data.cells import present
 from core.data.dataset import Dataset
-from core.data.target import present
 
 MOSTLY_EMPTY = 0.5
 MANY_CODES = 20  # fewer distinct "ids" than this, repeated, are more likely a code than a key

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from core.arrays import Floats, Ints
+from core.data.cells import numbers, present
 from core.data.dataset import Dataset
-from core.data.encoders import numbers
-from core.data.target import present
 
 BARS = 10
 SAMPLE_CELLS, MIN_SAMPLE = 1_000_000, 1_000  # ten bars and one correlation need no more

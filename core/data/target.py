@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from core.arrays import Bools, Floats
+from core.arrays import Floats
+from core.data.cells import label_of, present
 from core.data.dataset import Dataset
 from core.errors import InputError
 from core.spec import Task
@@ -13,23 +14,6 @@ from core.wording import listing
 
 POSITIVE_WORDS = ("1", "true", "yes")
 MAX_CLASSES = 50
-
-
-def present(column: "pd.Series[Any]") -> Bools:
-    """Infinities count as missing: no model can use them."""
-    if pd.api.types.is_float_dtype(column):
-        return np.isfinite(column.to_numpy())
-    return column.notna().to_numpy()
-
-
-def as_labels(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    """The column as text labels, in which 1 and 1.0 are both "1"."""
-    labels = column.astype("category").cat.remove_unused_categories()
-    return labels.cat.rename_categories(lambda value: label_of(value))
-
-
-def label_of(value: object) -> str:
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
 def detect_task(dataset: Dataset, target: str) -> Task:

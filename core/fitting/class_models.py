@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from core.arrays import Ints
-from core.data.encoded import ModelData
-from core.models.codes import error_correcting, one_vs_one, one_vs_rest
+from core.models.output_codes import error_correcting, one_vs_one, one_vs_rest
 from core.solvers.solution import Solution
 from core.spec import ModelSpec
+from core.terms.model_data import ModelData
 
 
 def code_of(spec: ModelSpec, classes: int) -> Ints | None:

@@ -9,11 +9,11 @@ from scipy.special import expit
 from core.arrays import Floats
 from core.fitting.fit import Fit
 from core.fitting.training import Trained
+from core.inference.covariance import NeweyWest, newey_west
+from core.inference.wald import Wald, basis_standard_errors, wald
 from core.records import Record
-from core.solvers.basis import factorise
-from core.solvers.softmax import softmax_standard_errors
-from core.stats.inference import Wald, basis_standard_errors, wald
-from core.stats.newey_west import NeweyWest, newey_west
+from core.solvers.linalg.basis import factorise
+from core.solvers.multinomial.softmax import softmax_standard_errors
 
 INTERCEPT = "(Intercept)"
 SMALLEST_WEIGHT = 1e-300  # p(1 − p) underflows for rows predicted with certainty

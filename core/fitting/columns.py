@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from core.data.cases import Cases
+from core.data.cells import numbers
 from core.data.dataset import Dataset
-from core.data.encoders import numbers
 from core.errors import InputError
 from core.spec import ModelSpec, Transform
 from core.wording import count, listing, number

@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
+from core.data.sampling import sample_rows
 from core.fitting.fit import Fit
 from core.models.intervals import Intervals, Leverage
 from core.models.predictor import Predictor
-from core.stats.smoothing import sample_rows
 
 INTERVAL_ROWS = 50_000  # enough for a 2.5% tail
 MIN_INTERVAL_ROWS = 3

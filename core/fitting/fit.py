@@ -9,21 +9,21 @@ import numpy as np
 
 from core.arrays import Floats
 from core.data.cases import Cases
-from core.data.design import Design
-from core.data.encoded import ModelData, Partition
 from core.data.transforms import response_name
 from core.fitting.comparison import Comparison
-from core.fitting.decisions import Decisions
 from core.fitting.screening import ScreeningStep
 from core.fitting.threshold_scale import carried_threshold
 from core.fitting.training import Trained
-from core.fitting.tuning import Tuned
 from core.fitting.validation import HeldOut
-from core.solvers.basis import Factorisation, factorise_rows
-from core.solvers.separation import Separation
+from core.inference.collinearity import Moments, column_spreads, moments, moments_of
+from core.inference.wald import LinearInference, linear_inference
+from core.metrics.decisions import Decisions
+from core.models.tuning import Tuned
+from core.solvers.glm.separation import Separation
+from core.solvers.linalg.basis import Factorisation, factorise_rows
 from core.spec import ModelSpec, PenaltyKind
-from core.stats.collinearity import Moments, column_spreads, moments, moments_of
-from core.stats.inference import LinearInference, linear_inference
+from core.terms.design import Design
+from core.terms.model_data import ModelData, Partition
 
 T = TypeVar("T")
 
@@ -141,3 +141,12 @@ class Fit:
             self._shared[analysis] = analysis(self)
         result: T = self._shared[analysis]
         return result
+
+
+def lacks_rows(fit: Fit) -> bool:
+    """Whether there are more coefficients than rows, which aliases terms whatever they hold."""
+    return len(fit.design.terms) + fit.spec.intercept > len(fit.cases)
+
+
+def chose_penalty(fit: Fit) -> bool:
+    return fit.spec.penalty_kind is not None and not fit.spec.fallback

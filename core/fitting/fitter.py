@@ -3,21 +3,20 @@
 from dataclasses import replace
 
 from core.data.cases import Cases
-from core.data.encoded import ModelData, Partition
 from core.data.folds import make_folds
 from core.errors import InputError
+from core.fitting.comparison import shortlist
 from core.fitting.fit import Fit
-from core.fitting.procedure import follow_spec
-from core.fitting.reweighting import reweighted
+from core.fitting.procedure import follow_spec, reweighted
 from core.fitting.screening import learn_design, screen
-from core.fitting.shortlist import shortlist
 from core.fitting.training import train_plain, train_to_limit
 from core.fitting.validation import baseline_predictions, cross_validate
+from core.inference.collinearity import column_spreads
 from core.progress import Progress, part, silent
-from core.solvers.basis import factorise
-from core.solvers.separation import find_separation
+from core.solvers.glm.separation import find_separation
+from core.solvers.linalg.basis import factorise
 from core.spec import PLAIN_MODELS, ModelSpec
-from core.stats.collinearity import column_spreads
+from core.terms.model_data import ModelData, Partition
 from core.wording import count
 
 MIN_ROWS_TO_TUNE = 10  # with fewer, a penalty chosen by cross-validation is a guess

@@ -1,16 +1,12 @@
 """What a run left out, and what it decided on the analyst's behalf."""
 
-from core.data.encoders import OTHER, CategoryEncoder
 from core.fitting.fit import Fit
 from core.fitting.prepare import Prepared
-from core.imbalance.smote import NEIGHBOURS
-from core.models.names import (
-    IMBALANCE_TITLES,
-    RECALIBRATION_TITLES,
-    rule_title,
-)
-from core.stats.losses import mean
-from core.stats.thresholds import choose
+from core.fitting.smote import NEIGHBOURS
+from core.metrics.losses import mean
+from core.metrics.thresholds import choose
+from core.terms.encoders import OTHER, CategoryEncoder
+from core.titles import IMBALANCE_TITLES, RECALIBRATION_TITLES, rule_title
 from core.wording import count, listing, number, percent, signed
 
 
@@ -76,11 +72,8 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
         )
     predictor = fit.trained.predictor
     if fit.spec.penalty == "cv" and predictor.penalty is not None:
-        mix = (
-            f" at a mix of α = {fit.spec.l1_ratio:g}"
-            if fit.spec.penalty_kind == "elastic_net"
-            else ""
-        )
+        mixed = fit.spec.penalty_kind == "elastic_net"
+        mix = f" at a mix of α = {fit.spec.l1_ratio:g}" if mixed else ""
         if mix and predictor.l1_ratio != fit.spec.l1_ratio:
             mix += f", which is {predictor.l1_ratio:.6g} in the units of {fit.response_name}"
         notes.append(
@@ -89,9 +82,9 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
         )
     if fit.separated and fit.spec.imbalance != "none" and fit.spec.revise(imbalance="none").plain:
         notes.append("The classes are separated, so the rebalanced fit is a light ridge (λ = 1/n).")
-    if fit.held_out.ridge_fallback_folds:
+    if folds := fit.held_out.ridge_fallback_folds:
         notes.append(
-            f"In {count(fit.held_out.ridge_fallback_folds, 'fold')} the training rows were separated, so "
+            f"In {count(folds, 'fold')} the training rows were separated, so "
             "the out-of-fold scores there come from a light ridge penalty (λ = 1/n)."
         )
     return tuple(notes)

@@ -7,21 +7,15 @@ import numpy as np
 
 from core.arrays import Bools
 from core.data.cases import Cases
+from core.data.cells import as_labels, present
 from core.data.dataset import Dataset
 from core.data.exclusions import suggested_exclusions
 from core.data.set_aside import check_set_aside, setting_aside
-from core.data.target import (
-    as_labels,
-    binary_classes,
-    detect_task,
-    label_places,
-    present,
-    several_classes,
-)
+from core.data.target import binary_classes, detect_task, label_places, several_classes
 from core.errors import InputError
 from core.fitting.columns import require_column, settle_columns
-from core.models.names import TITLES
 from core.spec import L1_RATIOS, PLAIN_MODELS, ModelName, ModelSpec, Task
+from core.titles import TITLES
 from core.wording import count, listing
 
 MIN_ROWS = 2  # two points fix a line

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.data.cases import Cases
-from core.data.design import Design
-from core.data.encoded import ModelData
-from core.fitting.tuning import inner_partition, tune
+from core.models.tuning import inner_partition, tune
 from core.records import Record
-from core.solvers.row_blocks import row_blocks
+from core.solvers.linalg.row_blocks import row_blocks
 from core.spec import L1_RATIOS
+from core.terms.design import Design
+from core.terms.model_data import ModelData
 
 NEAR_DUPLICATE = 0.95  # a VIF above 10 from one partner alone
 CORRELATION_ROWS = 5_000  # enough to tell 0.95 from 0.9

@@ -5,12 +5,12 @@ from scipy.special import log_expit
 
 from core.fitting.coefficients import information_weights
 from core.fitting.fit import Fit
-from core.fitting.scoring import scores
+from core.inference.collinearity import Conditions, condition_numbers, gvif, moments
+from core.inference.residual_tests import TestResult, breusch_pagan, durbin_watson, reset
+from core.metrics.losses import log_losses, mean
+from core.metrics.scoring import scores
+from core.models.discriminant import discriminant
 from core.records import Record
-from core.stats.collinearity import Conditions, condition_numbers, gvif, moments
-from core.stats.discriminant import discriminant
-from core.stats.losses import log_losses, mean
-from core.stats.textbook import TestResult, breusch_pagan, durbin_watson, reset
 
 MAX_CORRELATED_TERMS = 2_000  # past this, a terms-by-terms eigenproblem outweighs the whole fit
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit
 
-from core.data.encoded import ModelData
 from core.fitting.procedure import recalibrated
 from core.fitting.training import Trained
+from core.metrics.losses import SMALLEST_PROBABILITY
 from core.spec import ProbabilityScale
-from core.stats.losses import SMALLEST_PROBABILITY
+from core.terms.model_data import ModelData
 
 EXTREME_LOG_ODDS = 25.0  # stands for new rows beyond all those of the table
 DIGITS = 6

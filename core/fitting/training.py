@@ -5,23 +5,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from core.arrays import Floats
-from core.data.encoded import ModelData
-from core.data.encoders import NumericEncoder
 from core.data.transforms import smearing
 from core.fitting.class_models import binary_problems, code_of, stacked
-from core.fitting.tuning import Tuned, inner_partition, paths_of, tune
+from core.metrics.losses import mean
+from core.models.discriminant import discriminant
 from core.models.predictor import Predictor
-from core.solvers.double_double import power_remainder
-from core.solvers.firth import firth
-from core.solvers.least_squares import LeastSquares, least_squares
-from core.solvers.logistic import NEWTON, logistic
-from core.solvers.path import Path
-from core.solvers.separation import Separation
-from core.solvers.softmax import softmax
-from core.solvers.solution import Solution, Stop
+from core.models.tuning import Tuned, inner_partition, paths_of, tune
+from core.solvers.glm.firth import firth
+from core.solvers.glm.newton import NEWTON, logistic
+from core.solvers.glm.separation import Separation
+from core.solvers.linalg.double_double import power_remainder
+from core.solvers.multinomial.softmax import softmax
+from core.solvers.solution import Path, Solution, Stop
+from core.solvers.squared_error.least_squares import LeastSquares, least_squares
 from core.spec import L1_RATIOS
-from core.stats.discriminant import discriminant
-from core.stats.losses import mean
+from core.terms.encoders import NumericEncoder
+from core.terms.model_data import ModelData
 
 CERTAIN_LOG_ODDS = 40.0  # a probability that rounds to 1
 

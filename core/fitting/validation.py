@@ -7,20 +7,17 @@ from scipy.special import expit, logit
 
 from core.arrays import Floats, Ints
 from core.data.cases import Cases
-from core.data.encoded import ModelData, Partition
 from core.data.folds import make_folds
-from core.fitting.decisions import Decisions
 from core.fitting.procedure import follow_spec
 from core.fitting.screening import learn_design
 from core.fitting.training import Trained, ridge_fallback, train_plain
+from core.metrics.classes import class_totals
+from core.metrics.decisions import Decisions
+from core.metrics.losses import SMALLEST_PROBABILITY, mean
 from core.progress import Progress, silent
-from core.solvers.compare import compare_paths
-from core.solvers.row_blocks import row_blocks
-from core.stats.losses import (
-    SMALLEST_PROBABILITY,
-    mean,
-)
-from core.stats.priors import class_totals
+from core.solvers.linalg.row_blocks import row_blocks
+from core.solvers.paths import compare_paths
+from core.terms.model_data import ModelData, Partition
 
 GRAM_FOLD_CONDITION = 100.0  # its square costs four digits of a prediction's sixteen
 

@@ -2,11 +2,8 @@
 
 from core.findings import Finding
 from core.fitting.fit import Fit
-from core.fitting.scoring import headline_loss
-from core.models.names import (
-    SCORES,
-    model_title,
-)
+from core.metrics.scoring import SCORES, headline_loss
+from core.titles import model_title
 from core.wording import count, listing, number, percent
 
 

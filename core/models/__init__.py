@@ -1,1 +1,1 @@
-"""Model families, and the fitted model that predicts."""
+"""The estimators, and the fitted model that predicts."""

@@ -9,21 +9,22 @@ import pandas as pd
 from scipy.special import expit, logit, softmax
 
 from core.arrays import Bools, Floats
-from core.data.dataset import Conventions, Dataset, Kind
-from core.data.design import Design
+from core.data.dataset import Dataset
 from core.data.transforms import outcome_of
 from core.errors import InputError
-from core.models.codes import class_probabilities
+from core.metrics.classes import shift_prior
+from core.metrics.losses import SMALLEST_PROBABILITY
 from core.models.intervals import Intervals
+from core.models.output_codes import class_probabilities
 from core.models.recalibration import Isotonic, Platt
+from core.read_options import Conventions, Kind
 from core.reading.cells import tidy
 from core.reading.frames import from_frame, with_kinds
 from core.reading.number_text import is_currency
 from core.reading.table import read_table
 from core.records import Array, Record
 from core.spec import DEFAULT_THRESHOLD, ModelSpec
-from core.stats.losses import SMALLEST_PROBABILITY
-from core.stats.priors import shift_prior
+from core.terms.design import Design
 from core.wording import listing
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import expit
 
 from core.arrays import Floats
+from core.metrics.isotonic import isotonic
 from core.records import Record
-from core.solvers.logistic import logistic
-from core.stats.isotonic import isotonic
+from core.solvers.glm.newton import logistic
 
 TILT = 0.05  # how far the ends move towards 0 and 1, so that extreme rows keep their order
 SAME_RATE = 1e-9  # rounding can split one step in two, which would move its centre

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from core.arrays import Floats
+from core.data.sampling import sample_rows
 from core.records import Record
-from core.stats.smoothing import sample_rows
 
 LEVEL = 0.01  # a driver must be this unlikely by chance, allowing for all those tried
 MAX_DRIVERS, MAX_CANDIDATES = 4, 200

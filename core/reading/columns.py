@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from core.arrays import Bools
-from core.data.dataset import Conventions, Kind, ReadOptions
 from core.errors import InputError
+from core.read_options import Conventions, Kind, ReadOptions
 from core.reading import wording
 from core.reading.cells import Cells, Distinct, is_missing_value, is_text
 from core.reading.dates import Order, is_date, may_be_numeric_dates, parse_dates, spell_numeric_date

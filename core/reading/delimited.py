@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from core.data.dataset import ReadOptions
 from core.errors import InputError
 from core.progress import Progress
+from core.read_options import ReadOptions
 from core.reading.cells import Cells, is_text
 from core.reading.dialect import find_dialect, split
 from core.reading.grid import Grid, blanks

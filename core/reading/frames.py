@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from core.data.dataset import Conventions, Dataset, Kind, ReadOptions
+from core.data.dataset import Dataset
 from core.errors import InputError
+from core.read_options import Conventions, Kind, ReadOptions
 from core.reading.cells import Cells, from_values, is_text, spell, tidy
 from core.reading.columns import Column, ColumnReader
 from core.reading.names import distinct_names

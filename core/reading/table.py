@@ -9,9 +9,10 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from core.data.dataset import Conventions, Dataset, ReadOptions
+from core.data.dataset import Dataset
 from core.errors import InputError
 from core.progress import Progress, part, silent
+from core.read_options import Conventions, ReadOptions
 from core.reading.cells import Cells, as_written
 from core.reading.columns import Column, ColumnReader
 from core.reading.delimited import read_delimited

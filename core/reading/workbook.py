@@ -18,9 +18,9 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from core.data.dataset import ReadOptions
 from core.errors import InputError
 from core.progress import Progress
+from core.read_options import ReadOptions
 from core.reading.cells import from_values, spell
 from core.reading.grid import Grid
 from core.reading.layout import OPENING_ROWS, find_layout

@@ -8,11 +8,12 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.data.cases import Cases
-from core.data.encoders import CategoryEncoder, NumericEncoder, numbers
+from core.data.cells import numbers
 from core.progress import Progress
 from core.remedies.moves import Bend, Move, Product
 from core.remedies.workbench import Scored, Workbench
 from core.spec import MAX_KNOTS, ModelSpec, Transform
+from core.terms.encoders import CategoryEncoder, NumericEncoder
 
 KNOTS = (3, 4, 5, 7, MAX_KNOTS)
 ROWS_PER_KNOT = 10  # with fewer, a spline follows single rows

@@ -4,16 +4,15 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.data.cases import Cases
-from core.data.encoded import ModelData
 from core.data.folds import Folds, make_folds
 from core.errors import InputError
 from core.fitting.prepare import prepare
 from core.fitting.procedure import finite_fit
-from core.fitting.scoring import headline_loss, loss_change, row_losses
 from core.fitting.screening import learn_design
+from core.metrics.scoring import headline_loss, loss_change, row_losses
 from core.progress import Progress, part, silent
-from core.remedies.report import Proof
-from core.run import Run
+from core.run import Proof, Run
+from core.terms.model_data import ModelData
 
 SCHEME = ("folds", "fold_count", "groups", "order_by", "seed")
 

@@ -2,20 +2,19 @@
 
 import numpy as np
 
+from core.changes import steps_between
 from core.data.cases import Cases
 from core.data.folds import Folds, make_folds
 from core.diagnosis import run_spec
-from core.models.names import loss_name
+from core.effects.curves import effect_plots
 from core.progress import Progress, part, silent
-from core.remedies.effects import effect_plots
-from core.remedies.flattery import as_repaired
-from core.remedies.moves import steps_between
+from core.remedies.optimism import as_repaired
 from core.remedies.proof import paired, predicted_from
-from core.remedies.report import Proof, RepairReport
 from core.remedies.search import search
-from core.run import Run
+from core.run import Proof, RepairReport, Run
 from core.solvers.threads import own_threads
 from core.spec import ModelSpec
+from core.titles import loss_name
 from core.wording import change_with_interval, number, percent
 
 BIG_TABLE = 10_000  # rows; from here one held-out fold is proof enough

@@ -5,20 +5,21 @@ from contextlib import suppress
 
 import numpy as np
 
+from core.changes import changed_columns
 from core.data.cases import Cases
-from core.data.encoded import ModelData
 from core.data.folds import make_folds
 from core.errors import InputError
 from core.findings import Finding
 from core.fitting.screening import learn_design
 from core.progress import Progress, part
 from core.remedies.candidates import COST_PER_TERM, candidates
-from core.remedies.moves import applied, changed_columns, target_scales
+from core.remedies.moves import applied, target_scales
 from core.remedies.shapes import LEAST_GAIN, ROWS_PER_TERM, shaped
 from core.remedies.shrinking import shrunk
 from core.remedies.workbench import Scored, Workbench
 from core.spec import ModelSpec
-from core.stats.splines import MIN_KNOTS
+from core.terms.model_data import ModelData
+from core.terms.splines import MIN_KNOTS
 
 MAX_TERMS = 400  # each trial costs the square of this; wider models get only a penalty
 SCALE_EVIDENCE = 10.0  # χ² by which another scale's likelihood must lead: about 1 in 600

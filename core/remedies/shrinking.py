@@ -2,15 +2,15 @@
 
 from scipy.special import expit
 
-from core.data.encoded import ModelData
 from core.fitting.comparison import at_best_penalties
-from core.fitting.scoring import loss_change, row_losses
 from core.fitting.training import train_plain
-from core.fitting.tuning import inner_partition, tune
 from core.fitting.validation import cross_validate
+from core.metrics.losses import mean
+from core.metrics.scoring import loss_change, row_losses
+from core.models.tuning import inner_partition, tune
 from core.progress import Progress, part
 from core.spec import L1_RATIOS, ModelSpec, PenaltyKind
-from core.stats.losses import mean
+from core.terms.model_data import ModelData
 
 MANY_COLUMNS = 15  # with fewer, a Lasso on curves and products is slow and does no more than ridge
 LEAST_GAIN = 0.05  # of the held-out loss: a penalty costs the analyst p-values and intervals

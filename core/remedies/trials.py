@@ -8,8 +8,7 @@ from core.findings import Finding, Remedy, Status
 from core.progress import Progress, part, silent
 from core.records import Record
 from core.remedies.proof import prove
-from core.remedies.report import Proof
-from core.run import Run
+from core.run import Proof, Run
 from core.spec import ModelSpec
 from core.wording import listing
 

@@ -7,14 +7,14 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.data.cases import Cases
-from core.data.design import Design
-from core.data.encoders import NumericEncoder
+from core.data.cells import present
 from core.data.folds import Folds
-from core.data.target import present
 from core.data.transforms import outcome_of, response_of, smearing
+from core.metrics.losses import paired_difference
 from core.remedies.quick_fit import Problem, QuickFit, standardised
 from core.spec import ModelSpec, Transform
-from core.stats.losses import paired_difference
+from core.terms.design import Design
+from core.terms.encoders import NumericEncoder
 
 RIDGE_GRID = (1.0, 0.1, 1e-2, 1e-3, 1e-4, 1e-5)  # ridge loss is flat enough for whole decades
 SMEARING_GROUPS = 8  # coarse, but enough to rank candidates

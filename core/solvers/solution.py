@@ -1,9 +1,9 @@
-"""What every solver returns."""
+"""What solvers return: one solution, or a path of them over a grid of penalties."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from core.arrays import Floats
+from core.arrays import Floats, Ints
 
 Stop = Literal["exact", "converged", "iteration_limit", "stalled", "diverged"]
 
@@ -20,3 +20,39 @@ class Solution:
     gap: float = 0.0  # largest violation of the KKT conditions, in standardised units
     trace: tuple[float, ...] = ()  # the objective after each iteration
     intercepts: Floats | None = None  # with M outputs: these are (M,), and `coefficients` (p, M)
+
+
+@dataclass(frozen=True)
+class Path:
+    """One kind of penalty fitted at L decreasing penalties, in the columns' own units."""
+
+    penalties: Floats  # (L,)
+    coefficients: Floats  # (L, p)
+    intercepts: Floats  # (L,)
+    gaps: Floats  # (L,) largest violation of the KKT conditions, in standardised units
+    converged: bool  # every fit behind this path, those of the folds too, met its tolerance
+
+    def validated(
+        self, losses: Floats, weights: Floats | Ints, coefficients: Floats, intercepts: Floats
+    ) -> "ValidatedPath":
+        """Add the folds' fits. `losses` (K, L) and `weights` (K,) are sums over held-out rows."""
+        return ValidatedPath(
+            **vars(self),
+            cv_loss=losses.sum(axis=0) / weights.sum(),
+            fold_loss=losses / weights[:, None],
+            fold_coefficients=coefficients,
+            fold_intercepts=intercepts,
+        )
+
+
+@dataclass(frozen=True)
+class ValidatedPath(Path):
+    """A path fitted on all rows, with the held-out loss of the same path fitted without each fold.
+
+    Loss is mean squared error or log loss, weighted when the rows are.
+    """
+
+    cv_loss: Floats  # (L,) over all held-out rows
+    fold_loss: Floats  # (K, L)
+    fold_coefficients: Floats  # (K, L, p)
+    fold_intercepts: Floats  # (K, L)

@@ -5,13 +5,13 @@ from time import perf_counter
 from core.evidence import Cell, Evidence, Heatmap, Table
 from core.findings import Remedy
 from core.fitting.class_models import code_of
-from core.fitting.scoring import loss_change, row_losses, scores
 from core.fitting.validation import held_out_under
-from core.models.codes import correctable_errors, minimum_distance
-from core.models.names import IMBALANCE_TITLES, TITLES, model_title
+from core.metrics.scoring import loss_change, row_losses, scores
+from core.models.output_codes import correctable_errors, minimum_distance
 from core.progress import Progress, part, silent
 from core.run import Run
 from core.studies.study import Study
+from core.titles import IMBALANCE_TITLES, TITLES, model_title
 from core.wording import change_with_interval, count, listing, number
 
 MODELS = ("softmax", "ovr", "ovo", "ecoc", "lda")

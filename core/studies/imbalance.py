@@ -8,15 +8,15 @@ import numpy as np
 from core.arrays import Floats
 from core.evidence import Cell, Plot, Table
 from core.findings import Remedy
-from core.models.names import IMBALANCE_TITLES
-from core.plots.calibration import compared_reliability
+from core.metrics.calibration_plots import compared_reliability
+from core.metrics.losses import mean
+from core.metrics.ranking import confusion
 from core.progress import Progress, silent
 from core.run import Run
 from core.spec import DEFAULT_THRESHOLD, Imbalance
-from core.stats.losses import mean
-from core.stats.ranking import confusion
 from core.studies.study import Study
 from core.studies.variants import Variant, variants
+from core.titles import IMBALANCE_TITLES
 from core.wording import listing, number, percent
 
 RESAMPLES = 400

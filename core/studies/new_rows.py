@@ -5,15 +5,15 @@ import pandas as pd
 
 from core.arrays import Floats
 from core.data.cases import Cases
+from core.data.cells import as_labels, label_of, numbers
 from core.data.dataset import Dataset
-from core.data.encoders import CategoryEncoder, numbers
-from core.data.target import as_labels, label_of, label_places
+from core.data.target import label_places
 from core.data.transforms import transformed
 from core.evidence import Cell, Evidence, Table
-from core.fitting.scoring import scores
-from core.models.names import SCORES
+from core.metrics.scoring import SCORES, scores
 from core.models.predictor import Predictor
 from core.studies.study import Study
+from core.terms.encoders import CategoryEncoder
 from core.wording import count, listing, number, percent
 
 MATERIAL_SHIFT = 0.25  # in training standard deviations

@@ -4,16 +4,16 @@ from typing import get_args
 
 from core.evidence import Cell, Table
 from core.findings import Remedy
-from core.fitting.scoring import loss_change
-from core.models.names import RECALIBRATION_TITLES
-from core.plots.calibration import several_curves
+from core.metrics.calibration import calibration
+from core.metrics.calibration_plots import several_curves
+from core.metrics.losses import log_losses
+from core.metrics.scoring import loss_change
 from core.progress import Progress, silent
 from core.run import Run
 from core.spec import Recalibration
-from core.stats.calibration import calibration
-from core.stats.losses import log_losses
 from core.studies.study import Study
 from core.studies.variants import variants
+from core.titles import RECALIBRATION_TITLES
 from core.wording import change_with_interval, number
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from core.arrays import Bools, Floats
 from core.data.cases import Cases
-from core.fitting.scoring import scores
 from core.fitting.validation import held_out_under
+from core.metrics.losses import mean
+from core.metrics.scoring import scores
 from core.progress import Progress, part
 from core.spec import ModelSpec
-from core.stats.losses import mean
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Any, get_args
 import dash_mantine_components as dmc
 from dash.development.base_component import Component
 
-from core.data.encoders import numbers
+from core.changes import setting_text
+from core.data.cells import numbers
 from core.fitting.prepare import suited_models
-from core.models.changes import setting_text
-from core.models.names import TITLES
 from core.spec import Task
+from core.titles import TITLES
 from dashboard.components.blocks import controls
 from dashboard.model_form import KEPT, ModelForm
 

@@ -5,7 +5,8 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash.development.base_component import Component
 
-from core.data.dataset import Dataset, ReadOptions
+from core.data.dataset import Dataset
+from core.read_options import ReadOptions
 from dashboard.components.blocks import controls, with_refusal
 from dashboard.store.records import Json
 

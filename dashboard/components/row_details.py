@@ -6,8 +6,8 @@ from dash import Dash, Input, Output
 from dash.development.base_component import Component
 
 from core.evidence import Cell
-from core.models.names import scoring_text
 from core.run import Run
+from core.titles import scoring_text
 from core.wording import capitalised
 from dashboard.components.blocks import Content, hint
 from dashboard.components.evidence import table

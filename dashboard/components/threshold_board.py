@@ -3,8 +3,8 @@
 from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html
 from dash.development.base_component import Component
 
-from core.fitting.decisions import Decisions
-from core.plots.thresholds import threshold_plots
+from core.metrics.decisions import Decisions
+from core.metrics.threshold_plots import threshold_plots
 from dashboard.components.blocks import card, columns, hint
 from dashboard.components.evidence import evidence_card, table, tile
 

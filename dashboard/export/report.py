@@ -9,21 +9,21 @@ from importlib.metadata import version
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
+from core.changes import changes
 from core.crosscheck.compare import cross_check
 from core.crosscheck.result import CrossCheck
 from core.data.dataset import Dataset
+from core.effects.coefficients import FLAGS, caveats, coefficient_plot, how_to_read
+from core.effects.equation import equation
 from core.evidence import Evidence, Plot, Table
-from core.models.changes import changes
-from core.models.names import loss_name, model_title, scoring_text
-from core.plots.classes import class_overview
-from core.plots.coefficients import FLAGS, caveats, coefficient_plot, how_to_read
-from core.plots.equation import equation
-from core.plots.penalties import comparison_table, difference_plot
-from core.plots.thresholds import threshold_plots
+from core.fitting.comparison_plots import comparison_table, difference_plot
+from core.metrics.class_plots import class_overview
+from core.metrics.threshold_plots import threshold_plots
 from core.progress import Progress, part
 from core.reading.wording import without_keywords
 from core.remedies.proof import prove
 from core.run import Run
+from core.titles import loss_name, model_title, scoring_text
 from core.wording import capitalised, cell_text, count, number, p_value
 from dashboard.cross_check_tables import cross_check_tables
 from dashboard.figures.draw import draw

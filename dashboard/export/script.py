@@ -8,8 +8,8 @@ from pprint import pformat
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from core.data.encoders import NumericEncoder
 from core.run import Run
+from core.terms.encoders import NumericEncoder
 from dashboard.export.script_terms import term_lines
 
 TEMPLATES = Environment(

@@ -2,8 +2,8 @@
 
 from itertools import product
 
-from core.data.design import Design
-from core.data.encoders import CategoryEncoder, NumericEncoder
+from core.terms.design import Design
+from core.terms.encoders import CategoryEncoder, NumericEncoder
 
 
 def term_lines(design: Design) -> list[str]:

@@ -14,14 +14,14 @@ from core.data.samples import SAMPLES
 from core.diagnosis import run_spec
 from core.progress import Progress, part
 from core.records import Record
-from core.remedies.flattery import as_child_of
+from core.remedies.optimism import as_child_of
 from core.remedies.proof import prove
 from core.remedies.trials import try_remedies
 from core.run import Run
 from core.spec import ModelSpec
 from core.studies.classifiers import classifier_study
 from core.studies.imbalance import imbalance_study
-from core.studies.projection import projection_study
+from core.studies.projection.study import projection_study
 from core.studies.recalibration import recalibration_study
 from dashboard.jobs.cross_checks import cross_check_within
 from dashboard.jobs.exports import apply_model, export

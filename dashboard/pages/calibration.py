@@ -3,8 +3,8 @@
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, html
 
-from core.models.names import scoring_text
-from core.plots.calibration_scores import calibration_by, grouping_columns, score_parts
+from core.metrics.calibration_groups import calibration_by, grouping_columns, score_parts
+from core.titles import scoring_text
 from dashboard.components.blocks import Content, controls, heading, section
 from dashboard.components.evidence import show, tiles
 from dashboard.components.findings import topic_sections

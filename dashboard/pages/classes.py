@@ -3,7 +3,7 @@
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, html
 
-from core.plots.classes import class_overview, one_class
+from core.metrics.class_plots import class_overview, one_class
 from dashboard.components.blocks import Content, controls, heading, section
 from dashboard.components.evidence import show
 from dashboard.components.findings import topic_sections

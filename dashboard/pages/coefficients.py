@@ -5,9 +5,9 @@ import math
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, html
 
+from core.effects.coefficients import FLAGS, caveats, coefficient_plot, how_to_read
+from core.effects.equation import equation
 from core.fitting.coefficients import Coefficient
-from core.plots.coefficients import FLAGS, caveats, coefficient_plot, how_to_read
-from core.plots.equation import equation
 from core.run import Run
 from dashboard.components.blocks import Content, aria, card, controls, heading, notice
 from dashboard.components.evidence import evidence_card

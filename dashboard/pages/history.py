@@ -5,11 +5,11 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import Dash, Input, dcc, html
 
+from core.changes import changes
 from core.evidence import Cell
-from core.models.changes import changes
-from core.models.names import SCORES, model_title
-from core.remedies.report import Proof
-from core.run import Run
+from core.metrics.scoring import SCORES
+from core.run import Proof, Run
+from core.titles import model_title
 from core.wording import number
 from dashboard.components.blocks import (
     Content,

@@ -7,13 +7,12 @@ import numpy as np
 from dash import ALL, Dash, Input, Output, State, html
 from dash.development.base_component import Component
 
+from core.changes import setting_text
 from core.data.transforms import response_name
 from core.errors import InputError
 from core.evidence import Guide
 from core.fitting.comparison import Candidate, PenaltyPath
-from core.models.changes import setting_text
-from core.models.names import TITLES, loss_name, model_title
-from core.plots.penalties import (
+from core.fitting.comparison_plots import (
     coefficient_paths,
     comparison_table,
     difference_plot,
@@ -21,6 +20,7 @@ from core.plots.penalties import (
 )
 from core.run import Run
 from core.spec import L1_RATIOS
+from core.titles import TITLES, loss_name, model_title
 from core.wording import number
 from dashboard.components.blocks import (
     Content,

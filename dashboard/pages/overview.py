@@ -6,8 +6,8 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, dcc, html
 
 from core.findings import Finding
-from core.remedies.report import RepairReport
 from core.remedies.trials import offered
+from core.run import RepairReport
 from core.wording import count, listing
 from dashboard.components.blocks import (
     Content,

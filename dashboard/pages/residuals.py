@@ -3,7 +3,7 @@
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, html
 
-from core.plots.run_residuals import against_column, overall_plots
+from core.checks.common.run_residuals import against_column, overall_plots
 from core.run import Run
 from dashboard.components.blocks import Content, controls, heading, section
 from dashboard.components.evidence import evidence_card, show

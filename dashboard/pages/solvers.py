@@ -6,14 +6,13 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, html
 
 from core.errors import InputError
-from core.lab.digits import digits_table
-from core.lab.gradient_check import gradient_check
-from core.lab.outcomes import outcome_table
-from core.lab.problem import Problem
-from core.lab.progress import progress_plots
-from core.lab.race import race
-from core.lab.sample import sample_of
-from core.lab.stability import stability_metrics
+from core.studies.solver_race.digits import digits_table
+from core.studies.solver_race.outcomes import outcome_table
+from core.studies.solver_race.problem import Problem
+from core.studies.solver_race.progress import progress_plots
+from core.studies.solver_race.race import race
+from core.studies.solver_race.sample import sample_of
+from core.studies.solver_race.stability import gradient_check, stability_metrics
 from core.wording import number
 from dashboard.components.blocks import Content, bullets, heading, notice, section
 from dashboard.components.evidence import evidence_card, show, tiles

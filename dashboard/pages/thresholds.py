@@ -7,10 +7,10 @@ from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html, set_
 from dash.exceptions import PreventUpdate
 
 from core.errors import InputError
-from core.fitting.decisions import Decisions
-from core.models.names import rule_title, scoring_text
+from core.metrics.decisions import Decisions
+from core.metrics.thresholds import bootstrap_interval, choose
 from core.run import Run
-from core.stats.thresholds import bootstrap_interval, choose
+from core.titles import rule_title, scoring_text
 from core.wording import number
 from dashboard.components.blocks import Content, card, controls, heading, notice
 from dashboard.components.jobs import start_fit

@@ -3,7 +3,7 @@
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc
 
-from core.data.dataset import ReadOptions
+from core.read_options import ReadOptions
 from dashboard.components.blocks import Content, card, controls, heading, notice
 from dashboard.components.jobs import job_panel, result_link, submit, working_link
 from dashboard.components.reading import SETTINGS, reading_controls, reading_values

@@ -15,8 +15,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from core.arrays import Ints
-from core.data.dataset import Dataset, ReadOptions
+from core.data.dataset import Dataset
 from core.data.samples import SAMPLES
+from core.read_options import ReadOptions
 
 PART_CELLS = 1_000_000  # bounds the extra memory of saving or loading to 8 MB, or one column
 

@@ -9,9 +9,9 @@ from typing import IO, Any, TypeVar
 import sqlalchemy as sa
 
 from core.archive import pack, unpack
+from core.changes import changes
 from core.data.dataset import Dataset
 from core.errors import InputError
-from core.models.changes import changes
 from core.reading.limits import Limits
 from core.run import Run
 from core.version import __version__

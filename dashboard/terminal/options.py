@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from core.data.dataset import Dataset, ReadOptions
+from core.data.dataset import Dataset
 from core.errors import InputError
 from core.fitting.columns import column_pair
+from core.read_options import ReadOptions
 from core.spec import PER_COLUMN, ModelSpec
 
 ASSIGNMENTS = (*PER_COLUMN, "kinds")

@@ -10,10 +10,11 @@ from rich.table import Table
 from rich.text import Text
 
 from core.findings import Remedy
-from core.models.names import SCORES, TITLES, loss_name, scoring_text
+from core.metrics.scoring import SCORES
 from core.reading.wording import with_flags
 from core.run import Run
 from core.studies.study import Study
+from core.titles import TITLES, loss_name, scoring_text
 from core.wording import capitalised, cell_text, listing, number, p_value
 from dashboard.scores import score_text
 from dashboard.status import WORDS

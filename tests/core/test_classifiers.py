@@ -15,15 +15,15 @@ from sklearn.linear_model import LogisticRegression
 import core
 from core.crosscheck.compare import cross_check
 from core.fitting.coefficients import coefficient_table
+from core.fitting.rebalancing import rebalanced, totals
 from core.fitting.validation import held_out_under
-from core.imbalance.rebalance import rebalanced, totals
+from core.metrics.calibration_groups import calibration_by, grouping_columns
+from core.metrics.isotonic import brier_parts, isotonic
+from core.metrics.ranking import confusion, threshold_counts
+from core.metrics.thresholds import bootstrap_interval, choose, threshold_steps
 from core.models.recalibration import Platt
-from core.plots.calibration_scores import calibration_by, grouping_columns
-from core.solvers.firth import firth
+from core.solvers.glm.firth import firth
 from core.spec import ThresholdRule
-from core.stats.isotonic import brier_parts, isotonic
-from core.stats.ranking import confusion, threshold_counts
-from core.stats.thresholds import bootstrap_interval, choose, threshold_steps
 from tests import reference
 from tests.fits import fit_of
 

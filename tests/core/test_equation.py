@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 import core
-from core.plots.equation import equation
+from core.effects.equation import equation
 
 NUMBER = r"-?\d[\d.]*(?:e[-+]?\d+)?"
 

@@ -9,7 +9,7 @@ import pytest
 import statsmodels.api as sm
 
 import core
-from core.stats.losses import paired_difference
+from core.metrics.losses import paired_difference
 from core.studies.classifiers import classifier_study
 from core.studies.imbalance import _clearly_better_f1
 from core.studies.recalibration import recalibration_study
@@ -53,7 +53,7 @@ def test_studies_count_groups(monkeypatch, study, classes, row, column):
     def by_row(losses, reference, weights, clusters, root):
         return paired_difference(losses, reference, weights, root=root)
 
-    monkeypatch.setattr("core.fitting.scoring.paired_difference", by_row)
+    monkeypatch.setattr("core.metrics.scoring.paired_difference", by_row)
     assert by_group == pytest.approx(4 * width(study(run).evidence[0].rows[row][column]), rel=0.1)
 
 

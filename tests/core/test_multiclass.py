@@ -8,11 +8,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 
 import core
-from core.analysis.signal import has_signal
+from core.checks.weak_signal.measure import has_signal
 from core.data.generated import Recipe, generate
-from core.stats.classes import class_counts
+from core.metrics.classes import class_counts
 from core.studies.classifiers import classifier_study
-from core.studies.projection import projection_study
+from core.studies.projection.study import projection_study
 from tests import reference
 from tests.fits import fit_of
 
@@ -151,7 +151,7 @@ def test_a_sample_shows_a_signal_in_the_last_class(monkeypatch):
     frame = graded(900, 2)
     frame["y"] = frame.y.where(frame.y == "c", np.resize(["a", "b"], 900))
     for limit in ("JOINT_ROWS", "RANKED_CELLS", "MIN_RANKED_ROWS"):
-        monkeypatch.setattr(f"core.analysis.signal.{limit}", 300)
+        monkeypatch.setattr(f"core.checks.weak_signal.measure.{limit}", 300)
     assert has_signal(fit_of(frame))
 
 

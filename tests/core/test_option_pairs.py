@@ -11,11 +11,11 @@ from statsmodels.stats.stattools import durbin_watson
 
 import core
 from core.crosscheck.compare import cross_check
+from core.effects.equation import equation
 from core.errors import InputError
 from core.models.recalibration import Isotonic
-from core.plots.equation import equation
 from core.studies.imbalance import imbalance_study
-from core.studies.projection import projection_study
+from core.studies.projection.study import projection_study
 
 N = 400
 RNG = np.random.default_rng(0)

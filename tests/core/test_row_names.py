@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import core
-from core.plots.run_residuals import overall_plots
+from core.checks.common.run_residuals import overall_plots
 
 WRONG = 20  # a position
 

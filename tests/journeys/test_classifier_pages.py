@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 import core
-from core.stats.ranking import confusion
+from core.metrics.ranking import confusion
 from tests import reference
 
 pytestmark = pytest.mark.browser

@@ -7,8 +7,10 @@ import statsmodels.api as sm
 from scipy.signal import lfilter
 
 from benchmarks.planted import make
-from core.analysis.marginals import marginals
-from core.checks import collinearity, conditioning, sign_flip
+from core.checks import conditioning
+from core.checks.collinearity import verdict as collinearity
+from core.checks.common.marginals import marginals
+from core.checks.sign_flip import verdict as sign_flip
 from core.fitting.coefficients import coefficient_table
 from tests import reference
 from tests.fits import fit_of

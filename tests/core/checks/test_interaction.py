@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from core.checks import curvature, funnel, interaction
+from core.checks.funnel import verdict as funnel
+from core.checks.shape import curvature, interaction
 from core.wording import signed
 from tests.fits import fit_of
 

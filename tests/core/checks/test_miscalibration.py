@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 
 from benchmarks.planted import make
-from core.checks.miscalibration import CHECK
+from core.checks.miscalibration.verdict import CHECK
 from tests.fits import fit_of
 
 

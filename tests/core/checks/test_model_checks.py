@@ -9,7 +9,11 @@ from scipy.stats import spearmanr
 from sklearn.linear_model import Lasso
 from sklearn.metrics import roc_auc_score
 
-from core.checks import convergence, leakage, overfitting, unstable_selection, weak_signal
+from core.checks import convergence
+from core.checks.leakage import verdict as leakage
+from core.checks.overfitting import verdict as overfitting
+from core.checks.unstable_selection import verdict as unstable_selection
+from core.checks.weak_signal import verdict as weak_signal
 from tests.fits import fit_of
 
 CHECKS = [m.CHECK.run for m in (leakage, overfitting, weak_signal, unstable_selection, convergence)]

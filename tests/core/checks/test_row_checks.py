@@ -5,11 +5,13 @@ import statsmodels.api as sm
 from scipy.signal import lfilter
 from scipy.special import expit
 
-from core.analysis.deletion import deletion
-from core.analysis.influence import wrong_rows
-from core.analysis.serial import serial_dependence
-from core.analysis.textbook import textbook_details
-from core.checks import autocorrelation, heavy_tails, influence
+from core.checks import heavy_tails
+from core.checks.autocorrelation import verdict as autocorrelation
+from core.checks.autocorrelation.measure import serial_dependence
+from core.checks.common.textbook import textbook_details
+from core.checks.influence import verdict as influence
+from core.checks.influence.deletion import deletion
+from core.checks.influence.measure import wrong_rows
 from core.fitting.fitter import fit_cases
 from tests.fits import fit_of
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from core.checks.separation import CHECK
+from core.checks.separation.verdict import CHECK
 from core.fitting.coefficients import coefficient_table
 from tests import reference
 from tests.fits import fit_of

@@ -6,7 +6,8 @@ import pytest
 from scipy.signal import lfilter
 from scipy.special import expit
 
-from core.checks import curvature, funnel
+from core.checks.funnel import verdict as funnel
+from core.checks.shape import curvature
 from tests import reference
 from tests.fits import fit_of
 

@@ -4,7 +4,7 @@ from scipy.spatial.distance import pdist
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 
-from core.models import codes
+from core.models import output_codes as codes
 from tests.classes import drawn
 
 MAKERS = [codes.one_vs_rest, codes.one_vs_one, lambda K: codes.error_correcting(K, 0)]

@@ -7,10 +7,10 @@ from scipy.signal import lfilter
 import core
 from core.crosscheck.compare import cross_check
 from core.data.samples import SAMPLES
+from core.inference.covariance import newey_west
 from core.remedies.proof import prove
 from core.remedies.trials import try_remedies
-from core.solvers.basis import factorise
-from core.stats.newey_west import newey_west
+from core.solvers.linalg.basis import factorise
 from tests import reference
 
 

@@ -7,7 +7,7 @@ import pytest
 import core
 from core.evidence import Plot
 from core.remedies import repair as module
-from core.remedies.flattery import as_child_of
+from core.remedies.optimism import as_child_of
 from core.remedies.repair import repair
 from core.wording import number
 

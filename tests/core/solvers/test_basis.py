@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from core.errors import InputError
-from core.solvers.basis import factorise
+from core.solvers.linalg.basis import factorise
 
 SIZES = [60, 30_000]  # either side of the switch to the Gram matrix
 

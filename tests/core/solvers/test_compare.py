@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 
 from core.errors import InputError
-from core.solvers.compare import compare_paths, fit_paths, largest_penalty
+from core.solvers.paths import compare_paths, fit_paths, largest_penalty
 
 GRIDS = {"ridge": [1, 0.1], "lasso": [0.1, 0.01], "elastic_net": [0.1, 0.01]}
 tasks = pytest.mark.parametrize("task", ["regression", "binary"])

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from core.solvers.double_double import power_remainder
-from core.solvers.least_squares import least_squares
-from core.stats.inference import linear_inference
+from core.inference.wald import linear_inference
+from core.solvers.linalg.double_double import power_remainder
+from core.solvers.squared_error.least_squares import least_squares
 from tests import reference
 
 NIST = ["Longley", "NoInt1", "NoInt2", "Norris", "Pontius", *(f"Wampler{k}" for k in range(1, 6))]

@@ -3,9 +3,9 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit
 
-from core.solvers.logistic import logistic
-from core.solvers.logistic_loss import NO_FOLD, prepare_rows
-from core.solvers.separation import find_separation
+from core.solvers.glm.loss import NO_FOLD, prepare_rows
+from core.solvers.glm.newton import logistic
+from core.solvers.glm.separation import find_separation
 from core.solvers.solution import Solution
 from tests import reference
 

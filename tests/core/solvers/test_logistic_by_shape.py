@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from core.solvers import logistic as module
-from core.solvers.logistic import BOTH, LBFGS, MANY_COLUMNS, NEWTON, logistic
+from core.solvers.glm import newton as module
+from core.solvers.glm.newton import BOTH, LBFGS, MANY_COLUMNS, NEWTON, logistic
 
 
 def table(n=4000, p=MANY_COLUMNS):

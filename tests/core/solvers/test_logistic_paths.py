@@ -4,8 +4,9 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from core.progress import silent
-from core.solvers import logistic_loss, logistic_paths
-from core.solvers.logistic import logistic
+from core.solvers.glm import loss as logistic_loss
+from core.solvers.glm import paths as logistic_paths
+from core.solvers.glm.newton import logistic
 from tests import reference
 
 RATIOS = {"ridge": 0.0, "lasso": 1.0, "elastic_net": 0.5}

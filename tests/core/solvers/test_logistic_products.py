@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from core.solvers import logistic_loss, logistic_products, narrow_products
+from core.solvers.glm import binomial_kernel as logistic_products
+from core.solvers.glm import loss as logistic_loss
+from core.solvers.linalg import narrow_products
 
 
 @pytest.mark.parametrize("shift", [0, 5])

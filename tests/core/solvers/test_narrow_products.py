@@ -4,8 +4,8 @@ from threadpoolctl import threadpool_limits
 
 from core.errors import InputError
 from core.progress import silent
-from core.solvers import narrow_products
-from core.solvers.compare import compare_paths
+from core.solvers.linalg import narrow_products
+from core.solvers.paths import compare_paths
 
 
 @pytest.mark.parametrize(("n", "p"), [(3, 1), (1601, 7), (9000, 50)])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from core.solvers.separation import find_separation, is_separated
+from core.solvers.glm.separation import find_separation, is_separated
 from tests import reference
 
 

@@ -3,11 +3,11 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import log_softmax
 
-from core.solvers import softmax as module
-from core.solvers import softmax_separation
-from core.solvers.logistic import logistic
-from core.solvers.softmax import softmax, softmax_standard_errors
-from core.solvers.softmax_separation import separable_classes
+from core.solvers.glm.newton import logistic
+from core.solvers.multinomial import separation as softmax_separation
+from core.solvers.multinomial import softmax as module
+from core.solvers.multinomial.separation import separable_classes
+from core.solvers.multinomial.softmax import softmax, softmax_standard_errors
 from tests.classes import drawn, real
 
 

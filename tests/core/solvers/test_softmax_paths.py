@@ -5,8 +5,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from core.errors import InputError
-from core.solvers import softmax_proximal
-from core.solvers.compare import compare_paths, fit_paths, largest_penalty
+from core.solvers.multinomial import proximal as softmax_proximal
+from core.solvers.paths import compare_paths, fit_paths, largest_penalty
 from tests.classes import drawn, real
 
 RATIOS = {"ridge": 0.0, "lasso": 1.0, "elastic_net": 0.5}

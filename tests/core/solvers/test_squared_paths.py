@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.linear_model import ElasticNet, Ridge
 
-from core.solvers import moments, standardised
-from core.solvers.compare import compare_paths, fit_paths, largest_penalty
+from core.solvers.paths import compare_paths, fit_paths, largest_penalty
+from core.solvers.squared_error import moments, standardised
 from tests import reference
 
 TALL, SHORT, WIDE = (120, 8), (25, 60), (30, 700)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from core.data.dataset import Dataset, ReadOptions
+from core.data.dataset import Dataset
 from core.errors import InputError
+from core.read_options import ReadOptions
 from dashboard.store import NotFound, Store, blobs, table_format
 from tests.dashboard.store.support import CSV, filled_tables, numbers
 

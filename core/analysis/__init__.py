@@ -1,1 +1,0 @@
-"""Analyses of a fit that checks draw on."""

@@ -1,0 +1,1 @@
+"""Errors that carry over in time (autocorrelation)."""

@@ -1,0 +1,1 @@
+"""Columns that repeat each other (collinearity)."""

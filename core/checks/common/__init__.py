@@ -1,0 +1,1 @@
+"""Measures, plots and remedies that several checks share."""

@@ -1,0 +1,78 @@
+"""The standard residual plots of a stored run."""
+
+import numpy as np
+from scipy.special import expit
+
+from core.arrays import Floats
+from core.checks.common.cloud import with_row_labels
+from core.checks.common.residual_plots import (
+    binned_residuals,
+    leverage_plot,
+    quantile_quantile,
+    residuals_against,
+    scale_location,
+)
+from core.data.cells import numbers
+from core.data.transforms import response_name
+from core.evidence import Plot
+from core.run import Run
+
+
+def overall_plots(run: Run) -> list[Plot]:
+    rows, numbered = run.rows, run.cases.row_numbers
+    if run.predictor.classes:
+        return [_against(run, expit(rows.fitted), f"predicted chance of {run.spec.positive}")]
+    label = f"predicted {response_name(run.spec)}"
+    standardised = _standardised(run)
+    plots = [
+        _against(run, rows.fitted, label),
+        scale_location(rows.fitted, standardised, numbered, x_label=label),
+        quantile_quantile(standardised, numbered),
+    ]
+    if rows.leverage is not None and rows.studentized is not None and rows.cook is not None:
+        parameters = round(rows.leverage.sum())
+        leverage = leverage_plot(rows.leverage, rows.studentized, rows.cook, run.cases, parameters)
+        if run.spec.penalty_kind:
+            reading = f"{leverage.reading} These belong to the fit without a penalty."
+            leverage = leverage.model_copy(update={"reading": reading})
+        plots.append(leverage)
+    return [with_row_labels(plot, run.dataset) for plot in plots]
+
+
+def against_column(run: Run, name: str) -> Plot:
+    column = run.cases.column(name)
+    if run.dataset.kinds[name] in ("numeric", "date"):
+        return _against(run, numbers(column), name)
+    labels = column.cat.remove_unused_categories().cat
+    return _against(run, np.asarray(labels.codes, dtype=np.float64), name, tuple(labels.categories))
+
+
+def _against(run: Run, x: Floats, label: str, categories: tuple[str, ...] = ()) -> Plot:
+    rows = run.rows
+    if run.predictor.classes:
+        return binned_residuals(
+            x, rows.outcome, expit(rows.fitted), rows.weights, x_label=label, categories=categories
+        )
+    kind = "Residual" if run.fitted_cases.weights is None else "Weighted residual"
+    plot = residuals_against(
+        x,
+        _weighted(run),
+        run.cases.row_numbers,
+        x_label=label,
+        y_label=f"{kind} of {response_name(run.spec)}",
+        categories=categories,
+    )
+    return with_row_labels(plot, run.dataset)
+
+
+def _weighted(run: Run) -> Floats:
+    """Scaled so that, if the weights are right, every row has the same spread."""
+    residuals, weights = run.rows.residuals, run.fitted_cases.weights
+    return residuals if weights is None else residuals * np.sqrt(weights / weights.mean())
+
+
+def _standardised(run: Run) -> Floats:
+    if run.spec.plain and run.rows.studentized is not None:
+        return run.rows.studentized
+    errors = _weighted(run)
+    return errors / (errors.std() or np.nan)

@@ -1,0 +1,1 @@
+"""Uneven spread (heteroscedasticity)."""

@@ -1,0 +1,1 @@
+"""Influential rows and outliers."""

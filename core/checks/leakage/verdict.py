@@ -1,0 +1,150 @@
+"""Does a column give the answer away?"""
+
+import numpy as np
+
+from core.checks.check import Check
+from core.checks.common.association import measured_rows
+from core.checks.common.cloud import cloud
+from core.checks.common.refits import with_given_weights
+from core.checks.common.remedies import drop_remedy
+from core.checks.common.significance import SIGNIFICANCE
+from core.checks.leakage.measure import (
+    EXACT,
+    ColumnScore,
+    formula,
+    single_column_scores,
+    single_values,
+    unexplained,
+)
+from core.evidence import Bars, Evidence, Guide, Plot, Series
+from core.findings import Judgement, Status
+from core.fitting.fit import Fit
+from core.terms.design import source_columns
+from core.wording import listing, percent
+
+# Honest columns seldom leave under 2% of the variance, or 1% of the pairs in the wrong order.
+SUSPECT_SHARE, SUSPECT_AUC = 0.98, 0.99
+STRIKING_SHARE, STRIKING_AUC = 0.95, 0.98
+SURE_ROWS, SURE_EVENTS = 50, 10  # with fewer, a merely strong column can look perfect
+MIN_ROWS, MIN_EVENTS = 20, 5
+COMPLEMENTED = 2 / 3  # other columns cannot remove a third of what a copy of the target leaves
+MEANING = (
+    "If it is recorded later, or worked out from the target, every score here is too good and "
+    "the model will fail in use. The data cannot tell; if it is known in time, keep it."
+)
+
+
+def _run(fit: Fit) -> Judgement:
+    fit = with_given_weights(fit)  # learned weights favour the rows that a column predicts best
+    found = single_column_scores(fit)
+    best, target = found[0], fit.spec.target
+    if len(parts := formula(fit)) > 1 and best.score < 1 - EXACT:
+        names = source_columns(tuple(parts))
+        exact = f"{fit.response_name} can be computed exactly from {listing(names)}"
+        return Judgement(
+            status="note",
+            headline=f"{exact}: is it defined that way?",
+            meaning="If so, the model only recovers the formula, and predicts nothing new.",
+            importance=0.6,
+            columns=names,
+            evidence=(_scores(fit, found, exact),),
+            remedies=drop_remedy(fit, parts[:1]),
+        )
+    striking = STRIKING_AUC if fit.cases.classes else STRIKING_SHARE
+    close = [each for each in found if each.banded or each.score >= striking]
+    if not close or best.chance >= SIGNIFICANCE / len(fit.design.groups):
+        sure = not close and _has_rows(fit, MIN_ROWS, MIN_EVENTS)
+        title = f"No column gives {target} away"
+        if not sure:
+            title = f"There are too few rows to tell if a column gives {target} away"
+        return Judgement(
+            status="ok" if sure else "inconclusive",
+            headline=f"{title}: the closest, {best.group.name}, {_feat(fit, best)}.",
+            evidence=(_scores(fit, found, title),),
+        )
+
+    suspects = [each for each in close if each.banded or each.score >= _suspect(fit)]
+    complemented = len(suspects) == 1 and not best.banded
+    complemented &= unexplained(fit) + EXACT < COMPLEMENTED * (1 - best.score)
+    status: Status = "note"
+    if suspects and not complemented and _has_rows(fit, SURE_ROWS, SURE_EVENTS):
+        status = "problem"
+    groups = [each.group for each in suspects or close]
+    others = f" The same goes for {listing([g.name for g in groups[1:]])}." if groups[1:] else ""
+    title = f"{best.group.name} alone {_feat(fit, best)}"
+    return Judgement(
+        status=status,
+        headline=f"{title}: would it be known before {target} is?",
+        meaning=MEANING + others,
+        importance=0.95 if status == "problem" else 0.35,
+        columns=source_columns(tuple(groups)),
+        evidence=(_scores(fit, found, title), *_against_target(fit, best)),
+        remedies=drop_remedy(fit, groups),
+    )
+
+
+def _suspect(fit: Fit) -> float:
+    return SUSPECT_AUC if fit.cases.classes else SUSPECT_SHARE
+
+
+def _has_rows(fit: Fit, rows: int, events: int) -> bool:
+    return len(fit.cases) >= rows and fit.cases.smallest_class() >= events
+
+
+def _feat(fit: Fit, found: ColumnScore) -> str:
+    share, target = percent(found.score), fit.spec.target
+    if fit.cases.classes:
+        return f"tells the two values of {target} apart in {share} of pairs of rows"
+    if found.banded:
+        return f"cuts {target} into ranges that barely overlap"
+    measured = f"the rank of {target}" if found.by_rank else fit.response_name
+    return f"explains {share} of the variation in {measured}"
+
+
+def _scores(fit: Fit, found: list[ColumnScore], title: str) -> Bars:
+    reading = "Each column is used by itself; at 1 it predicts without error."
+    if len(found) < len(fit.cases.features):
+        reading += f" The {len(found)} closest columns are shown."
+    if (rows := len(measured_rows(fit))) < len(fit.cases):
+        reading += f" Measured on a sample of {rows:,} rows."
+    label = "AUC" if fit.cases.classes else "R², of values or ranks"
+    return Bars(
+        title=title,
+        reading=reading,
+        value_label=label,
+        labels=tuple(each.group.name for each in found),
+        series=(Series(name="Alone", values=np.array([each.score for each in found])),),
+        guides=(Guide(axis="x", value=_suspect(fit), label="Suspect"),),
+    )
+
+
+def _against_target(fit: Fit, found: ColumnScore) -> tuple[Evidence, ...]:
+    group, rows = found.group, measured_rows(fit)
+    if fit.cases.classes and group.categorical:
+        return ()  # the rows would pile up on a few points
+    x_label = fit.design.terms[group.indices[0]]
+    if group.categorical and len(group.indices) > 1:
+        x_label = f"Mean {fit.response_name} at the row's level of {group.name}"
+    y_label = fit.response_name
+    if fit.cases.classes:
+        y_label = f"1 where {fit.spec.target} = {fit.spec.positive}"
+    points = cloud(single_values(fit, group, rows), fit.response[rows], fit.cases.row_numbers[rows])
+    return (
+        Plot(
+            title=f"{fit.spec.target} can nearly be read off {group.name}",
+            reading="Each point is a row. An ordinary predictor leaves more scatter.",
+            x_label=x_label,
+            y_label=y_label,
+            cloud=points,
+        ),
+    )
+
+
+CHECK = Check(
+    id="leakage",
+    title="Possible leak",
+    topic="data",
+    tasks=("regression", "binary"),
+    explanation="Does a column give the answer away?",
+    run=_run,
+)

@@ -1,0 +1,1 @@
+"""Complete and quasi-complete separation."""

@@ -1,0 +1,1 @@
+"""Missed curves and missed interactions, each judged beside the other."""

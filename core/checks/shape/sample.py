@@ -1,0 +1,217 @@
+"""The rows and the model on which the shape of the errors is judged.
+
+The model is always refitted without a penalty and with a constant: shrinkage leaves a slope in the
+residuals that is neither a curve nor a funnel.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from scipy.special import chdtrc, log_expit
+
+from core.arrays import Floats, Ints
+from core.checks.autocorrelation.measure import serial_dependence
+from core.checks.common.spread import rank_shares
+from core.checks.influence.measure import wrong_rows
+from core.data.sampling import sample_rows
+from core.findings import Status
+from core.fitting.fit import Fit
+from core.inference.score_test import Gain
+from core.inference.working_fit import WorkingFit
+from core.terms.design import TermGroup
+from core.wording import count
+
+G = TypeVar("G", bound=Gain)
+
+# Shares of the squared error and of the deviance; a smaller gain changes no decision.
+MIN_SHARE, MIN_DEVIANCE_SHARE = 0.02, 0.01
+# Spare rows, or deviance. From the first, a moderate fault (a tenth of the loss) nearly always
+# shows; from the second, it nearly always leaves a hint, which is a corrected p-value below HINT.
+AMPLE_ROWS, FAIR_ROWS, HINT = 250, 140, 0.2
+MODERATE_SHARE = 0.1
+# At these sizes the effect floors decide, not the tests.
+MAX_ROWS, MAX_CELLS, MIN_SAMPLE = 50_000, 500_000, 10_000
+ROWS_PER_TERM = 5
+MAX_TERMS = 2_000  # past this, the refits outweigh the whole diagnosis
+MIN_SPARE_ROWS = 10  # beyond one for each coefficient
+MIN_SPARE_SHARE = 0.25  # with less, each residual is mostly a blend of other rows' errors
+MIN_EVENTS = 10
+SAMPLED_EVENTS = 2_000  # a sample keeps this many of a rare class, if the table has them
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """Something to look along: a column as the model sees it, or the model's predictions."""
+
+    label: str
+    values: Floats  # level codes, if there are categories
+    group: TermGroup | None = None  # None for the predictions
+    categories: tuple[str, ...] = ()
+
+    @cached_property
+    def ranks(self) -> Floats:
+        return rank_shares(self.values)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.group.columns if self.group else ()
+
+    @property
+    def indices(self) -> tuple[int, ...]:
+        return self.group.indices if self.group else ()
+
+
+@dataclass(frozen=True)
+class Unjudged:
+    status: Status
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeSample:
+    row_numbers: Ints
+    model: WorkingFit
+    predictions: Axis
+    columns: tuple[Axis, ...]
+    stands_for: Floats  # (n,) the table's rows per sampled row
+    log_odds_shift: float  # what keeping extra rows of a rare class added to the constant
+    basis: str  # sentences on which rows and model were judged; empty if the fit's own
+
+    @property
+    def min_share(self) -> float:
+        return MIN_DEVIANCE_SHARE if self.model.binary else MIN_SHARE
+
+    @property
+    def loss_name(self) -> str:
+        return "log loss" if self.model.binary else "squared error"
+
+    def quiet_status(self, p_value: float) -> Status:
+        """The verdict when nothing is visible and the best pattern has this corrected p-value."""
+        information = self.model.loss if self.model.binary else self.model.df
+        enough = information >= (FAIR_ROWS if p_value > HINT else AMPLE_ROWS)
+        return "ok" if enough else "inconclusive"
+
+    def unproven_status(self, p_value: float, share: float) -> Status:
+        """Likewise for a curve or pair that would remove this share of the loss."""
+        if share >= MODERATE_SHARE:
+            return "inconclusive"
+        return self.quiet_status(p_value if share >= self.min_share else 1.0)
+
+    def by_likelihood(self, gain: G, model: WorkingFit, wider: WorkingFit) -> G:
+        """Replace the score approximation by the refit's own gain, at the table's class balance."""
+        fall = max(model.loss - wider.loss, 0.0)
+        signs, weights = 2 * model.response - 1, model.weights * self.stands_for
+        before, after = (
+            -float(weights @ log_expit(signs * (each.linear - self.log_odds_shift)))
+            for each in (model, wider)
+        )
+        share = max(1 - after / before - gain.df / model.loss, 0.0)
+        return replace(gain, gain=fall, share=share, p_classical=float(chdtrc(gain.df, fall)))
+
+
+def importance(share: float) -> float:
+    """One scale for all faults of shape: the share of the loss that mending one would remove."""
+    return min(0.25 + 0.8 * float(np.sqrt(share)), 0.9)
+
+
+def shape_sample(fit: Fit) -> ShapeSample | Unjudged:
+    if (refusal := _refusal(fit)) is not None:
+        return refusal
+    rows, stands_for, shift = _choose_rows(fit)
+    notes = [f"Judged on a sample of {len(rows):,} rows."] if len(rows) < len(fit.cases) else []
+    wrong, but_for = fit.once(wrong_rows), ""
+    kept = ~np.isin(rows, wrong)
+    if len(wrong) and kept.sum() - _parameters(fit) >= MIN_SPARE_ROWS:
+        rows, stands_for = rows[kept], stands_for[kept]
+        named = fit.cases.name_rows(wrong)
+        verb = "is" if len(wrong) == 1 else "are"
+        notes.append(f"Judged without {named}, which {verb} at odds with the rest.")
+        but_for = f" but for {count(len(wrong), 'row')}"
+    model = _refit(fit, rows)
+    if model.perfect:
+        reason = f"The fit is exact{but_for}, so there are no errors to examine."
+        return Unjudged("not_applicable", reason)
+    if (serial := fit.once(serial_dependence)) is not None and serial.rho > 0:
+        moments = np.empty(len(fit.cases), dtype=np.int64)
+        moments[serial.order] = np.arange(len(moments))
+        model = replace(model, order=np.argsort(moments[rows]))
+        notes.append("Judged after allowing for errors that carry over from row to row.")
+    if fit.spec.penalty_kind is not None:
+        notes.append("Judged without the penalty, so that shrinkage is not taken for a pattern.")
+    label = "the predicted log-odds" if model.binary else f"predicted {fit.response_name}"
+    return ShapeSample(
+        fit.cases.row_numbers[rows],
+        model,
+        Axis(label, _without_rounding(model.linear - shift)),
+        _axes(fit, model.matrix),
+        stands_for,
+        shift,
+        " ".join(notes),
+    )
+
+
+def _parameters(fit: Fit) -> int:
+    return len(fit.design.terms) - len(fit.aliased) + 1
+
+
+def _refusal(fit: Fit) -> Unjudged | None:
+    rows, terms = fit.matrix.shape
+    if rows - _parameters(fit) < max(MIN_SPARE_ROWS, MIN_SPARE_SHARE * rows):
+        size = f"{count(rows, 'row')} for {count(terms, 'term')}"
+        return Unjudged("inconclusive", f"Too few rows to tell: {size}.")
+    if terms > MAX_TERMS:
+        return Unjudged("inconclusive", f"Not examined: the model has over {MAX_TERMS:,} terms.")
+    if fit.separation is not None:
+        return Unjudged("inconclusive", "The classes are separated, so no shape can be estimated.")
+    if (events := fit.cases.smallest_class()) < MIN_EVENTS:
+        return Unjudged("inconclusive", f"Too few rows to tell: {events} in the rarer class.")
+    return None
+
+
+def _choose_rows(fit: Fit) -> tuple[Ints, Floats, float]:
+    """Sampling by class changes only the constant of a logistic model."""
+    total, terms = fit.matrix.shape
+    most = max(min(MAX_ROWS, MAX_CELLS // terms), MIN_SAMPLE, ROWS_PER_TERM * terms)
+    if total <= most or not fit.cases.classes:
+        rows = sample_rows(total, most, fit.spec.seed)
+        return rows, np.full(len(rows), total / len(rows)), 0.0
+    classes = [np.flatnonzero(fit.response == label) for label in (0, 1)]
+    taken = [
+        members[
+            sample_rows(
+                len(members), max(most * len(members) // total, SAMPLED_EVENTS), fit.spec.seed
+            )
+        ]
+        for members in classes
+    ]
+    each = np.array([len(members) / len(few) for members, few in zip(classes, taken, strict=True)])
+    rows = np.sort(np.concatenate(taken))
+    return rows, each[fit.response[rows].astype(np.int64)], float(np.log(each[0] / each[1]))
+
+
+def _refit(fit: Fit, rows: Ints) -> WorkingFit:
+    weights = None if fit.cases.weights is None else fit.cases.weights[rows]
+    matrix = fit.matrix.take(rows, axis=0)
+    return WorkingFit.of(matrix, fit.response[rows], weights, binary=bool(fit.cases.classes))
+
+
+def _axes(fit: Fit, matrix: Floats) -> tuple[Axis, ...]:
+    axes, terms = [], np.ascontiguousarray(matrix.T)
+    for group in fit.design.groups:
+        if len(group.columns) > 1:
+            continue
+        if group.categorical:
+            codes = np.rint(np.arange(1, len(group.indices) + 1) @ terms[list(group.indices)])
+            axes.append(Axis(group.name, codes, group, group.levels))
+        else:
+            first = group.indices[0]
+            axes.append(Axis(fit.design.terms[first], terms[first], group))
+    return tuple(axes)
+
+
+def _without_rounding(values: Floats) -> Floats:
+    """Equal rows must get equal predictions, or their ranks would follow the order of the file."""
+    step = 1e-9 * np.ptp(values)
+    return np.rint((values - values.min()) / step) * step + values.min() if step else values

@@ -1,0 +1,1 @@
+"""Coefficients that change sign beside other columns."""

@@ -1,0 +1,96 @@
+"""Would Lasso keep the same columns in another sample?"""
+
+import numpy as np
+
+from core.checks.check import Check
+from core.checks.common.remedies import drop_remedy, elastic_net_remedy
+from core.checks.unstable_selection.measure import MAX_TERMS, RESAMPLES, Selection, selection
+from core.evidence import Bars, Series
+from core.findings import Judgement, Status
+from core.fitting.fit import Fit
+from core.terms.design import source_columns
+from core.wording import listing, percent
+
+MAX_SHOWN = 25  # rows that a plot can label
+MIN_ROWS, MIN_EVENTS = 30, 10  # with fewer, no effect is steady enough to show a swap
+
+
+def _run(fit: Fit) -> Judgement:
+    if len(fit.design.by_column) < 2:
+        return Judgement(status="not_applicable", headline="One column leaves nothing to select.")
+    found = selection(fit)
+    enough = len(fit.cases) >= MIN_ROWS and fit.cases.smallest_class() >= MIN_EVENTS
+    if not found.swaps:
+        title = "No column that matters trades places with another under Lasso"
+        if not enough:
+            title = "There are too few rows to tell if Lasso's choice of columns is steady"
+        return Judgement(
+            status="ok" if enough else "inconclusive",
+            headline=f"{title}.",
+            evidence=(_frequencies(fit, found, title),),
+        )
+
+    swap = found.swaps[0]
+    partners = listing([group.name for group in swap.partners], 3)
+    if fit.spec.penalty_kind in ("ridge", "elastic_net"):
+        title = (
+            f"Lasso would swap {swap.group.name} with {partners}, but the "
+            f"{fit.spec.penalty_kind.replace('_', ' ')} penalty shares their effect"
+        )
+        return Judgement(
+            status="ok", headline=f"{title}.", evidence=(_frequencies(fit, found, title),)
+        )
+    is_lasso = fit.spec.penalty_kind == "lasso"
+    status: Status = "problem" if is_lasso and enough else "note"
+    involved = [group for each in found.swaps for group in (each.group, *each.partners)]
+    rivals = [each.group for each in found.swaps if each.group in swap.partners]
+    meaning = "Predictions are unharmed, but a zero here does not mean that a column has no effect."
+    if not is_lasso:
+        meaning = "This model keeps every column, but do not use Lasso to choose among these."
+    return Judgement(
+        status=status,
+        headline=f"{swap.group.name} matters in some resamples, but in {percent(swap.out)} of "
+        f"them Lasso gives its whole effect to {partners}.",
+        meaning=meaning,
+        importance=0.5 if is_lasso else 0.1,
+        columns=source_columns(tuple(involved)),
+        evidence=(_frequencies(fit, found, f"Lasso swaps {swap.group.name} with {partners}"),),
+        remedies=(elastic_net_remedy(fit), *drop_remedy(fit, rivals or [swap.group])),
+    )
+
+
+def _frequencies(fit: Fit, found: Selection, title: str) -> Bars:
+    lasso = found.kept["lasso"]
+    swapping = {group for each in found.swaps for group in (each.group, *each.partners)}
+    groups = sorted(lasso, key=lambda group: (group not in swapping, -lasso[group]))[:MAX_SHOWN]
+    reading = (
+        f"Over {RESAMPLES} simulated redraws of the target. Columns with little effect drift in "
+        "and out harmlessly."
+    )
+    if fit.cases.classes:
+        reading += " Refits use a quadratic approximation."
+    if len(fit.design.terms) > MAX_TERMS:
+        reading += f" Only the {MAX_TERMS} terms closest to being kept take part."
+    if len(groups) < len(fit.design.groups):
+        reading += f" Shown: {len(groups)} of {len(fit.design.groups):,} columns."
+    names = {"lasso": "Lasso", "elastic_net": "Elastic net"}
+    return Bars(
+        title=title,
+        reading=reading,
+        value_label="Share of resamples that keep the column",
+        labels=tuple(group.name for group in groups),
+        series=tuple(
+            Series(name=names[kind], values=np.array([shares[group] for group in groups]))
+            for kind, shares in found.kept.items()
+        ),
+    )
+
+
+CHECK = Check(
+    id="unstable_selection",
+    title="Unstable selection",
+    topic="models",
+    tasks=("regression", "binary"),
+    explanation="Would Lasso keep the same columns in another sample?",
+    run=_run,
+)

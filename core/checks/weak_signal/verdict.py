@@ -1,0 +1,131 @@
+"""Does the model predict better than ignoring every column?"""
+
+import numpy as np
+
+from core.checks.check import Check
+from core.checks.common.losses import loss_name, losses, shown_loss
+from core.checks.common.refits import without_huber
+from core.checks.influence.measure import wrong_rows
+from core.checks.weak_signal.measure import has_signal
+from core.evidence import Bars, Curve, Evidence, Guide, Plot, Series
+from core.findings import Judgement, Remedy, Status
+from core.fitting.fit import Fit
+from core.metrics.losses import mean
+from core.metrics.scoring import loss_change
+from core.wording import number, percent
+
+# Shares of the baseline's loss. Removing 5% of squared error shortens errors by 2.5%, and 3% of
+# log loss goes with an AUC near 0.62.
+SMALL_GAIN = {"regression": 0.05, "classes": 0.03}
+# A problem has ruled this much out; 25% of squared error shortens errors by only 13%.
+USEFUL_GAIN = {"regression": 0.25, "classes": 0.08}
+MIN_ROWS, MIN_EVENTS = 50, 15  # with fewer, a useful signal is often missed
+BINS = 40
+TAIL = 0.05
+
+
+def _run(fit: Fit) -> Judgement:
+    known, weights = fit.once(losses), fit.held_out.cases.weights
+    task = "classes" if fit.cases.classes else "regression"
+    baseline, held_out = mean(known.baseline, weights), mean(known.held_out, weights)
+    change = loss_change(fit.held_out.cases, known.held_out, known.baseline)
+    enough = len(fit.cases) >= MIN_ROWS and fit.cases.smallest_class() >= MIN_EVENTS
+    sizeable = -change.change >= SMALL_GAIN[task] * baseline
+    # Tests on the training rows assume independent rows, which such folds deny.
+    independent = not (fit.spec.out_of_time or fit.spec.groups)
+    real = (change.high < 0 and (enough or not independent)) or (independent and has_signal(fit))
+
+    guess = "the base rate" if fit.cases.classes else "the average"
+    status: Status
+    if real and sizeable:
+        status, title, meaning = "ok", f"The model predicts better than {guess}", ""
+    elif real and change.change < 0:
+        status, title = "note", f"The model predicts only a little better than {guess}"
+        meaning = "The signal is real, but the model gains too little to tell single rows apart."
+    elif real:
+        status, title = "note", f"The model predicts no better than {guess}"
+        meaning = (
+            "The columns do carry a signal, which the fit loses: it may be faint, or drowned by "
+            "too many terms or a few wild rows."
+        )
+    elif enough and not sizeable and -change.low < USEFUL_GAIN[task] * baseline:
+        status, title = "problem", f"The model predicts no better than {guess}"
+        if change.change < 0:
+            title += ", beyond chance"
+        meaning = (
+            "Do not use its predictions or read its coefficients. It needs other columns, or "
+            "curves and interactions of these."
+        )
+    else:
+        status, title = "inconclusive", f"There are too few rows to tell if the model beats {guess}"
+        meaning = ""
+
+    shown = shown_loss(fit, np.array([held_out, baseline]))
+    measure = "log loss" if fit.cases.classes else f"the typical error in {fit.spec.target}"
+    bars = Bars(
+        title=title,
+        reading="Both are scored on unseen rows; shorter is better.",
+        value_label=loss_name(fit),
+        labels=("This model", f"Always {guess}"),
+        series=(Series(name="Out of fold", values=shown),),
+    )
+    return Judgement(
+        status=status,
+        headline=f"{title}: on unseen rows {measure} is {number(shown[0])} "
+        f"against {number(shown[1])}.",
+        meaning=meaning,
+        importance={"problem": 0.9, "note": 0.4}.get(status, 0.0),
+        evidence=(bars, *_probabilities(fit)),
+        remedies=_remedies(fit) if status == "note" else (),
+    )
+
+
+def _remedies(fit: Fit) -> tuple[Remedy, ...]:
+    """A tuned penalty, if one finds the signal that this fit loses."""
+    baseline, *others = fit.comparison.candidates
+    best = min((each for each in others if each.path), key=lambda each: each.loss or 0.0)
+    power = 1 if fit.cases.classes else 2
+    needed = (1 - SMALL_GAIN["classes" if fit.cases.classes else "regression"]) * (
+        baseline.loss or 0.0
+    ) ** power
+    if (best.loss or 0.0) ** power >= needed or fit.spec.penalty == "cv":
+        return ()
+    if fit.spec.task != "multiclass" and len(without_huber(fit).once(wrong_rows)):
+        # They, not the terms, drown the signal.
+        return ()
+    spec = fit.spec.revise(model=best.model, penalty="cv")
+    return (Remedy(label=f"Use a tuned {best.model.replace('_', ' ')} penalty", spec=spec),)
+
+
+def _probabilities(fit: Fit) -> tuple[Evidence, ...]:
+    cases, expected = fit.held_out.cases, fit.held_out.expected
+    if fit.spec.task != "binary":
+        return ()
+    rate = mean(cases.outcome, cases.weights)
+    low, high = np.quantile(
+        expected, [TAIL, 1 - TAIL], weights=cases.weights, method="inverted_cdf"
+    )
+    top = min(1.0, 2 * max(float(expected.max()), rate))
+    counts, edges = np.histogram(expected, BINS, (0, top), weights=cases.weights)
+    centres = (edges[:-1] + edges[1:]) / 2
+    return (
+        Plot(
+            title=f"Nine in ten probabilities lie between {percent(low)} and {percent(high)}, "
+            f"around a base rate of {percent(rate)}",
+            reading="A weak model's probabilities huddle around the base rate.",
+            x_label=f"Out-of-fold probability of {fit.spec.target} = {fit.spec.positive}",
+            y_label="Share of rows",
+            curves=(Curve(name="Rows", x=centres, y=counts / counts.sum(), style="steps"),),
+            guides=(Guide(axis="x", value=rate, label="Base rate"),),
+        ),
+    )
+
+
+CHECK = Check(
+    id="weak_signal",
+    title="Weak signal",
+    topic="models",
+    tasks=("regression", "binary", "multiclass"),
+    explanation="Does the model predict better than ignoring every column?",
+    run=_run,
+)

@@ -1,0 +1,34 @@
+"""A column's cells as numbers or as labels."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from core.arrays import Bools, Floats
+
+
+def present(column: "pd.Series[Any]") -> Bools:
+    """Infinities count as missing: no model can use them."""
+    if pd.api.types.is_float_dtype(column):
+        return np.isfinite(column.to_numpy())
+    return column.notna().to_numpy()
+
+
+def as_labels(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """The column as text labels, in which 1 and 1.0 are both "1"."""
+    labels = column.astype("category").cat.remove_unused_categories()
+    return labels.cat.rename_categories(lambda value: label_of(value))
+
+
+def label_of(value: object) -> str:
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def numbers(column: "pd.Series[Any]") -> Floats:
+    """The column as floats, dates as days since 1970, and NaN for the missing or infinite."""
+    if column.dtype.kind == "M":
+        column = (column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)
+    values = column.to_numpy(dtype=np.float64)
+    infinite = np.isinf(values)
+    return np.where(infinite, np.nan, values) if infinite.any() else values

@@ -1,0 +1,111 @@
+"""Coefficients as an interval plot, with what to bear in mind when reading them."""
+
+import math
+
+import numpy as np
+
+from core.data.transforms import response_name
+from core.evidence import Bars, Guide, Series
+from core.findings import Finding
+from core.fitting.coefficients import Coefficient
+from core.run import Run
+from core.terms.encoders import CategoryEncoder
+from core.wording import count, listing
+
+MAX_TERMS = 30
+MAX_REFERENCES = 12
+FLAGS = {"aliased": "Not unique", "diverges": "No finite estimate"}
+# What a problem found by each check does to the estimates, or to their intervals alone.
+HARM_TO_ESTIMATES = {
+    "curvature": "a single slope misdescribes an effect that bends",
+    "interaction": "an effect that depends on another column is shown as one number",
+    "influence": "a few rows decide some of these estimates",
+    "collinearity": "the overlapping columns' estimates cannot be read one at a time",
+    "sign_flip": "a sign here is not to be trusted",
+}
+HARM_TO_INTERVALS = {
+    "funnel": "these intervals and p-values assume an even spread",
+    "autocorrelation": "these intervals and p-values assume independent rows",
+}
+
+
+def caveats(run: Run) -> list[tuple[Finding, str]]:
+    """The run's problems that bear on its coefficients, each with a sentence on how."""
+    harms = HARM_TO_ESTIMATES | (HARM_TO_INTERVALS if run.coefficients[0].se is not None else {})
+    return [
+        (finding, f"{finding.title}: {harms[finding.check]}.")
+        for finding in run.findings
+        if finding.status == "problem" and finding.check in harms
+    ]
+
+
+def how_to_read(run: Run) -> str:
+    """Where the intervals come from, and what each class and level is measured from."""
+    text = _inference(run)
+    if run.spec.task == "multiclass" and run.predictor.outputs[0] is None:
+        text += f" Each class is compared with {run.predictor.classes[0]}."
+    levels = [
+        f"{encoder.column}={encoder.levels[0]}"
+        for encoder in run.predictor.design.encoders
+        if isinstance(encoder, CategoryEncoder) and encoder.terms
+    ]
+    if levels:
+        text += f" Levels are measured from {listing(levels, MAX_REFERENCES)}."
+    return text
+
+
+def _inference(run: Run) -> str:
+    spec = run.spec
+    if spec.penalty_kind:
+        return "A penalty shrinks the estimates on purpose, so they have no errors or p-values."
+    if spec.model in ("lda", "ovr", "ovo", "ecoc"):
+        return "This model has no standard errors or p-values."
+    if spec.imbalance != "none":
+        return "Rebalancing reweights the rows, so the usual errors and p-values do not apply."
+    if spec.robust:
+        kind = "Newey-West" if spec.errors == "newey_west" else "HC3"
+        return f"Intervals and p-values use the {kind} error."
+    if run.predictor.classes:
+        return "Intervals and p-values are Wald's."
+    return "Intervals and p-values use the standard error."
+
+
+def _largest(run: Run) -> list[Coefficient]:
+    finite = [c for c in run.coefficients if c.column is not None and math.isfinite(c.estimate)]
+    return sorted(finite, key=lambda c: -abs(c.standardised))[:MAX_TERMS]
+
+
+def coefficient_plot(run: Run, *, standardised: bool) -> Bars | None:
+    shown = _largest(run)
+    if not shown:
+        return None
+    scale = np.array([c.spread if standardised else 1.0 for c in shown])
+    estimate, low, high = np.array([[c.estimate, c.low, c.high] for c in shown], float).T * scale
+    outcome = response_name(run.spec)
+    if run.predictor.classes:
+        outcome = f"the log-odds of {run.spec.positive or 'a class'}"
+    reading = "Lines are 95% intervals." if np.isfinite(low).any() else "This fit has no intervals."
+    if not standardised:
+        reading += " Sizes depend on the units; the order is by standardised size."
+    if len(run.coefficients) - 1 > MAX_TERMS:
+        reading += f" Only the {len(shown)} largest standardised terms are drawn."
+    terms = [c for c in run.coefficients if c.column is not None]
+    if not shown[0].estimate:
+        title = "Every coefficient is zero"
+    elif standardised:
+        title = f"{shown[0].name} moves {outcome} most per standard deviation"
+    elif not np.isfinite(low).any():
+        kept = sum(bool(c.estimate) for c in terms)
+        title = f"The model uses {kept:,} of {count(len(terms), 'term')}"
+    else:
+        clear = sum(c.low > 0 or c.high < 0 for c in terms if c.low and c.high)
+        title = f"The interval leaves out zero for {clear:,} of {count(len(terms), 'term')}"
+    return Bars(
+        title=title,
+        reading=reading,
+        value_label=f"Change in {outcome} per {'standard deviation' if standardised else 'unit'}",
+        labels=tuple(c.name for c in shown),
+        series=(Series(name="Estimate", values=estimate, low=low, high=high),),
+        style="dots",
+        guides=(Guide(axis="x", value=0),),
+    )

@@ -1,1 +1,0 @@
-"""Evening out classes for training, and undoing the bias that this causes."""

@@ -1,0 +1,1 @@
+"""The working fit, its covariances and its tests."""

@@ -1,0 +1,116 @@
+"""The classical residual tests, for comparison with other software. Undefined values are NaN."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc
+
+from core.arrays import Floats
+from core.solvers.linalg.basis import factorise
+from core.solvers.squared_error.least_squares import LeastSquares, least_squares
+
+# A vector this much shorter than the one it is left from is rounding error (the tolerance of lm).
+NEGLIGIBLE = 1e-7
+MAX_WHITE_TERMS = 120  # all products of 14 columns
+
+
+@dataclass(frozen=True)
+class TestResult:
+    statistic: float
+    p_value: float
+
+
+UNDEFINED = TestResult(np.nan, np.nan)
+
+
+def breusch_pagan(
+    X: Floats, fit: LeastSquares, y: Floats, weights: Floats | None = None
+) -> TestResult:
+    """Koenker's version: n R² of w·e² on a constant and X (n, p), against χ² with X's rank.
+
+    With weights it asks whether unequal spread remains after weighting.
+    """
+    # The auxiliary regression is unweighted and has a constant, whatever the model has.
+    basis = fit.basis if weights is None and fit.basis.intercept else factorise(X)
+    if fit.perfect or basis.rank == 0:
+        return UNDEFINED
+    squares = fit.residuals**2 if weights is None else weights * fit.residuals**2
+    excess = squares / squares.mean() - 1
+    if excess.std() <= NEGLIGIBLE:
+        return UNDEFINED
+    explained = basis.coordinates(X, excess)
+    statistic = float(len(y) * (explained @ explained) / (excess @ excess))
+    return TestResult(statistic, float(chdtrc(basis.rank, statistic)))
+
+
+def reset(X: Floats, fit: LeastSquares, y: Floats, weights: Floats | None = None) -> TestResult:
+    """Ramsey's F test of adding fitted² and fitted³; one the model already spans is not counted."""
+    basis = fit.basis
+    w = np.ones(len(y)) if weights is None else weights
+    # With an intercept, powers of the centred fit span the same space and are far less collinear.
+    fitted = (y - basis.intercept * np.average(y, weights=weights)) - fit.residuals
+    size = np.sqrt(w @ fitted**2)
+    if fit.perfect or basis.rank == 0 or size <= NEGLIGIBLE * np.sqrt(w @ fit.residuals**2):
+        return UNDEFINED
+    fitted /= np.abs(fitted).max()
+    powers = np.array([fitted * fitted, fitted * fitted * fitted])
+    lengths = np.sqrt(powers**2 @ w)
+    if basis.intercept:
+        powers -= (powers @ w / basis.total_weight)[:, None]
+    powers -= basis.combine(X, basis.whitener @ basis.coordinates(X, (powers * w).T)).T
+
+    root = np.sqrt(w)
+    errors, explained = root * fit.residuals, 0.0
+    directions: list[Floats] = []
+    for power, length in zip(powers * root, lengths, strict=True):
+        for direction in directions:
+            power -= (direction @ power) * direction
+        if (new := np.linalg.norm(power)) > max(NEGLIGIBLE, basis.rounding) * length:
+            directions.append(power / new)
+            along = float(directions[-1] @ errors)
+            errors -= along * directions[-1]
+            explained += along**2
+    added = len(directions)
+    df = len(y) - basis.rank - basis.intercept - added
+    if added == 0 or df <= 0:
+        return UNDEFINED
+    rss = float(errors @ errors)
+    statistic = (explained / added) / (rss / df) if rss > 0 else np.inf
+    return TestResult(statistic, float(fdtrc(added, df, statistic)))
+
+
+def durbin_watson(residuals: Floats) -> float:
+    """Σ(eᵢ − eᵢ₋₁)² / Σeᵢ² in the order given: near 2 when neighbouring errors are unrelated."""
+    total, steps = float(residuals @ residuals), np.diff(residuals)
+    return float(steps @ steps) / total if total > 0 and len(steps) else np.nan
+
+
+def white(X: Floats, errors: Floats) -> TestResult:
+    """n R² of the squared errors (n,) on X (n, p), its squares and its products.
+
+    Where those are too many for the rows or the cap, the products are left out; where even the
+    squares are, the test is undefined.
+    """
+    n, p = X.shape
+    most, squares = min(MAX_WHITE_TERMS, n - 2), errors * errors
+    if not 0 < 2 * p <= most or squares.std() <= NEGLIGIBLE * squares.mean():
+        return UNDEFINED
+    spread = X.std(axis=0)
+    Z = (X - X.mean(axis=0)) / np.where(spread > 0, spread, 1.0)
+    first, second = np.triu_indices(p) if p * (p + 3) // 2 <= most else np.diag_indices(p)
+    excess = squares / squares.mean() - 1
+    fit = least_squares(np.hstack([Z, Z[:, first] * Z[:, second]]), excess)
+    if fit.basis.rank == 0:
+        return UNDEFINED
+    statistic = max(float(n * (1 - fit.residuals @ fit.residuals / (excess @ excess))), 0.0)
+    return TestResult(statistic, float(chdtrc(fit.basis.rank, statistic)))
+
+
+def jarque_bera(errors: Floats) -> TestResult:
+    """n (skewness² + excess kurtosis² / 4) / 6, against χ² with 2 degrees of freedom."""
+    if not (spread := errors.std()):
+        return UNDEFINED
+    z = (errors - errors.mean()) / spread
+    n, squares = len(z), z * z
+    statistic = float(n * ((squares @ z / n) ** 2 + (squares @ squares / n - 3) ** 2 / 4) / 6)
+    return TestResult(statistic, float(chdtrc(2, statistic)))

@@ -1,0 +1,100 @@
+"""Tests of adding terms to a fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc
+
+from core.arrays import Floats
+from core.inference.working_fit import WorkingFit
+
+# A direction this much shorter than the column it is left from is already in the model.
+NEGLIGIBLE = 1e-6
+
+
+WORTH_RETESTING = 0.05  # a larger p-value convinces no one, with or without drift
+CORRELATIONS = np.tanh(np.linspace(0, 4, 33))  # from 0 to 0.9993
+# Too low a correlation invents curves, so take the highest within this deviance of the best.
+DEVIANCE_SLACK = 2.0
+JITTER = 1e-12
+
+
+@dataclass(frozen=True)
+class Gain:
+    """What some added terms would do for a fit."""
+
+    df: int
+    gain: float  # the fall in squared error or, by the score approximation, in deviance
+    share: float  # of the loss, beyond what as many useless terms would remove
+    p_classical: float  # F test, or score test
+    p_robust: float  # HC3 Wald test, or robust score test; no less than the test for drift
+
+    @property
+    def p_value(self) -> float:
+        return max(self.p_classical, self.p_robust)
+
+
+def added_terms(columns: Floats, fit: WorkingFit) -> Gain | None:
+    """Tests of adding columns (n, q); None if they bring nothing new, or leave no spare row."""
+    added = columns.T * fit.root
+    if not len(added):
+        return None
+    lengths = np.linalg.norm(added, axis=1)
+    added /= np.where(lengths > 0, lengths, 1.0)[:, None]
+    added -= (added @ fit.span.T) @ fit.span
+    squares, directions = np.linalg.eigh(added @ added.T)
+    new = squares > NEGLIGIBLE**2
+    added = (directions[:, new] / np.sqrt(squares[new])).T @ added
+    df, left = len(added), fit.df - len(added)
+    if df == 0 or left < 1:
+        return None
+    effects = added @ fit.errors
+    gain, loss = float(effects @ effects), fit.loss
+    if fit.binary:
+        classical, scores, luck = chdtrc(df, gain), added * fit.errors, float(df)
+    else:
+        rest = fit.errors - effects @ added
+        variance = max(float(rest @ rest), NEGLIGIBLE**4 * loss) / left
+        classical, luck = fdtrc(df, left, gain / df / variance), df * variance
+        one_minus_leverage = 1 - fit.leverage - np.einsum("ij,ij->j", added, added)
+        # A row that the spline fits exactly confirms nothing: it counts with its old error.
+        scores = added * np.where(
+            one_minus_leverage > NEGLIGIBLE,
+            rest / np.maximum(one_minus_leverage, NEGLIGIBLE),
+            fit.errors,
+        )
+    covariance = scores @ scores.T + NEGLIGIBLE**2 * loss / len(fit.errors) * np.eye(df)
+    wald = float(effects @ np.linalg.solve(covariance, effects))
+    robust = chdtrc(df, wald) if fit.binary else fdtrc(df, left, wald / df)
+    if fit.order is not None and classical < WORTH_RETESTING:
+        ordered = fit.span[:, fit.order], added[:, fit.order], fit.errors[fit.order]
+        robust = max(robust, serial_p_value(*ordered))
+    share = min(max(gain - luck, 0.0) / loss, 1.0)
+    return Gain(df, gain, share, float(classical), float(robust))
+
+
+def serial_p_value(span: Floats, added: Floats, errors: Floats) -> float:
+    """Generalised least squares F test of `added` (q, n) beside `span` (k, n), in time order.
+
+    The correlation is estimated by REML with the added terms in the model, so a true curve along
+    the order of the rows is not mistaken for drift.
+    """
+    z = np.vstack([span, added, errors / np.linalg.norm(errors)])
+    whole, ends, lagged = z @ z.T, z[:, [0, -1]], z[:, 1:] @ z[:, :-1].T
+    inner, left = whole - ends @ ends.T, len(errors) - len(z) + 1
+    whole += JITTER * np.eye(len(z))
+    deviances, ratios = [], []
+    for rho in CORRELATIONS:
+        factor = np.linalg.cholesky(whole + rho * rho * inner - rho * (lagged + lagged.T))
+        logs, effects = 2 * np.log(np.diag(factor)), factor[-1, len(span) : -1]
+        deviances.append(logs[:-1].sum() + left * logs[-1] - np.log1p(-rho * rho))
+        ratios.append(effects @ effects / factor[-1, -1] ** 2)
+    chosen = np.flatnonzero(np.array(deviances) <= min(deviances) + DEVIANCE_SLACK)[-1]
+    return float(fdtrc(len(added), left, ratios[chosen] * left / len(added)))
+
+
+def innovations(errors: Floats) -> Floats:
+    """What is new in each error (n,), given the one before. NaN stays NaN."""
+    known = np.nan_to_num(errors)
+    rho = float(known[1:] @ known[:-1] / (known @ known))
+    return np.append(errors[0] * np.sqrt(1 - rho * rho), errors[1:] - rho * known[:-1])

@@ -1,0 +1,221 @@
+"""Choosing penalties by cross-validation."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from core.arrays import Floats
+from core.data.cases import Cases
+from core.data.folds import make_folds
+from core.errors import InputError
+from core.metrics.losses import log_losses, mean
+from core.models.predictor import probabilities
+from core.progress import Progress, part, silent
+from core.solvers.paths import compare_paths, fit_paths, largest_penalty
+from core.solvers.solution import Path
+from core.spec import PenaltyKind
+from core.terms.model_data import ModelData, Partition
+
+GRID_SIZE = {"regression": 60, "binary": 25, "multiclass": 15}  # each class fit costs passes
+RIDGE_RANGE = {"regression": (1e3, 1e-5), "binary": (1e2, 1e-5), "multiclass": (10, 1e-4)}
+LASSO_DEPTH = 1e-4  # the smallest penalty as a share of the largest
+WIDE_LASSO_DEPTH = 1e-2  # with more terms than rows, smaller penalties only interpolate
+WIDENING, MAX_WIDENINGS = 100.0, 3
+STILL_FALLING = 1e-4  # relative gain over the grid's last step that makes widening worthwhile
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A kind of penalty's path on all rows, and how each penalty did on held-out rows."""
+
+    l1_ratio: float
+    path: Path
+    fold_coefficients: list[Floats]  # per fold (L, that fold's terms)
+    fold_intercepts: list[Floats]
+    fold_loss: Floats  # (K, L)
+    loss: Floats  # (L,) mean squared error or log loss
+
+    @property
+    def best(self) -> int:
+        return int(np.argmin(self.loss))
+
+    @property
+    def standard_error(self) -> Floats:
+        return np.asarray(self.fold_loss.std(axis=0, ddof=1) / np.sqrt(len(self.fold_loss)))
+
+    @property
+    def within_one_se(self) -> int:
+        """The strongest penalty whose loss is within one standard error of the least."""
+        return int(np.argmax(self.loss <= (self.loss + self.standard_error)[self.best]))
+
+
+def solver_options(data: ModelData) -> dict[str, Any]:
+    spec = data.cases.spec
+    return {"task": spec.task, "weights": data.cases.weights, "intercept": spec.intercept}
+
+
+def paths_of(
+    data: ModelData, penalties: Mapping[str, ArrayLike], l1_ratio: float
+) -> dict[str, Path]:
+    """Paths on all of `data`. With no terms, as when a fold's only column is constant, the mean."""
+    matrix = data.matrix if data.design.terms else np.zeros((len(data.cases), 1))
+    ranges = np.ptp(matrix, axis=0) if data.cases.spec.scaling == "min_max" else None
+    options = solver_options(data)
+    paths = fit_paths(
+        matrix, data.cases.response, penalties, l1_ratio=l1_ratio, scales=ranges, **options
+    )
+    terms = len(data.design.terms)
+    return {
+        k: replace(path, coefficients=path.coefficients[:, :terms]) for k, path in paths.items()
+    }
+
+
+def inner_partition(data: ModelData) -> Partition | None:
+    """Folds within training rows, for choosing a penalty. None when the rows are too few.
+
+    They share the training rows' design, which is far quicker and never sees the outer fold.
+    """
+    spec = data.cases.spec
+    if data.cases.smallest_class() < 2 or not data.design.terms:
+        return None
+    # Leave-one-out inside leave-one-out would cost n² fits.
+    cases = data.cases.under(spec.revise(folds=None) if spec.folds == "leave_one_out" else spec)
+    try:
+        return Partition(replace(data, cases=cases), make_folds(cases), lambda _, design: design)
+    except InputError:
+        return None
+
+
+def tune(
+    partition: Partition,
+    kinds: tuple[PenaltyKind, ...],
+    l1_ratio: float,
+    progress: Progress = silent,
+) -> dict[PenaltyKind, Tuned]:
+    """`l1_ratio` is the elastic net's mix for a standardised target, so units do not matter."""
+    spread = _target_spread(partition.whole.cases)
+    equivalent = l1_ratio * spread / (l1_ratio * spread + (1 - l1_ratio))
+    grids = _grids(partition.whole, kinds, equivalent)
+    tuned = _validate(partition, grids, equivalent, part(progress, 0, 0.9))
+    for _ in range(MAX_WIDENINGS):
+        wider = {f: grid for f in grids if (grid := _widened(tuned[f])) is not None}
+        if not wider:
+            break
+        tuned |= _validate(partition, wider, equivalent, part(progress, 0.9, 1))
+    return tuned
+
+
+def standard_mix(l1_ratio: float, cases: Cases) -> float:
+    """From the α of the objective, in the target's units, back to the mix that `tune` is given."""
+    return float(f"{l1_ratio / (l1_ratio + (1 - l1_ratio) * _target_spread(cases)):.6g}")
+
+
+def _target_spread(cases: Cases) -> float:
+    if cases.classes:
+        return 1.0
+    deviations = cases.response - mean(cases.response, cases.weights)
+    return float(mean(deviations**2, cases.weights) ** 0.5) or 1.0
+
+
+def _grids(
+    data: ModelData, kinds: tuple[PenaltyKind, ...], l1_ratio: float
+) -> dict[PenaltyKind, Floats]:
+    task = data.cases.spec.task or "regression"
+    rows, terms = data.matrix.shape
+    size = GRID_SIZE[task]
+    top = largest_penalty(data.matrix, data.cases.response, **solver_options(data)) or 1.0
+    lasso = top * np.geomspace(1, LASSO_DEPTH if rows > terms else WIDE_LASSO_DEPTH, size)
+    ridge = np.geomspace(*RIDGE_RANGE[task], size) * max(1, terms / rows)
+    grids: dict[PenaltyKind, Floats] = {
+        "ridge": ridge,
+        "lasso": lasso,
+        "elastic_net": lasso / l1_ratio,
+    }
+    return {kind: grids[kind] for kind in kinds}
+
+
+def _widened(tuned: Tuned) -> Floats | None:
+    """Extend a grid whose best value is its smallest. Its largest already empties the model."""
+    grid, loss = tuned.path.penalties, tuned.loss
+    if tuned.best < len(grid) - 1 or loss[-2] - loss[-1] <= STILL_FALLING * loss[-1]:
+        return None
+    step = grid[-2] / grid[-1]
+    extra = np.arange(1, np.ceil(np.log(WIDENING) / np.log(step)) + 1)
+    return np.append(grid, grid[-1] / step**extra)
+
+
+def _validate(
+    partition: Partition, grids: Mapping[PenaltyKind, Floats], l1_ratio: float, progress: Progress
+) -> dict[PenaltyKind, Tuned]:
+    ratios = {"ridge": 0.0, "lasso": 1.0, "elastic_net": l1_ratio}
+    data = partition.whole
+    penalties = {str(kind): grid for kind, grid in grids.items()}
+    if not partition.shares_matrix or data.cases.spec.scaling == "min_max":
+        return _validate_fold_by_fold(partition, grids, ratios, progress)
+    paths = compare_paths(
+        data.matrix,
+        data.cases.response,
+        partition.folds.ids,
+        penalties,
+        l1_ratio=l1_ratio,
+        progress=progress,
+        **solver_options(data),
+    )
+    return {
+        kind: Tuned(
+            ratios[kind],
+            path := paths[kind],
+            list(path.fold_coefficients),
+            list(path.fold_intercepts),
+            path.fold_loss,
+            path.cv_loss,
+        )
+        for kind in grids
+    }
+
+
+def _validate_fold_by_fold(
+    partition: Partition,
+    grids: Mapping[PenaltyKind, Floats],
+    ratios: dict[str, float],
+    progress: Progress,
+) -> dict[PenaltyKind, Tuned]:
+    """For folds that learned different designs or scales, and so cannot share one pass."""
+    penalties = {str(kind): grid for kind, grid in grids.items()}
+    mix = ratios["elastic_net"]
+    fold_paths, fold_losses, sizes = [], [], []
+    for done, split in enumerate(partition):
+        progress(done / (len(partition.folds) + 1), "Comparing penalties")
+        paths, matrix = paths_of(split.training(), penalties, mix), split.held_out()
+        held_out = partition.whole.cases.take(split.held_out_rows)
+        y = held_out.response
+        losses = {}
+        for kind, path in paths.items():
+            linears = (
+                matrix @ b + a for b, a in zip(path.coefficients, path.intercepts, strict=True)
+            )
+            losses[kind] = [
+                mean(
+                    log_losses(y, probabilities(z)) if held_out.classes else (y - z) ** 2,
+                    held_out.weights,
+                )
+                for z in linears
+            ]
+        fold_paths.append(paths)
+        fold_losses.append(losses)
+        sizes.append(len(y) if held_out.weights is None else held_out.weights.sum())
+    whole = paths_of(partition.whole, penalties, mix)
+    return {
+        kind: Tuned(
+            ratios[kind],
+            whole[kind],
+            [paths[kind].coefficients for paths in fold_paths],
+            [paths[kind].intercepts for paths in fold_paths],
+            fold_loss := np.array([losses[kind] for losses in fold_losses]),
+            np.average(fold_loss, axis=0, weights=sizes),
+        )
+        for kind in grids
+    }

@@ -1,0 +1,36 @@
+"""Saying so when a run's terms were searched for on the rows that score it."""
+
+from core.fitting.verdict import faults
+from core.run import Proof, Run
+from core.titles import loss_name, model_title
+from core.wording import number
+
+
+def as_repaired(found: Run, before: Run, proof: Proof) -> Run:
+    """The verdict gives the proof's figure, since the run's own scores are too good."""
+    loss = loss_name(found.spec)
+    note = (
+        "The repair chose this model on these same rows, so its out-of-fold scores are "
+        f"flattered. On rows that the search did not see, {loss} is {number(proof.after, 4)}."
+    )
+    if before.searched:
+        note += " The earlier repair did see them, so that figure is a little flattered too."
+    verdict = (
+        f"{model_title(found.spec)}, repaired, predicts {found.spec.target} on unseen rows with "
+        f"{loss} {number(proof.after, 4)}, against {number(proof.before, 4)} before. "
+        f"{faults(found.findings)}"
+    )
+    return found.replacing(searched=True, verdict=verdict, notes=(*found.notes, note))
+
+
+def as_child_of(run: Run, parent: Run) -> Run:
+    """A later change to a repaired model does not make its rows unseen again."""
+    if not parent.searched or parent.spec.target != run.spec.target:
+        return run
+    found = faults(run.findings)
+    verdict = f"{run.verdict.removesuffix(found)}An earlier repair flatters that figure. {found}"
+    note = (
+        "An earlier repair chose terms on these same rows, so the out-of-fold scores are "
+        "flattered for as long as those terms stay in the model."
+    )
+    return run.replacing(searched=True, verdict=verdict, notes=(*run.notes, note))

@@ -1,0 +1,1 @@
+"""Generalised linear models, alone and along penalised paths."""

@@ -1,0 +1,284 @@
+"""Unpenalised logistic regression by Newton's method or, with many columns, by L-BFGS.
+
+Minimises Σ w [log(1 + exp η) − y η] / Σ w, for η = offset + b₀ + X b with X (n, p).
+
+A full Newton step that moves no row's η by as much as 1 proves that the minimum is finite, since
+it yields positive multipliers that balance the rows. "converged" is never said without that proof,
+so L-BFGS too ends with one Hessian, and hands over to Newton's method if it has not arrived.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg.lapack import dpocon, dpotrf, dpotrs
+
+from core.arrays import Floats
+from core.solvers.glm.loss import NO_FOLD, SATURATED_MARGIN, Rows, middle, prepare_rows
+from core.solvers.glm.separation import is_separated
+from core.solvers.lbfgs import Minimum, lbfgs
+from core.solvers.linalg.basis import factorise
+from core.solvers.linalg.row_blocks import VALUE_NOISE
+from core.solvers.solution import Solution, Stop
+
+NEWTON = "Newton's method"
+LBFGS = "L-BFGS"
+BOTH = f"{LBFGS}, then {NEWTON}"
+# A Hessian costs about as much as one pass over the rows for every this many columns.
+COLUMNS_PER_PASS = 50
+# L-BFGS saves about this many Hessians, so it gives up once its passes have cost as much.
+HESSIANS_SAVED = 4
+# It needs about this many passes on correlated columns, and is used where they cost less.
+USUAL_PASSES = 40
+MANY_COLUMNS = USUAL_PASSES * COLUMNS_PER_PASS // HESSIANS_SAVED
+# The standardised gradient from which the one Newton step that follows reaches rounding.
+HANDOVER_GRADIENT = 1e-8
+# Ten or so are usual. A far outlier adds one for each factor e in its distance.
+MAX_ITERATIONS = 200
+# Root mean square change of η in the last step, which is still taken.
+TOLERANCE = 1e-10
+# A step this small that has stopped shrinking is rounding.
+ROUNDING_STEP = 1e-7
+# Relative rounding in the loss, below which a rise means nothing.
+LOSS_NOISE = 1e-13
+# Safely under the change of 1 in η that proves a finite minimum.
+PROOF_MOVE = 0.1
+# Beyond this condition number of the Hessian, the columns are orthogonalised first.
+MAX_CONDITION = 1e7
+# Beyond this one, a Newton step is mostly rounding and proves nothing.
+SINGULAR_CONDITION = 1e13
+# The Hessian is kept while no η can have moved by more than this since it was formed.
+MAX_DRIFT = 0.5
+# Steps that shrink more slowly than this cost more than a new Hessian.
+SLOW_SHRINK = 0.05
+# Finite fits have usually settled by this iteration, so the search for separation starts here.
+FIRST_SUSPICION = 6
+# A step that harms no row by more than this share of its best gain looks like separation.
+SUSPICIOUS_HARM = 1e-3
+# No step moves the typical η by more than this: further out the quadratic model means nothing.
+MAX_STEP = 30.0
+MAX_HALVINGS = 60
+
+_ALL_ROWS = np.array([NO_FOLD])
+
+
+@dataclass(frozen=True)
+class _Point:
+    """Parameters (1 + r,), intercept first, with means over the rows."""
+
+    theta: Floats
+    loss: float
+    gradient: Floats
+    curvature: float
+
+
+@dataclass(frozen=True)
+class _Factor:
+    """The Cholesky factor of a Hessian scaled to a unit diagonal."""
+
+    triangle: Floats
+    scale: Floats
+    condition: float
+
+    def solve(self, vector: Floats) -> Floats:
+        solved: Floats = dpotrs(self.triangle, vector / self.scale)[0] / self.scale
+        return solved
+
+
+def logistic(
+    X: Floats,
+    y: Floats,
+    weights: Floats | None = None,
+    *,
+    intercept: bool = True,
+    offset: Floats | None = None,
+    start: Solution | None = None,
+) -> Solution:
+    """Fit y (n,) in {0, 1}. Aliased columns get the answer of least standardised length.
+
+    Under separation the result has stop="diverged", and its coefficients are not estimates.
+    """
+    p = X.shape[1]
+    shift = middle(X, weights) if intercept else np.zeros(p)
+    rows = replace(prepare_rows(X, y, weights, None, shift), offset=offset)
+    mean, scale, reach = _summarise(rows, intercept)
+    point = _first_point(rows, shift, intercept, start)
+    if not intercept and p == 0:
+        return Solution(np.zeros(0), 0.0, NEWTON, "exact", trace=(point.loss,))
+
+    solver, approach = NEWTON, tuple[float, ...]()
+    if p >= MANY_COLUMNS:
+        point, found = _approach(rows, point, mean, scale, intercept)
+        solver, approach = LBFGS if found.stop == "converged" else BOTH, found.trace
+        if _effects(rows, point.theta, point.theta)[0] > PROOF_MOVE:
+            slopes, constant = point.theta[1:], float(point.theta[0] - shift @ point.theta[1:])
+            gap = float(np.abs(found.gradient).max())
+            return Solution(slopes, constant, LBFGS, "diverged", len(approach), gap, approach)
+
+    factor = _factor(rows, point.theta, intercept) if p < len(y) else None
+    # Far from the origin, the rounding of the values can hide that columns are aliased.
+    noise = VALUE_NOISE * np.max(np.abs(shift) / scale, initial=0)
+    if factor is None or factor.condition * max(1, (noise * MAX_CONDITION) ** 2) > MAX_CONDITION:
+        whitener = factorise(X, weights, intercept=intercept).whitener
+        slopes = point.theta[1:]
+        inside = np.linalg.lstsq(whitener * scale[:, None], slopes * scale, rcond=0)[0]
+        constant = point.theta[0] + mean @ (slopes - whitener @ inside)
+        rows = replace(rows, whitener=whitener)
+        point = _point(rows, np.append(constant, inside))
+        if not intercept and not len(inside):
+            return Solution(np.zeros(p), 0.0, NEWTON, "exact", trace=(point.loss,))
+        factor = _factor(rows, point.theta, intercept)
+
+    point, stop, trace = _newton(rows, point, factor, reach, intercept)
+    slopes = _slopes(rows, point.theta)
+    if rows.whitener is not None:
+        point = _point(replace(rows, whitener=None), np.append(point.theta[0], slopes))
+    gradient = (point.gradient[1:] - mean * point.gradient[0]) / scale
+    gap = float(np.abs(gradient).max(initial=abs(point.gradient[0]) * intercept))
+    constant = float(point.theta[0] - shift @ slopes)
+    losses = (*approach, *trace)
+    return Solution(slopes, constant, solver, stop, len(losses), gap, losses)
+
+
+def _approach(
+    rows: Rows, start: _Point, mean: Floats, scale: Floats, intercept: bool
+) -> tuple[_Point, Minimum]:
+    """L-BFGS on the change from `start`, in standardised units."""
+
+    def at(change: Floats) -> _Point:
+        slopes = change[1:] / scale
+        return _point(rows, start.theta + np.append(change[0] - mean @ slopes, slopes))
+
+    def objective(change: Floats) -> tuple[float, Floats]:
+        point = at(change)
+        gradient = (point.gradient[1:] - mean * point.gradient[0]) / scale
+        return point.loss, np.append(point.gradient[0] * intercept, gradient)
+
+    # A loss this low leaves every row on its own side, which is complete separation.
+    separating = rows.weights.min() * np.logaddexp(0, -PROOF_MOVE) / len(rows.X)
+    found = lbfgs(
+        objective,
+        np.zeros_like(start.theta),
+        tolerance=HANDOVER_GRADIENT,
+        max_iterations=HESSIANS_SAVED * len(scale) // COLUMNS_PER_PASS,
+        observe=lambda point: bool(point.value < separating),
+    )
+    return at(found.theta), found
+
+
+def _newton(
+    rows: Rows, point: _Point, factor: _Factor, reach: Floats, intercept: bool
+) -> tuple[_Point, Stop, list[float]]:
+    trace: list[float] = []
+    drift, previous, overlaps = 0.0, np.inf, False
+    stop: Stop = "iteration_limit"
+    for iteration in range(MAX_ITERATIONS):
+        step = np.zeros_like(point.theta)
+        step[not intercept :] = -factor.solve(point.gradient[not intercept :])
+        gain = max(-float(point.gradient @ step), 0.0)
+        size = np.sqrt(gain / max(point.curvature, np.finfo(float).tiny))
+        settled = size <= TOLERANCE or previous / 2 < size <= ROUNDING_STEP
+        move = bound = abs(step[0]) + float(reach @ np.abs(_slopes(rows, step)))
+        suspicious = factor.condition > SINGULAR_CONDITION
+        if bound > PROOF_MOVE and (settled or iteration >= FIRST_SUSPICION):
+            least_margin, harm, benefit = _effects(rows, point.theta, step)
+            if least_margin > PROOF_MOVE:
+                return point, "diverged", trace
+            move = max(harm, benefit)
+            suspicious |= move > PROOF_MOVE and (settled or harm <= SUSPICIOUS_HARM * benefit)
+        if suspicious and not overlaps:
+            if _separated(rows, intercept):
+                return point, "diverged", trace
+            overlaps = True
+
+        length = min(1.0, MAX_STEP / max(size, TOLERANCE))
+        for _ in range(MAX_HALVINGS):
+            trial = _point(rows, point.theta + length * step)
+            if settled or trial.loss <= point.loss * (1 + LOSS_NOISE) - 1e-4 * length * gain:
+                break
+            length /= 2
+        else:
+            stop = "stalled"
+            break
+        point = trial
+        trace.append(point.loss)
+        if settled and move <= PROOF_MOVE:
+            return point, "converged", trace
+        drift += length * move
+        if drift > MAX_DRIFT or size > SLOW_SHRINK * previous:
+            factor, drift = _factor(rows, point.theta, intercept), 0.0
+        previous = size
+    return point, "diverged" if not overlaps and _separated(rows, intercept) else stop, trace
+
+
+def _separated(rows: Rows, intercept: bool) -> bool:
+    return is_separated(rows.X, rows.signs, intercept=intercept)
+
+
+def _summarise(rows: Rows, intercept: bool) -> tuple[Floats, Floats, Floats]:
+    """Centre, spread about it and a bound on the largest size, of each shifted column."""
+    sums, squares = np.zeros((2, rows.X.shape[1]))
+    peaks = np.zeros_like(sums)
+    for span, z in rows.blocks():
+        weights, squared = rows.weights[span], z * z
+        sums += weights @ z
+        squares += weights @ squared
+        np.maximum(peaks, squared.max(axis=0), out=peaks)
+    mean = sums / len(rows.X) * intercept
+    variance = squares / len(rows.X) - mean**2
+    return mean, np.sqrt(np.where(variance > 0, variance, 1.0)), np.sqrt(peaks)
+
+
+def _first_point(rows: Rows, shift: Floats, intercept: bool, start: Solution | None) -> _Point:
+    """The warm start if it beats the model with no slopes, or else that model."""
+    theta = np.zeros(1 + len(shift))
+    events, others = (rows.weights @ (rows.signs == sign) for sign in (1, -1))
+    if intercept and events and others:
+        theta[0] = np.log(events / others)
+    if start is None or start.stop == "diverged":
+        return _point(rows, theta)
+    constant = (start.intercept + shift @ start.coefficients) * intercept
+    return _point(rows, theta, np.append(constant, start.coefficients))
+
+
+def _point(rows: Rows, *thetas: Floats) -> _Point:
+    """The best of these parameters, found in one pass."""
+    sums, n = rows.evaluate(np.array(thetas), _ALL_ROWS.repeat(len(thetas))), len(rows.X)
+    k = int(np.nanargmin(sums.loss))
+    return _Point(thetas[k], float(sums.loss[k] / n), sums.gradient[k] / n, sums.curvature[k] / n)
+
+
+def _slopes(rows: Rows, theta: Floats) -> Floats:
+    return theta[1:] if rows.whitener is None else rows.whitener @ theta[1:]
+
+
+def _factor(rows: Rows, theta: Floats, intercept: bool) -> _Factor:
+    first = int(not intercept)
+    hessian = rows.hessians(theta[None], _ALL_ROWS)[0, first:, first:] / len(rows.X)
+    scale = np.sqrt(hessian.diagonal())
+    scale[scale == 0] = 1.0
+    hessian /= scale
+    hessian /= scale[:, None]
+    triangle, failed = dpotrf(hessian)
+    if failed:
+        damping = len(scale) / SINGULAR_CONDITION * np.eye(len(scale))
+        return _Factor(dpotrf(hessian + damping)[0], scale, np.inf)
+    inverse_condition = dpocon(triangle, np.abs(hessian).sum(axis=0).max())[0]
+    return _Factor(triangle, scale, 1 / inverse_condition if inverse_condition else np.inf)
+
+
+def _effects(rows: Rows, theta: Floats, step: Floats) -> tuple[float, float, float]:
+    """The least margin without the offset, and the step's largest loss and gain of margin.
+
+    Rows whose probability is already exactly 0 or 1 have no part in the step, nor in its proof.
+    """
+    least, harm, gain = np.inf, 0.0, 0.0
+    both = np.array([theta, step])
+    for span, z in rows.blocks():
+        margins, moves = (both[:, 1:] @ z.T + both[:, :1]) * rows.signs[span]
+        moves *= margins < SATURATED_MARGIN
+        least, harm, gain = (
+            min(least, margins.min()),
+            max(harm, -moves.min()),
+            max(gain, moves.max()),
+        )
+    return least, harm, gain

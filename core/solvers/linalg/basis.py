@@ -1,0 +1,178 @@
+"""An orthonormal basis for the columns of a design, and what it says about their rank."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import qr, solve_triangular, svdvals
+from scipy.linalg.lapack import dpotrf
+
+from core.arrays import Bools, Floats
+from core.solvers.linalg.rank import explain_aliases, pivot_in_order
+from core.solvers.linalg.row_blocks import (
+    EPSILON,
+    VALUE_NOISE,
+    Reduced,
+    by_gram,
+    by_qr,
+    over_blocks,
+)
+
+SMALL_CELLS = 50_000  # up to here the most accurate route takes a few milliseconds
+# A Gram matrix squares the condition number: at this limit standard errors keep ten digits.
+GRAM_CONDITION = 1e3
+# Well above the error that QR leaves in a unit column, well below Filip's 1e-9.
+FACTOR_NOISE = 1e-12
+
+
+@dataclass(frozen=True)
+class Basis:
+    """√w · (X − center) @ whitener has r orthonormal columns, for X (n, p) without the constant.
+
+    Where the rank is short, the whitener spans the coefficients of least standardised length.
+    """
+
+    center: Floats  # (p,) weighted means; zeros without an intercept
+    center_low: Floats  # (p,) what rounding took from `center`
+    scale: Floats  # (p,) weighted root mean square of X − center; 1 where that is zero
+    whitener: Floats  # (p, r)
+    aliased: tuple[int, ...]  # combinations of earlier columns and the constant
+    combinations: Floats  # (r, p − r) the aliased columns from the others, all standardised
+    estimable: Bools  # (p,) the data determine this coefficient
+    intercept_estimable: bool  # a constant column gets coefficient 0, so it leaves this true
+    condition: float  # of the standardised columns, within the r directions that they span
+    total_weight: float
+    intercept: bool
+    from_gram: bool
+
+    @property
+    def rank(self) -> int:
+        """The number of independent slopes; the constant is not counted."""
+        return int(self.whitener.shape[1])
+
+    @property
+    def rounding(self) -> float:
+        """About how far the whitened columns are from orthonormal."""
+        return EPSILON * self.condition ** (2 if self.from_gram else 1)
+
+    @cached_property
+    def null_space(self) -> Floats:
+        """Orthonormal (p, p − r), in standardised units. Built on request: wide, it is huge."""
+        p, aliased = len(self.scale), list(self.aliased)
+        null = np.zeros((p, len(aliased)))
+        null[np.delete(np.arange(p), aliased)] = -self.combinations
+        null[aliased, np.arange(len(aliased))] = 1.0
+        null[~self.estimable] = qr(null[~self.estimable], mode="economic")[0]
+        return null
+
+    def whiten(self, X: Floats) -> Floats:
+        """(X − center) @ whitener, (m, r), for a block of m rows."""
+        whitened = (X - self.center) @ self.whitener
+        whitened -= self.center_low @ self.whitener
+        return whitened
+
+    def leverage(self, X: Floats, weights: Floats | None = None) -> Floats:
+        """The diagonal (n,) of the hat matrix, the constant's share included."""
+        leverage = np.empty(len(X))
+
+        def fill(rows: slice) -> None:
+            whitened = self.whiten(X[rows])
+            leverage[rows] = np.einsum("ij,ij->i", whitened, whitened)
+
+        over_blocks(fill, *X.shape)
+        leverage += self.intercept / self.total_weight
+        return leverage if weights is None else leverage * weights
+
+    def coordinates(self, X: Floats, weighted: Floats) -> Floats:
+        """whiten(X)ᵀ @ weighted, for w·v of shape (n,) or (n, k): v's place in the basis."""
+        parts = over_blocks(lambda rows: (X[rows] - self.center).T @ weighted[rows], *X.shape)
+        products = sum(parts, -np.multiply.outer(self.center_low, weighted.sum(axis=0)))
+        coordinates: Floats = self.whitener.T @ products
+        return coordinates
+
+    def combine(self, X: Floats, slopes: Floats) -> Floats:
+        """(X − center) @ slopes, for slopes of shape (p,) or (p, k)."""
+        combined = np.empty((len(X), *slopes.shape[1:]))
+        over_blocks(
+            lambda rows: np.matmul(X[rows] - self.center, slopes, out=combined[rows]), *X.shape
+        )
+        combined -= self.center_low @ slopes
+        return combined
+
+
+@dataclass(frozen=True)
+class Factorisation:
+    """A basis with the summaries of the rows that it was made from."""
+
+    basis: Basis
+    triangle: Floats  # (k, p) R, with RᵀR the correlation matrix of X
+    reduced: Reduced  # of X, then y if it was given
+
+
+def factorise(X: Floats, weights: Floats | None = None, *, intercept: bool = True) -> Basis:
+    """The basis of X (n, p) under positive row weights (n,)."""
+    return factorise_rows(X, weights, intercept=intercept).basis
+
+
+def factorise_rows(
+    X: Floats, weights: Floats | None, *, intercept: bool, y: Floats | None = None
+) -> Factorisation:
+    """Factorise X by the cheapest route that is accurate, carrying y through the same pass."""
+    n, p = X.shape
+    if n > p and n * p > SMALL_CELLS:
+        reduced = by_gram(X, weights, intercept=intercept, y=y)
+        triangle = _cholesky_triangle(reduced, p)
+        if triangle is not None:
+            basis = _basis(reduced, triangle, intercept, from_gram=True)
+            if basis.condition < GRAM_CONDITION and basis.rank == len(triangle):
+                return Factorisation(basis, triangle, reduced)
+    reduced = by_qr(X, weights, intercept=intercept, y=y)
+    varies = reduced.varies[:p]
+    triangle = reduced.matrix[:p, :p] * varies / np.where(varies, reduced.spread[:p], 1.0)
+    return Factorisation(_basis(reduced, triangle, intercept, from_gram=False), triangle, reduced)
+
+
+def _cholesky_triangle(reduced: Reduced, p: int) -> Floats | None:
+    """One row for each column that varies, or None if their correlation matrix is singular."""
+    live = np.flatnonzero(reduced.varies[:p])
+    spread = reduced.spread[live]
+    factor, failed = dpotrf(reduced.matrix[np.ix_(live, live)] / np.outer(spread, spread))
+    if failed:
+        return None
+    triangle = np.zeros((len(live), p))
+    triangle[:, live] = factor
+    return triangle
+
+
+def _basis(reduced: Reduced, triangle: Floats, intercept: bool, *, from_gram: bool) -> Basis:
+    p = triangle.shape[1]
+    varies = reduced.varies[:p]
+    scale = np.where(varies, reduced.spread[:p], 1.0)
+    means = reduced.center[:p] * varies / scale
+    noise = FACTOR_NOISE + VALUE_NOISE * np.abs(means)
+    pivoted = pivot_in_order(triangle, noise)
+    aliases = explain_aliases(pivoted, noise, means)
+    estimable = pivoted.kept.copy()
+    estimable[pivoted.kept] = ~aliases.combinations.any(axis=1)
+
+    inverse = np.zeros((p, len(pivoted.inverse)))
+    if np.array_equal(pivoted.kept, varies):
+        inverse[varies] = pivoted.inverse
+    else:
+        V, U = qr(pivoted.coordinates[:, varies].T, mode="economic")
+        inverse[varies] = solve_triangular(U, V.T).T  # the pseudo-inverse of the coordinates
+    singular_values = svdvals(pivoted.coordinates)
+    return Basis(
+        center=reduced.center[:p],
+        center_low=reduced.center_low[:p],
+        scale=scale,
+        whitener=inverse / (scale[:, None] * np.sqrt(reduced.total_weight)),
+        aliased=tuple(np.flatnonzero(~pivoted.kept).tolist()),
+        combinations=aliases.combinations,
+        estimable=estimable,
+        intercept_estimable=intercept and not aliases.involve_constant,
+        condition=float(singular_values[0] / singular_values[-1]) if inverse.size else 1.0,
+        total_weight=reduced.total_weight,
+        intercept=intercept,
+        from_gram=from_gram,
+    )

@@ -1,0 +1,1 @@
+"""Softmax regression, alone and along penalised paths."""

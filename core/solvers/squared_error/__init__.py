@@ -1,0 +1,1 @@
+"""Least squares, alone and along penalised paths."""

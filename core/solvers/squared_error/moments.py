@@ -1,0 +1,225 @@
+"""Weighted means and centred cross-products of [X, y], for sets of rows and their unions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.arrays import Floats, Ints
+from core.errors import InputError
+from core.progress import Progress, silent
+from core.solvers.kernels import CACHE_LINE, kernel, prefetch
+from core.solvers.linalg import narrow_products
+from core.solvers.threads import in_parts
+
+# A block of this many cells stays in cache between being gathered and being multiplied.
+BLOCK_CELLS = 2**15
+# With fewer rows a product of many columns spends its time writing the result.
+MIN_BLOCK_ROWS = 512
+# A fold's rows are scattered, so the processor has to be told which come next.
+ROWS_AHEAD = 12
+# The mean of this many rows is nearly always close enough to the true mean to shift by.
+SHIFT_ROWS = 64
+# Centring loses the digits of (mean - shift)² / variance. Past this, shift again and repeat.
+MAX_CANCELLATION = 1e3
+# Per-fold matrices are kept while they hold fewer cells than this (128 MB), or than X does.
+KEPT_CELLS = 2**24
+NOT_FINITE = "X holds a value that is missing, infinite or too large to square."
+
+
+@dataclass(frozen=True)
+class Sample:
+    """X (n, p) as the caller gave it, in any layout and number type, with y and weights (n,)."""
+
+    X: NDArray[Any]
+    y: Floats
+    weights: Floats
+    scales: Floats | None = None  # (p,) the units of the penalty, if not the SDs
+
+    @property
+    def block_height(self) -> int:
+        p: int = self.X.shape[1]
+        return max(BLOCK_CELLS // p, MIN_BLOCK_ROWS, 2 * p)
+
+    def row(self, index: int) -> Floats:
+        return np.concatenate((self.X[index], self.y[index : index + 1]), dtype=float)
+
+    def shifted(self, rows: Ints, shift: Floats, out: Floats | None = None) -> Floats:
+        """√w · [X - shift, y - shift, 1] for these rows, (len(rows), p + 2)."""
+        block = np.empty((len(rows), len(shift) + 1)) if out is None else out[: len(rows)]
+        X, y, weights = self.X, self.y, self.weights
+        if not (X.dtype == np.float64 and X.flags.c_contiguous and X.flags.aligned):
+            X, y, weights = np.ascontiguousarray(X[rows], dtype=float), y[rows], weights[rows]
+            rows = np.arange(len(rows))
+        # numba would compile again for each mix of writable and read-only arguments.
+        X = X.view()
+        X.flags.writeable = False
+        _gather(X, y, weights, rows, shift, block)
+        return block
+
+    def blocks(self, rows: Ints, shift: Floats) -> Iterator[Floats]:
+        """`shifted`, a few rows at a time. Each block overwrites the one before."""
+        height = self.block_height
+        out = np.empty((min(height, len(rows)), len(shift) + 1))
+        for start in range(0, len(rows), height):
+            yield self.shifted(rows[start : start + height], shift, out)
+
+
+@kernel
+def _gather(X: Floats, y: Floats, weights: Floats, rows: Ints, shift: Floats, out: Floats) -> None:
+    p = X.shape[1]
+    for i in range(len(rows)):
+        if i + ROWS_AHEAD < len(rows):
+            for byte in range(0, 8 * p + CACHE_LINE - 8, CACHE_LINE):
+                prefetch(X.ctypes.data + np.uintp(8 * p * rows[i + ROWS_AHEAD] + byte))
+        row = rows[i]
+        root = np.sqrt(weights[row])
+        for j in range(p):
+            out[i, j] = root * (X[row, j] - shift[j])
+        out[i, p] = root * (y[row] - shift[p])
+        out[i, p + 1] = root
+
+
+@dataclass(frozen=True)
+class Centre:
+    """A point shift + offset in [X, y]. The two parts keep digits that their sum would lose."""
+
+    shift: Floats  # (p + 1,)
+    offset: Floats  # (p + 1,)
+
+    @property
+    def point(self) -> Floats:
+        return self.shift + self.offset
+
+    def minus(self, other: "Centre") -> Floats:
+        return (self.shift - other.shift) + (self.offset - other.offset)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Total weight, mean and Σ w (z - mean)(z - mean)ᵀ of rows z = [x, y].
+
+    A column that is constant in these rows has a sum of squares of exactly zero.
+    """
+
+    weight: float
+    mean: Centre
+    products: Floats  # (p + 1, p + 1)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if other.weight > self.weight:
+            return other + self
+        weight = self.weight + other.weight
+        step = other.mean.minus(self.mean)
+        share = other.weight / weight
+        spread = step * np.sqrt(self.weight * share)
+        products = spread[:, None] * spread
+        products += self.products
+        products += other.products
+        return Moments(weight, Centre(self.mean.shift, self.mean.offset + share * step), products)
+
+
+def rough_mean(sample: Sample, rows: Ints) -> Floats:
+    """The mean of [X, y] over these rows, exact for a constant column."""
+    first = sample.row(rows[0])
+    totals = np.zeros(len(first) + 1)
+    for block in sample.blocks(rows, first):
+        totals += block[:, -1] @ block
+    mean: Floats = first + totals[:-1] / totals[-1]
+    return mean
+
+
+def moments(sample: Sample, groups: list[Ints], progress: Progress = silent) -> list[Moments]:
+    """Moments of each group of rows. No other row has any say in them, not even in the shift."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        # In a small group any row is near enough: none lies over √n SDs from the mean.
+        shifts = [
+            rough_mean(sample, rows[:: len(rows) // SHIFT_ROWS])
+            if len(rows) > MAX_CANCELLATION
+            else sample.row(rows[0])
+            for rows in groups
+        ]
+        found = _accumulate(sample, groups, np.array(shifts), progress)
+    for k, group in enumerate(found):
+        squares = group.products.diagonal()
+        if np.count_nonzero(group.weight * group.mean.offset**2 > MAX_CANCELLATION * squares):
+            found[k] = _accumulate(sample, [groups[k]], group.mean.point[None], silent)[0]
+    return found
+
+
+def _products(sample: Sample, groups: list[Ints], shifts: Floats, progress: Progress) -> Floats:
+    if narrow_products.suits(sample.X, groups):
+        X, y, weights = sample.X, sample.y, sample.weights
+        return narrow_products.group_products(X, y, weights, groups, shifts, progress)
+    width = shifts.shape[1] + 1
+    height, longest = sample.block_height, max(map(len, groups))
+
+    def sums(span: slice) -> Floats:
+        totals = np.zeros((len(groups), width, width))
+        out = np.empty((min(height, longest), width))
+        # Folds are interleaved in X, so taking turns reads each stretch of memory while cached.
+        for start in range(span.start, span.stop, height):
+            if not span.start:
+                progress(start / span.stop, "Reading the rows")
+            for rows, shift, total in zip(groups, shifts, totals, strict=True):
+                if len(own := rows[start : min(start + height, span.stop)]):
+                    block = sample.shifted(own, shift, out)
+                    total += block.T @ block
+        return totals
+
+    return reduce(iadd, in_parts(sums, longest, len(groups) * width))
+
+
+def _accumulate(
+    sample: Sample, groups: list[Ints], shifts: Floats, progress: Progress
+) -> list[Moments]:
+    totals = _products(sample, groups, shifts, progress)
+    if not np.isfinite(totals.diagonal(axis1=1, axis2=2)).all():
+        raise InputError(NOT_FINITE)
+    found = []
+    for shift, total in zip(shifts, totals, strict=True):
+        weight, products = float(total[-1, -1]), total[:-1, :-1]
+        offset = total[-1, :-1] / weight
+        products -= offset[:, None] * total[-1, :-1]
+        found.append(Moments(weight, Centre(shift, offset), products))
+    return found
+
+
+class FoldMoments:
+    """Moments of each fold's training rows, built by adding folds.
+
+    Subtracting a fold from the total would let one extreme held-out row spoil its own fold's fit.
+    """
+
+    def __init__(self, sample: Sample, folds: list[Ints], progress: Progress) -> None:
+        self._sample = sample
+        self._folds = folds
+        self.kept: list[Moments] = []
+        if len(folds) * sample.X.shape[1] ** 2 <= max(KEPT_CELLS, sample.X.size):
+            self.kept = moments(sample, folds, progress)
+
+    def total(self) -> Moments:
+        return self._span(0, len(self._folds))
+
+    def training(self) -> Iterator[Moments]:
+        """In fold order. Halving takes K log K additions and holds log K matrices at once."""
+        return self._without_each(0, len(self._folds), None)
+
+    def _span(self, start: int, stop: int) -> Moments:
+        if self.kept:
+            return reduce(Moments.__add__, self.kept[start:stop])
+        return moments(self._sample, [np.concatenate(self._folds[start:stop])])[0]
+
+    def _without_each(self, start: int, stop: int, outside: Moments | None) -> Iterator[Moments]:
+        if stop - start == 1:
+            if outside is not None:
+                yield outside
+            return
+        halves = (start, (start + stop) // 2), ((start + stop) // 2, stop)
+        for half, other in (halves, halves[::-1]):
+            rest = self._span(*other)
+            yield from self._without_each(*half, rest if outside is None else outside + rest)

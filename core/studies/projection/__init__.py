@@ -1,0 +1,1 @@
+"""Classes seen along their discriminants and principal components."""

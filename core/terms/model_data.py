@@ -1,0 +1,106 @@
+"""Cases with their design matrix, and the same split into folds."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from core.arrays import Floats, Ints
+from core.data.cases import Cases
+from core.data.folds import Folds
+from core.errors import InputError
+from core.solvers.linalg.row_blocks import row_blocks
+from core.terms.design import Design
+from core.terms.encoders import UNSEEN, CategoryEncoder
+
+MAX_DESIGN_CELLS = 500_000_000  # 4 GB of float64
+
+
+@dataclass(frozen=True, eq=False)
+class ModelData:
+    cases: Cases
+    design: Design
+    matrix: Floats  # (cases, terms)
+
+    @classmethod
+    def of(cls, cases: Cases, design: Design | None = None) -> Self:
+        design = design or Design.learn(cases)
+        if len(cases) * len(design.terms) > MAX_DESIGN_CELLS:
+            widest = max(design.groups, key=lambda group: len(group.indices))
+            raise InputError(
+                f"{len(cases):,} rows by {len(design.terms):,} terms is past the limit of "
+                f"{MAX_DESIGN_CELLS:,} cells. Use fewer rows or columns; the widest is "
+                f"{widest.name}, with {len(widest.indices):,} terms."
+            )
+        return cls(cases, design, design.matrix(cases.dataset.frame, cases.positions))
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One fold. Its design has seen the training rows only."""
+
+    whole: ModelData
+    design: Design
+    training_rows: Ints
+    held_out_rows: Ints
+
+    def training(self) -> ModelData:
+        rows = self.training_rows
+        return ModelData(self.whole.cases.take(rows), self.design, self._matrix(rows))
+
+    def held_out(self) -> Floats:
+        return self._matrix(self.held_out_rows)
+
+    def held_out_blocks(self) -> Iterator[tuple[Ints, Floats]]:
+        """The held-out rows with their terms, a few at a time."""
+        for span in row_blocks(len(self.held_out_rows), len(self.design.terms)):
+            yield self.held_out_rows[span], self._matrix(self.held_out_rows[span])
+
+    def _matrix(self, rows: Ints) -> Floats:
+        if self.design is self.whole.design or self.design.matches(self.whole.design):
+            return self.whole.matrix.take(rows, axis=0)
+        cases = self.whole.cases
+        return self.design.matrix(cases.dataset.frame, cases.positions[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    whole: ModelData
+    folds: Folds
+    learn: Callable[[Cases, Design], Design] = Design.learn
+
+    @cached_property
+    def _designs(self) -> list[Design]:
+        return [
+            self.learn(self.whole.cases.take(training), self.whole.design)
+            for training, _ in self.folds
+        ]
+
+    @cached_property
+    def shares_matrix(self) -> bool:
+        """Whether one matrix, less each fold in turn, is every fold's training set."""
+        return not self.folds.forward and all(
+            design.matches(self.whole.design) for design in self._designs
+        )
+
+    @cached_property
+    def scored(self) -> Cases:
+        """Out-of-time folds never hold out the earliest rows; other folds hold out them all."""
+        return self.whole.cases.take(self.folds.scored)
+
+    def __iter__(self) -> Iterator[Split]:
+        for design, (training, held_out) in zip(self._designs, self.folds, strict=True):
+            yield Split(self.whole, design, training, held_out)
+
+    def unseen_levels(self) -> int:
+        """Held-out cells whose level their fold never saw."""
+        total = 0
+        for split in self:
+            for encoder in filter(lambda e: e.kind == "categorical", split.design.encoders):
+                same = encoder.matches(
+                    self.whole.design.by_column.get(encoder.column), imputed=False
+                )
+                if isinstance(encoder, CategoryEncoder) and (encoder.merged or not same):
+                    cells = self.whole.cases.take(split.held_out_rows).column(encoder.column)
+                    total += int((encoder.codes(cells) == UNSEEN).sum())
+        return total
