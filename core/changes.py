@@ -45,7 +45,7 @@ LABELS = {
     "order_by": "Time order",
     "seed": "Seed",
 }
-PENALTY_LABELS = {"penalty": "Penalty λ", "l1_ratio": "Mix α"}  # a change of model covers these
+PENALTY_LABELS = {"penalty": "Penalty λ"}  # a change of model covers it
 VALUES = {
     "hc3": "HC3",
     "newey_west": "Newey-West",
@@ -75,6 +75,8 @@ def setting_text(spec: ModelSpec, name: str, dataset: Dataset) -> str:
     """Such as "Rebalancing: SMOTE"."""
     if name == "set_aside" and spec.set_aside:
         return f"Set aside: {dataset.name_rows(spec.set_aside, 10)}"
+    if name == "l1_ratio":
+        return f"Mix {_mix(spec)}"
     return f"{(LABELS | PENALTY_LABELS)[name]}: {_value(name, getattr(spec, name))}"
 
 
@@ -92,8 +94,14 @@ def _reading_changes(before: ReadOptions, after: ReadOptions) -> list[str]:
 
 def _model(spec: ModelSpec) -> str:
     penalty = f", λ = {number(spec.penalty)}" if isinstance(spec.penalty, float) else ""
-    mix = f", α = {spec.l1_ratio:g}" if spec.penalty_kind == "elastic_net" else ""
+    mix = f", {_mix(spec)}" if spec.penalty_kind == "elastic_net" else ""
     return model_title(spec) + penalty + mix + (", standing in" if spec.fallback else "")
+
+
+def _mix(spec: ModelSpec) -> str:
+    """Beside a given λ, the α of a numeric target is not the one that the Models page shows."""
+    in_units = spec.penalty != "cv" and spec.task == "regression"
+    return f"α = {spec.l1_ratio:g}" + f" in the units of {spec.target}" * in_units
 
 
 def _parts(spec: ModelSpec) -> list[str]:

@@ -82,10 +82,13 @@ class ReadOptions(BaseModel):
 
 
 class Conventions(BaseModel):
-    """How a model's training table wrote its cells, which settles what new rows leave in doubt."""
+    """How a model's training table was written, which settles what new rows leave in doubt."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     units: dict[str, str] = {}

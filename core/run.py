@@ -6,6 +6,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pydantic import Field, InstanceOf
 
@@ -124,8 +125,8 @@ class Run(Record):
         """Whether both predict the same thing, so that their losses can be compared."""
         same_target = self.spec.target == other.spec.target
         # Two readings of one file can be paired only if they found the same rows.
-        same_rows = self.dataset.row_labels.equals(other.dataset.row_labels)
-        same_rows &= self.dataset.read_as.sheet == other.dataset.read_as.sheet
+        places = self.dataset.places_in(other.dataset)
+        same_rows = np.array_equal(places, np.arange(len(other.dataset.frame)))
         return same_target and same_rows and self.predictor.classes == other.predictor.classes
 
     def finding(self, check: str) -> Finding:

@@ -176,13 +176,19 @@ class ModelForm:
             for field, cells in (inherited | {"rare": rare, "sign": spec.expected_signs}).items()
         }
 
+    @property
+    def ended(self) -> list[str]:
+        """The run's settings that belonged to another positive class."""
+        other = self.same_target and self.positive != self.earlier.positive
+        return [name for name in FOR_ONE_CLASS if other and getattr(self.earlier, name) is not None]
+
     @cached_property
     def kept(self) -> tuple[str, ...]:
         """The run's other settings that still apply, ticked or not."""
         spec, model = self.earlier, self.value("model")
         if not self.same_target:
             return ()
-        gone = set(FOR_ONE_CLASS if self.positive != spec.positive else ())
+        gone = set(self.ended)
         if model != self.inherited("model") or spec.fallback:
             gone |= {"penalty", "l1_ratio"}
         elif model in L1_RATIOS:  # its name says as much
@@ -203,10 +209,10 @@ class ModelForm:
     @cached_property
     def _set_aside(self) -> list[int]:
         """The same rows of the file, which another reading may have numbered otherwise."""
-        if self.run is None or self.run.dataset.read_as.sheet != self.dataset.read_as.sheet:
+        if self.run is None:
             return []
-        labels = self.run.dataset.row_labels[[row - 1 for row in self.earlier.set_aside]]
-        return [int(p) + 1 for p in self.dataset.row_labels.get_indexer(labels) if p >= 0]
+        places = self.run.dataset.places_in(self.dataset)
+        return [int(places[row - 1]) + 1 for row in self.earlier.set_aside if places[row - 1] >= 0]
 
     def _kept_options(self, features: list[str]) -> Json:
         removed = set(self.kept).difference(self.draft.get("kept", KEPT))
@@ -214,6 +220,9 @@ class ModelForm:
         options = {name: getattr(spec, name) for name in self.kept}
         if options.get("threshold") is not None:
             options["threshold_scale"] = spec.threshold_scale
+        if self.run and self.earlier.penalty_kind == "elastic_net" and "penalty" in removed:
+            # Beside a tuned penalty, α is the mix for a standardised target.
+            options["l1_ratio"] = None if "l1_ratio" in removed else self.run.elastic_net_mix
         if options.get("set_aside"):
             options["set_aside"] = self._set_aside
         if "held_level" in options:

@@ -39,14 +39,14 @@ class ThresholdForm:
 
     def value(self, name: str) -> Any:
         spec, rule = self.run.spec, self.run.spec.threshold_rule
-        by_hand = {"threshold": spec.threshold, "rate": spec.production_rate}
+        by_hand = {"threshold": self.run.predictor.threshold, "rate": spec.production_rate}
         inherited = {
             "goal": rule and rule.goal,
             "goal-value": rule and (rule.value or GOALS[rule.goal][2]),
             "miss-cost": spec.error_costs[0],
             "alarm-cost": spec.error_costs[1],
             "production-rate": spec.production_rate,
-            "by-hand": {} if spec.threshold is None else by_hand,
+            "by-hand": {} if rule else by_hand,
         }
         return self.draft.get(name, inherited[name])
 

@@ -44,6 +44,18 @@ class Dataset:
         labels = self.row_labels.take(np.asarray(rows, dtype=np.int64) - 1)
         return [str(label).removesuffix(" 00:00:00") for label in labels]
 
+    def places_in(self, other: "Dataset") -> Ints:
+        """Each row's position in another reading of the same file, or −1 if it is not there."""
+        rows = np.arange(len(self.frame))
+        if self.read_as.sheet != other.read_as.sheet:
+            return np.full_like(rows, -1)
+        if self.row_labels.equals(other.row_labels):
+            return rows
+        # A table stored in format 1 counts data rows, so its rows are matched from the last one up.
+        if any(t.read_as.header_row and t.row_labels[0] == 1 for t in (self, other)):
+            return np.maximum(rows + len(other.frame) - len(rows), -1)
+        return np.asarray(other.row_labels.get_indexer_for(self.row_labels), dtype=np.int64)
+
     def name_rows(self, rows: Sequence[int] | Ints, most: int = 4) -> str:
         """Data rows in a sentence, such as "row 3" or "rows 3 and 8"."""
         rest = [f"{len(rows) - most:,} more"] if len(rows) > most else []

@@ -23,6 +23,8 @@ def finished(fit: Fit, scores: dict[str, float]) -> Predictor:
     predictor = predictor.replacing(
         scores={name: value for name, value in scores.items() if np.isfinite(value)},
         training_rows=len(fit.cases),
+        encoding=dataset.read_as.encoding,
+        separator=dataset.read_as.separator,
         date_order=dataset.read_as.date_order,
         decimal=dataset.read_as.decimal,
         units={k: unit for k, unit in dataset.units.items() if k in fit.spec.columns},

@@ -158,6 +158,8 @@ def _classifier_notes(fit: Fit) -> list[str]:
             f"The scale of the probabilities has changed, so your threshold of "
             f"{number(spec.threshold)} is carried over as {number(fit.decisions.threshold)}. The "
             "model flags the same rows as before."
+            + " Out-of-fold counts can differ, since each fold learns its own recalibration."
+            * bool(spec.recalibration or (spec.threshold_scale or spec.scale).recalibration)
         )
     return notes
 

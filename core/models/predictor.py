@@ -55,6 +55,8 @@ class Predictor(Record):
     moments: dict[str, tuple[float, float]] = {}  # each number's mean and SD, after any log
     training_rows: int = 0
     # How the training table was written. A model in format 1 may not know its units.
+    encoding: str | None = None
+    separator: str | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     decimal: Literal[".", ","] | None = None
     units: dict[str, str] | None = None
@@ -66,8 +68,15 @@ class Predictor(Record):
 
     @property
     def conventions(self) -> Conventions:
-        decimal = self.decimal or self.spec.reading.decimal
-        return Conventions(decimal=decimal, date_order=self.date_order, units=self.units or {})
+        asked = self.spec.reading
+        return Conventions(
+            encoding=self.encoding or asked.encoding,
+            separator=self.separator,
+            sheet=asked.sheet,
+            decimal=self.decimal or asked.decimal,
+            date_order=self.date_order,
+            units=self.units or {},
+        )
 
     @property
     def file_options(self) -> dict[str, Any]:

@@ -161,15 +161,21 @@ class ColumnReader:
         own = numbers.marks
         proof = numbers.rows(numbers.proving(".") | numbers.proving(","))
         marks = own if proof >= numbers.rows(numbers.ambiguous) else self.marks
-        if self.like.decimal and marks <= {self.like.decimal}:
-            return self.like.decimal
-        separator = self.options.separator
-        if separator == "," and "." in text and "," not in own:
+        separator, trained = self.options.separator, self.like.decimal
+        # A separator that is not the training file's may point to the other mark.
+        doubted = (
+            not marks
+            and self.like.separator not in (None, separator)
+            and (separator, trained) in ((",", ","), (";", "."))
+        )
+        if trained and marks <= {trained} and not doubted:
+            return trained
+        if separator == "," and "." in text and "," not in own and not doubted:
             return "."
         mark: Mark = "," if marks == {","} else "."
         # Points are the rule, except where semicolons hint at a country of decimal commas.
         usual = separator == "," or ("." in text and separator != ";")
-        if len(marks) == 2 or not (marks or usual):
+        if doubted or len(marks) == 2 or not (marks or usual):
             raise InputError(
                 f"In {quoted(name)}, {self._examples(numbers.distinct, numbers.ambiguous, 1)} "
                 f"could be {numbers.with_point[first]:g} or {numbers.with_comma[first]:g}. "

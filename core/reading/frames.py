@@ -73,7 +73,9 @@ def type_frame(frame: pd.DataFrame, options: ReadOptions, like: Conventions) -> 
             unread[name] = _cells(name, values, kinds.get(name))
     # Numbers held as text follow the conventions of a comma-separated file.
     reader = ColumnReader(
-        options.model_copy(update={"kinds": kinds, "separator": ","}), labels, like
+        options.model_copy(update={"kinds": kinds, "separator": ","}),
+        labels,
+        like.model_copy(update={"separator": None}),
     )
     columns |= reader.read(unread.items())
     written = frame if options.every_row else None

@@ -101,10 +101,12 @@ def _read(
         table = type_frame(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), options, like)
         return replace(table, notes=(*notes, *table.notes))
     if signature.startswith((_ZIP, _XLS)):
-        sheet = read_sheet(path, signature.startswith(_ZIP), options, limits, reading)
+        sheet = read_sheet(path, signature.startswith(_ZIP), options, limits, reading, like.sheet)
         return replace(_typed(sheet.grid, sheet.read_as, like, typing), sheets=sheet.names)
     try:
-        text = TextFile.of(path, signature.startswith(_GZIP), options.encoding, limits)
+        text = TextFile.of(
+            path, signature.startswith(_GZIP), options.encoding, limits, like.encoding
+        )
     except OSError as error:
         raise InputError("The file is damaged or incomplete. Save it again.") from error
     grid, read_as = read_delimited(text, options, limits, reading)
@@ -118,6 +120,8 @@ def _typed(grid: Grid, options: ReadOptions, like: Conventions, progress: Progre
             f"The file has a header but no data rows. If that row is data, {SET_HEADER} to 0."
         )
     names = distinct_names(grid.header, grid.notes)
+    if len(names) == 1:  # there is no separator to hint at the decimal mark
+        like = like.model_copy(update={"separator": None})
     reader = ColumnReader(options, pd.Index(grid.row_numbers), like)
     columns = reader.read(_reporting(grid, names, progress))
     refuse_second_table(grid, list(columns.values()))

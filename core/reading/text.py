@@ -40,7 +40,15 @@ class TextFile:
     has_quotes: bool
 
     @classmethod
-    def of(cls, path: Path, gzipped: bool, encoding: str | None, limits: Limits) -> "TextFile":
+    def of(
+        cls,
+        path: Path,
+        gzipped: bool,
+        encoding: str | None,
+        limits: Limits,
+        usual: str | None = None,
+    ) -> "TextFile":
+        """`usual` is the encoding of a model's training file."""
         compression = "gzip" if gzipped else None
         size, has_quotes, evidence = 0, False, bytearray()
         with io.BufferedReader(pa.input_stream(path, compression=compression)) as stream:
@@ -51,9 +59,13 @@ class TextFile:
                 has_quotes = has_quotes or b'"' in chunk
                 if len(evidence) < EVIDENCE_BYTES:
                     evidence += _telling_lines(chunk)
-        encoding = encoding or chardet.detect(
-            _distinct_cells(bytes(evidence)), include_encodings=ENCODINGS, compat_names=False
-        ).get("encoding")
+        if encoding is None:
+            encoding = chardet.detect(
+                _distinct_cells(bytes(evidence)), include_encodings=ENCODINGS, compat_names=False
+            ).get("encoding")
+            # Unicode proves itself. A code page is a guess, so the training file's goes first.
+            if usual and encoding and "utf" not in usual + encoding:
+                encoding = usual
         if encoding is None:
             raise InputError(f"The file does not hold a table. {FORMATS}")
         return cls(path, compression, encoding, size, has_quotes)

@@ -39,11 +39,17 @@ class Sheet:
 
 
 def read_sheet(
-    path: Path, zipped: bool, options: ReadOptions, limits: Limits, progress: Progress
+    path: Path,
+    zipped: bool,
+    options: ReadOptions,
+    limits: Limits,
+    progress: Progress,
+    usual: str | None = None,
 ) -> Sheet:
+    """The `usual` sheet, that of a model's training table, is tried first."""
     progress(0.0, "Opening the workbook")
     try:
-        sheet, names = _load(path, zipped, options.sheet, limits)
+        sheet, names = _load(path, zipped, options.sheet, usual, limits)
     except PasswordError as error:
         raise InputError("The workbook has a password. Save a copy without one.") from error
     except _DAMAGE as error:
@@ -73,7 +79,7 @@ def read_sheet(
 
 
 def _load(
-    path: Path, zipped: bool, wanted: str | None, limits: Limits
+    path: Path, zipped: bool, wanted: str | None, usual: str | None, limits: Limits
 ) -> tuple[CalamineSheet, tuple[str, ...]]:
     with ExitStack() as stack:
         xlsx = _checked(stack.enter_context(ZipFile(path)), limits) if zipped else None
@@ -86,6 +92,7 @@ def _load(
             candidates = [
                 sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible
             ]
+            candidates.sort(key=lambda name: name.casefold() != (usual or "").casefold())
         elif not (candidates := [name for name in names if name.casefold() == wanted.casefold()]):
             raise InputError(
                 f"There is no sheet {quoted(wanted)}. From {listed([quoted(n) for n in names])}, "

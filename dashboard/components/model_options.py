@@ -116,7 +116,13 @@ def kept_props(form: ModelForm) -> dict[str, Any]:
         dmc.Checkbox(label=setting_text(form.earlier, name, dataset), value=name)
         for name in form.kept
     ]
-    return {"children": controls(*boxes), "display": "block" if boxes else "none"}
+    ended = [setting_text(form.earlier, name, dataset) for name in form.ended]
+    note = f"Set for {form.earlier.positive}, so not used for another class: {'; '.join(ended)}."
+    return {
+        "children": controls(*boxes),
+        "description": note if ended else None,
+        "display": "block" if boxes or ended else "none",
+    }
 
 
 def kept_settings(form: ModelForm) -> Component:

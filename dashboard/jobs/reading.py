@@ -23,7 +23,8 @@ def read(workspace: Workspace, arguments: Json, progress: Progress) -> Json:
     # A kind outlasts a reading that lacks its column, such as one with the wrong header row.
     reader: Callable[..., Dataset] = partial(read_table, ignore_unknown_kinds=True)
     if "run" in arguments:
-        reader = workspace.run(arguments["run"]).predictor.read
+        # It is listed as a table like any other, so totals go. `new_rows` reads them again.
+        reader = partial(workspace.run(arguments["run"]).predictor.read, every_row=False)
     if earlier and (source := workspace.table(earlier).built_in):
         dataset = read_built_in(source, ignore_unknown_kinds=True, **options)
     else:
@@ -44,6 +45,7 @@ def new_rows(
     if upload_id is None:
         return stored
     options = stored.options.model_dump(exclude_defaults=True, exclude={"kinds"})
+    options["sheet"] = stored.read_as.sheet
     return _read_upload(workspace, upload_id, predictor.read, options, progress)
 
 

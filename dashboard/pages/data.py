@@ -133,6 +133,7 @@ def _drawn_for(form: ModelForm) -> Json:
         "target": form.target,
         "roles": list(map(list, form.roles.items())),
         "kept": list(form.kept),
+        "ended": form.ended,
     }
 
 

@@ -162,6 +162,13 @@ def _paths(run: Run, kind: str, step: int) -> tuple[Content, str]:
     return columns(*cards), label
 
 
+def _use_mix(view: View, mix: Any) -> None:
+    if not (isinstance(mix, int | float) and 0 < mix < 1):
+        return refuse(InputError("Give a number between 0 and 1."), "mix")
+    spec = view.run.spec.revise(model="elastic_net", l1_ratio=mix, **ADJUSTMENTS)
+    return start_fit(view, spec, f"Use elastic net at α = {mix:g}")
+
+
 def register(app: Dash) -> None:
     @app.callback(
         Output("penalty", "max"),
@@ -189,12 +196,14 @@ def register(app: Dash) -> None:
             return None, "Each mix has its own λ. Use this penalty, and linlens tunes it.", True
         return *_paths(run, kind, step), False
 
-    @app.callback(Input({"use": ALL}, "n_clicks"), ADDRESS)
-    def use_model(_: list[int], search: str) -> None:
+    @app.callback(Input({"use": ALL}, "n_clicks"), State("mix", "value"), ADDRESS)
+    def use_model(_: list[int], mix: Any, search: str) -> None:
         view, model = View.of(search), clicked("use")
-        mix = view.run.elastic_net_mix if model == "elastic_net" else None
+        if model == "elastic_net" and mix != view.run.elastic_net_mix:
+            return _use_mix(view, mix)
+        mix = mix if model == "elastic_net" else None
         spec = view.run.spec.revise(model=model, l1_ratio=mix, **ADJUSTMENTS)
-        start_fit(view, spec, f"Use {TITLES[model].lower()}")
+        return start_fit(view, spec, f"Use {TITLES[model].lower()}")
 
     @app.callback(
         Input("use-penalty", "n_clicks"),
@@ -207,9 +216,7 @@ def register(app: Dash) -> None:
         view = View.of(search)
         spec = view.run.spec.revise(model=kind, **ADJUSTMENTS)
         if kind == "elastic_net" and mix != view.run.elastic_net_mix:
-            if not (isinstance(mix, int | float) and 0 < mix < 1):
-                return refuse(InputError("Give a number between 0 and 1."), "mix")
-            return start_fit(view, spec.revise(l1_ratio=mix), f"Use elastic net at α = {mix:g}")
+            return _use_mix(view, mix)
         candidate, path = _candidate(view.run, kind)
         penalty = float(path.penalties[::-1][step])
         spec = spec.revise(penalty=penalty, l1_ratio=candidate.l1_ratio)

@@ -76,8 +76,8 @@ def layout(view: View) -> Content:
             controls(
                 goal,
                 field("goal-value", value_label, display="block" if value_label else "none"),
-                field("miss-cost", "Cost of a miss"),
-                field("alarm-cost", "Cost of a false alarm"),
+                field("miss-cost", "Cost of a miss", thousandSeparator=","),
+                field("alarm-cost", "Cost of a false alarm", thousandSeparator=","),
                 field("production-rate", "Rate in production, 0 to 1", placeholder=usual_rate),
             ),
             html.Div(id="advice"),

@@ -46,7 +46,7 @@ def run_script(text, arguments, folder, monkeypatch):
 
 @pytest.fixture
 def every_route(linlens, tmp_path, monkeypatch):
-    def predictions(training, new, target="y", **options):
+    def predictions(training, new, target="y", reading=None, **options):
         workspace = Store(database_url(tmp_path)).workspace("mine")
 
         def do(kind, **arguments):
@@ -60,14 +60,16 @@ def every_route(linlens, tmp_path, monkeypatch):
             export = do("export", run=run_id, table=table, name="predictions.csv")["export"]
             return pd.read_csv(io.BytesIO(b"".join(workspace.export_pieces(export))))
 
-        run_id = do("fit", table=read(training), spec={"target": target, **options})["run"]
+        run_id = do(
+            "fit", table=read(training, options=reading or {}), spec={"target": target, **options}
+        )["run"]
         run = workspace.run(run_id)
         run.save(tmp_path / "model.json")
         found = [
             run.predict(new),
             pd.read_csv(io.StringIO(linlens("predict", tmp_path / "model.json", new)[1])),
             on_the_page(read(new, run=run_id)),
-            on_the_page(read(new)),
+            on_the_page(read(new, options=reading or {})),
             run_script(script_text(run), [training, new], tmp_path, monkeypatch),
         ]
         for other in found[1:]:
@@ -86,13 +88,21 @@ def test_day_first_dates(every_route):
 @pytest.mark.parametrize(
     ("training", "new", "expected"),
     [
-        (lines("x;y", lambda x, y: f"{european(x)};{european(y)}"), "x,id\n1.200,a\n", [2400]),
+        (lines("x;y", lambda x, y: f"{european(x)};{european(y)}"), "x\tid\n1.200\ta\n", [2400]),
+        (lines("x;y", lambda x, y: f"{european(x)};{european(y)}"), "x\n1.200\n", [2400]),
         (lines("x,y", "{},{}".format), 'x,id\n"9,166",a\n,\n3000,c\n', [18332, np.nan, 6000]),
         (lines('"the\nx  here",y', "{},{}".format), '"the\nx  here",id\n2000,a\n', [4000]),
         (lines("x,y", "{} kg,{}".format), "x,id\n1100 lb,a\n2000 kg,b\n", [np.nan, 4000]),
         (lines("x,y", "{} kg,{}".format), "x,id\n1100 lb,a\n2000 lb,b\n", [np.nan, np.nan]),
     ],
-    ids=["decimal comma", "thousands and an empty row", "untidy name", "units", "other unit"],
+    ids=[
+        "decimal comma",
+        "one column",
+        "thousands and an empty row",
+        "untidy name",
+        "units",
+        "other unit",
+    ],
 )
 def test_cells_mean_what_they_did_in_training(every_route, tmp_path, training, new, expected):
     (tmp_path / "training.csv").write_text(training)
@@ -185,3 +195,37 @@ def test_the_script_prints_any_label(tmp_path, monkeypatch):
     run = core.diagnose(core.read_table(tmp_path / "t.csv"), "y")
     theirs = run_script(script_text(run), [tmp_path / "t.csv"], tmp_path, monkeypatch)
     assert theirs.prediction.tolist() == run.predict(run.dataset).prediction.tolist()
+
+
+def test_another_separator_puts_the_decimal_mark_in_doubt(tmp_path):
+    (tmp_path / "a.csv").write_text(lines("x;y", lambda x, y: f"{european(x)};{european(y)}"))
+    (tmp_path / "b.csv").write_text("x,id\n1.125,a\n")
+    with pytest.raises(core.InputError, match=r"could be 1\.125 or 1125"):
+        core.diagnose(core.read_table(tmp_path / "a.csv"), "y").predict(tmp_path / "b.csv")
+
+
+def test_the_training_files_code_page_and_sheet_apply(every_route, tmp_path):
+    frame = pd.DataFrame({"city": ["Iğdır", "Muş", "Van"] * 20, "y": [1, 5, 9] * 20})
+    frame["y"] += np.arange(60) % 2 / 100
+    text, book = tmp_path / "cities.csv", tmp_path / "cities.xlsx"
+    frame.to_csv(text, index=False, encoding="cp1254")
+    with pd.ExcelWriter(book) as writer:
+        frame.head(5).to_excel(writer, sheet_name="2022", index=False)
+        frame.to_excel(writer, sheet_name="2023", index=False)
+    for file, reading in ((text, {"encoding": "cp1254"}), (book, {"sheet": "2023"})):
+        found = every_route(file, file, reading=reading)
+        assert found.prediction.tolist() == approx(frame.y.tolist(), abs=0.02)
+
+
+def test_a_dropped_file_is_listed_without_its_totals(tmp_path):
+    workspace = Store(database_url(tmp_path)).workspace("mine")
+    rows = [(f"shop {x}", x, 2 * x + x % 3) for x in range(30)]
+    rows.append(("Total", *(sum(row[j] for row in rows) for j in (1, 2))))
+    content = pd.DataFrame(rows, columns=["name", "x", "y"]).to_csv(index=False).encode()
+
+    def read(**more):
+        upload = workspace.save_upload("shops.csv", io.BytesIO(content), len(content))
+        return TASKS["read"](workspace, {"upload": upload, **more}, silent)["table"]
+
+    run = TASKS["fit"](workspace, {"table": read(), "spec": {"target": "y"}}, silent)["run"]
+    assert len(workspace.table(read(run=run)).frame) == 30

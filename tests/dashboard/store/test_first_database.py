@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from core.reading.table import read_table
 from core.remedies.trials import Trials
 from dashboard.app import create_app
 from dashboard.navigation import View
@@ -84,3 +85,11 @@ def test_every_page_of_every_run_draws(app, workspace):
                 with app.server.test_request_context(f"/?token={token}"):
                     app.server.preprocess_request()
                     assert page.layout(View({"run": entry.id})), page.path
+
+
+def test_rows_keep_their_places_when_a_table_is_read_again(workspace, tmp_path):
+    table = workspace.tables()[0]
+    (file := tmp_path / "table.csv").write_bytes(b"".join(workspace.upload_pieces(table.upload_id)))
+    stored = workspace.table(table.id)
+    assert stored.places_in(read_table(file)).tolist() == list(range(120))
+    assert stored.places_in(read_table(file, header_row=2)).tolist() == list(range(-1, 119))
