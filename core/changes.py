@@ -5,55 +5,21 @@ from typing import Any
 from core.data.dataset import Dataset
 from core.data.transforms import response_name, transformed_name
 from core.read_options import ReadOptions
-from core.spec import PER_COLUMN, ModelSpec
-from core.titles import IMBALANCE_TITLES, model_title, rule_title
+from core.spec import OPTIONS, PER_COLUMN, ModelSpec
+from core.titles import IMBALANCE_TITLES, model_title, rule_title, value_title
 from core.wording import listing, number
 
-PER_COLUMN_WORDS = {
-    "transforms": "{value} of {name}",
-    "powers": "powers of {name} up to {value}",
-    "splines": "a {value}-knot spline of {name}",
-    "references": "{value} as the reference of {name}",
-    "rare_levels": "merging of levels of {name} under {value} rows",
-    "expected_signs": "a {value} sign expected of {name}",
-}
-LABELS = {
-    "target": "Target",
-    "scores": "Given scores",
-    "held_level": "Held level beyond the training range",
-    "ceiling": "Ceiling on predictions",
-    "positive": "Positive class",
-    "intercept": "Intercept",
-    "scaling": "Scaling",
-    "target_transform": "Target transform",
-    "box_cox": "Box-Cox power",
-    "missing": "Empty cells",
-    "screen": "Screening",
-    "weights": "Row weights",
-    "set_aside": "Rows set aside",
-    "reweighting": "Learned weights",
-    "errors": "Standard errors",
-    "imbalance": "Rebalancing",
-    "recalibration": "Recalibration",
-    "threshold": "Threshold",
-    "threshold_rule": "Threshold chosen for",
-    "costs": "Costs of a miss and a false alarm",
-    "production_rate": "Rate in production",
-    "folds": "Folds",
-    "fold_count": "Number of folds",
-    "groups": "Groups",
-    "order_by": "Time order",
-    "seed": "Seed",
-}
-PENALTY_LABELS = {"penalty": "Penalty λ"}  # a change of model covers it
-VALUES = {
-    "hc3": "HC3",
-    "newey_west": "Newey-West",
-    "min_max": "min-max",
-    "huber": "Huber",
-    "cv": "tuned",
-    "platt": "Platt",
-}
+# These are told as a change of model or of terms, and every other option by its label.
+TOLD_APART = (
+    "task",
+    "model",
+    "penalty",
+    "l1_ratio",
+    "features",
+    "interactions",
+    "quadratic",
+    *PER_COLUMN,
+)
 
 
 def changes(before: ModelSpec, after: ModelSpec, dataset: Dataset) -> list[str]:
@@ -65,8 +31,12 @@ def changes(before: ModelSpec, after: ModelSpec, dataset: Dataset) -> list[str]:
         theirs = set(_parts(lacks))
         if parts := [part for part in _parts(has) if part not in theirs]:
             found.append(f"{verb} {listing(parts, 6)}")
-    for name in LABELS:
-        if getattr(before, name) != getattr(after, name):
+    for name, option in OPTIONS.items():
+        if (
+            option.label
+            and name not in TOLD_APART
+            and getattr(before, name) != getattr(after, name)
+        ):
             found.append(setting_text(after, name, dataset))
     return found
 
@@ -77,7 +47,7 @@ def setting_text(spec: ModelSpec, name: str, dataset: Dataset) -> str:
         return f"Set aside: {dataset.name_rows(spec.set_aside, 10)}"
     if name == "l1_ratio":
         return f"Mix {_mix(spec)}"
-    return f"{(LABELS | PENALTY_LABELS)[name]}: {_value(name, getattr(spec, name))}"
+    return f"{OPTIONS[name].label}: {_value(name, getattr(spec, name))}"
 
 
 def _reading_changes(before: ReadOptions, after: ReadOptions) -> list[str]:
@@ -94,19 +64,19 @@ def _reading_changes(before: ReadOptions, after: ReadOptions) -> list[str]:
 
 def _model(spec: ModelSpec) -> str:
     penalty = f", λ = {number(spec.penalty)}" if isinstance(spec.penalty, float) else ""
-    mix = f", {_mix(spec)}" if spec.penalty_kind == "elastic_net" else ""
+    mix = f", {_mix(spec)}" if spec.method.penalty == "elastic_net" else ""
     return model_title(spec) + penalty + mix + (", standing in" if spec.fallback else "")
 
 
 def _mix(spec: ModelSpec) -> str:
     """Beside a given λ, the α of a numeric target is not the one that the Models page shows."""
-    in_units = spec.penalty != "cv" and spec.task == "regression"
+    in_units = spec.penalty != "cv" and spec.method.family.quadratic
     return f"α = {spec.l1_ratio:g}" + f" in the units of {spec.target}" * in_units
 
 
 def _parts(spec: ModelSpec) -> list[str]:
     settings = [
-        PER_COLUMN_WORDS[option].format(name=name, value=value)
+        OPTIONS[option].label.format(name=name, value=value)
         for option in PER_COLUMN
         for name, value in (getattr(spec, option) or {}).items()
     ]
@@ -126,9 +96,9 @@ def _value(name: str, value: Any) -> str:
         return f"{value:,.10g}"
     if isinstance(value, tuple):
         return listing([f"{v:,.10g}" if isinstance(v, float) else v for v in value], 10)
-    if name in ("target", "scores", "positive", "weights", "groups", "order_by"):
+    if name in ("target", "positive") or OPTIONS[name].columns:
         return str(value)
-    return VALUES.get(value, str(value).replace("_", " "))
+    return value_title(str(value))
 
 
 def changed_columns(before: ModelSpec, after: ModelSpec) -> list[str]:
@@ -161,8 +131,8 @@ def steps_between(before: ModelSpec, after: ModelSpec) -> tuple[str, ...]:
                 else f"Use {shown} in place of {name}."
             )
     steps += [f"Let the effect of {a} depend on {b}." for a, b in new_pairs(before, after)]
-    if after.penalty_kind != before.penalty_kind:
-        penalty = "a ridge" if after.penalty_kind == "ridge" else "a Lasso"
+    if after.method.penalty != before.method.penalty:
+        penalty = "a ridge" if after.method.penalty == "ridge" else "a Lasso"
         steps.append(f"Shrink the coefficients with {penalty} penalty, chosen by cross-validation.")
     if held := [name for name in after.held_level if name not in before.held_level]:
         steps.append(f"Hold the effect of {listing(held)} level far outside the range seen here.")

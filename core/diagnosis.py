@@ -1,34 +1,94 @@
 """From a table and options to a run."""
 
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from inspect import Parameter, Signature, signature
+from typing import Literal, TypedDict, Unpack
 
 import pandas as pd
 
 from core.checks.registry import run_checks
 from core.data.dataset import Dataset
+from core.families.family import Task
 from core.fitting.coefficients import coefficient_table
 from core.fitting.finishing import finished
 from core.fitting.fit import Fit
 from core.fitting.fitter import fit_cases
 from core.fitting.notes import run_notes
 from core.fitting.prepare import prepare
-from core.fitting.statistics import in_sample_statistics
-from core.fitting.verdict import verdict
-from core.metrics.scoring import baseline_scores, scores
+from core.fitting.statistics import Statistics, in_sample_statistics
+from core.fitting.verdict import faults, performance
+from core.methods import CovarianceKind
+from core.metrics.scoring import scores
 from core.progress import Progress, part, silent
 from core.read_options import ReadOptions
 from core.reading.frames import from_frame, with_kinds
 from core.run import RowResults, Run, Validation
 from core.solvers.threads import own_threads
-from core.spec import ModelSpec
+from core.spec import Imbalance, ModelSpec, Recalibration, ThresholdRule, Transform
 from core.version import __version__
 
 
-def diagnose(table: Dataset | pd.DataFrame, target: str, **options: Any) -> Run:
+class Options(TypedDict, total=False):
+    """The options of a spec, as `diagnose` takes them. A test holds the two together."""
+
+    features: Sequence[str] | None
+    task: Task | None
+    positive: str | int | bool | None
+    model: str | None
+    scores: str | None
+    penalty: float | Literal["cv"] | None
+    l1_ratio: float | None
+    intercept: bool
+    scaling: Literal["standard", "min_max"]
+    target_transform: Transform | None
+    box_cox: float | None
+    transforms: Mapping[str, Transform]
+    powers: Mapping[str, int]
+    splines: Mapping[str, int]
+    interactions: Sequence[tuple[str, str]]
+    quadratic: bool
+    held_level: Sequence[str]
+    ceiling: float | None
+    references: Mapping[str, str]
+    rare_levels: Mapping[str, int] | None
+    missing: Literal["drop", "impute"]
+    screen: bool
+    weights: str | None
+    set_aside: Sequence[int]
+    reweighting: Literal["spread", "huber"] | None
+    errors: CovarianceKind
+    imbalance: Imbalance
+    recalibration: Recalibration | None
+    threshold: float | None
+    threshold_rule: str | ThresholdRule | None
+    costs: tuple[float, float] | None
+    production_rate: float | None
+    folds: Literal["shuffled", "stratified", "leave_one_out", "out_of_time"] | None
+    fold_count: int | None
+    groups: str | None
+    order_by: str | None
+    seed: int
+    expected_signs: Mapping[str, Literal["positive", "negative"]]
+
+
+def diagnose(table: Dataset | pd.DataFrame, target: str, **options: Unpack[Options]) -> Run:
     """Fit, validate and check a model of `target`. The options are the fields of ModelSpec."""
     dataset = table if isinstance(table, Dataset) else from_frame(table)
     given = {name: value for name, value in options.items() if value is not None}
     return run_spec(dataset, ModelSpec.of({"target": target, **given}))
+
+
+def _spelled_out(function: Callable[..., Run]) -> Signature:
+    """Notebooks complete keywords from the signature, and do not look inside `Unpack`."""
+    own, fields = signature(function), ModelSpec.model_fields
+    keywords = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=fields[name].default, annotation=kind)
+        for name, kind in Options.__annotations__.items()
+    ]
+    return own.replace(parameters=[*list(own.parameters.values())[:-1], *keywords])
+
+
+diagnose.__signature__ = _spelled_out(diagnose)  # type: ignore[attr-defined]
 
 
 @own_threads()
@@ -41,25 +101,23 @@ def run_spec(dataset: Dataset, spec: ModelSpec, progress: Progress = silent) -> 
     prepared = prepare(dataset, spec)
     fit = fit_cases(prepared.cases, part(progress, 0, 0.7))
     findings = run_checks(fit, part(progress, 0.7, 1))
-    flagged = fit.decisions.flagged if fit.spec.task == "binary" else None
-    scheme = fit.partition.folds.description
-    held_out_scores = scores(
-        fit.held_out.cases, fit.held_out.expected, flagged, fit.held_out.ranking
+    held_out, fitted = fit.held_out, fit.spec.offers("refit")
+    flagged = fit.decisions.flagged if fit.spec.offers("probability") else None
+    own = scores(held_out.cases, held_out.expected, flagged, held_out.ranking)
+    baseline = fit.scorer.baseline_scores(held_out.cases, fit.baseline)
+    scheme = (
+        "none: the scores are as given" if fit.spec.as_given else fit.partition.folds.description
     )
     return Run(
         dataset=dataset,
         version=__version__,
-        verdict=verdict(fit, held_out_scores, findings),
+        verdict=f"{performance(fit.cases, own, baseline)} {faults(findings)}",
         notes=run_notes(prepared, fit),
         solver=fit.trained.solution.solver,
-        predictor=finished(fit, held_out_scores),
-        coefficients=coefficient_table(fit),
-        statistics=fit.once(in_sample_statistics),
-        validation=Validation(
-            scheme="none: the scores are as given" if fit.spec.as_given else scheme,
-            scores=held_out_scores,
-            baseline=baseline_scores(fit.held_out.cases, fit.baseline),
-        ),
+        predictor=finished(fit, own),
+        coefficients=coefficient_table(fit) if fitted else (),
+        statistics=in_sample_statistics(fit) if fitted else Statistics(),
+        validation=Validation(scheme=scheme, scores=own, baseline=baseline),
         comparison=fit.comparison,
         screening=fit.screening,
         findings=findings,
@@ -68,7 +126,7 @@ def run_spec(dataset: Dataset, spec: ModelSpec, progress: Progress = silent) -> 
 
 
 def _row_results(fit: Fit) -> RowResults:
-    inference = None if fit.spec.scores else fit.inference
+    working = fit.working if fit.spec.offers("dispersion", "refit") else None
     return RowResults(
         positions=fit.cases.positions,
         outcome=fit.cases.outcome,
@@ -80,7 +138,7 @@ def _row_results(fit: Fit) -> RowResults:
         folds=fit.held_out.folds,
         ranking=fit.held_out.ranking,
         held_out=fit.held_out.expected,
-        leverage=inference.leverage if inference else None,
-        studentized=inference.studentized if inference else None,
-        cook=inference.cook if inference else None,
+        leverage=working.leverage if working else None,
+        studentized=working.studentized if working else None,
+        cook=working.cook if working else None,
     )

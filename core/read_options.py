@@ -1,11 +1,13 @@
 """How to read a file, which a spec stores beside the model."""
 
 import codecs
+from functools import partial
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError, field_validator
 
 from core.errors import InputError
+from core.options import option
 
 Kind = Literal["numeric", "categorical", "date", "text"]
 
@@ -29,6 +31,7 @@ _SETTINGS = {
     "date_order": "The date order (`date_order`) must be dmy or mdy",
     "kinds": "A column's kind (`kinds`) must be numeric, categorical, date or text",
 }
+reading = partial(option, section="Reading the file")
 
 
 class ReadOptions(BaseModel):
@@ -36,13 +39,17 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    encoding: str | None = None
-    separator: str | None = None
-    decimal: Literal[".", ","] | None = None
-    header_row: int | None = Field(default=None, ge=0)  # line or sheet row from 1; 0 for no header
-    sheet: str | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
-    kinds: dict[str, Kind] = {}
+    encoding: str | None = reading(None, "Encoding", "Such as utf-8, cp1252 or gbk.")
+    separator: str | None = reading(None, "Separator", "The character between cells, or tab.")
+    decimal: Literal[".", ","] | None = reading(None, "Decimal mark", "The decimal mark.")
+    header_row: NonNegativeInt | None = reading(
+        None, "Header row", "The line with the names, from 1; 0 for none."
+    )
+    sheet: str | None = reading(None, "Sheet", "The sheet of a workbook.")
+    date_order: Literal["dmy", "mdy"] | None = reading(None, "Date order", "Day or month first.")
+    kinds: dict[str, Kind] = reading(
+        {}, "Kinds", "numeric, categorical, date or text.", metavar="COLUMN=KIND", flag="--kind"
+    )
     every_row: bool = False  # for rows to predict: keep empty rows, totals, footers and an index
 
     @classmethod

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, InstanceOf
+from pydantic import Field, InstanceOf, model_validator
 
 from core.data.cases import Cases
 from core.data.dataset import Dataset
@@ -45,7 +45,7 @@ class RowResults(Record):
     folds: Array  # for those, the fold
     held_out: Array  # and the prediction in the target's units, or probabilities
     ranking: Array | None = None  # what AUC is measured on, where that is not `held_out`
-    leverage: Array | None = None  # these three belong to the plain least-squares fit
+    leverage: Array | None = None  # these three belong to the unpenalised fit of a number
     studentized: Array | None = None
     cook: Array | None = None
 
@@ -88,6 +88,15 @@ class Run(Record):
     rows: RowResults = Field(repr=False)
     repair: RepairReport | None = Field(default=None, repr=False)
     searched: bool = Field(default=False, repr=False)  # a repair chose its terms on these rows
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """For given scores, format 1 also holds a line through them that was never shown."""
+        if isinstance(predictor := stored["predictor"], dict) and predictor["spec"]["scores"]:
+            comparison = stored["comparison"] | {"candidates": ()}
+            return stored | {"coefficients": (), "statistics": {}, "comparison": comparison}
+        return stored
 
     @property
     def spec(self) -> ModelSpec:
@@ -202,10 +211,8 @@ class Run(Record):
                 for f in self.findings
             ],
         }
-        if self.spec.task == "binary":
+        if self.spec.offers("probability"):
             content["threshold"] = self.predictor.threshold
-        if self.spec.scores:
-            content |= {"coefficients": [], "comparison": [], "statistics": {}}
         if self.repair is not None:
             content["repair"] = self.repair.model_dump(exclude={"evidence"})
         if self.screening:

@@ -1,44 +1,42 @@
 """Everything that decides a fit."""
 
-from typing import Annotated, Any, Literal, Self
+from functools import partial
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import ConfigDict, Field, PositiveFloat, field_validator, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from core.errors import InputError
-from core.read_options import ReadOptions
+from core.families.family import Task
+from core.methods import MODELS, CovarianceKind, Method, Need, resolve
+from core.options import option, options_of
+from core.read_options import Kind, ReadOptions
 from core.records import Record
 
-Task = Literal["regression", "binary", "multiclass"]
 Transform = Literal["log", "log1p"]
-PenaltyKind = Literal["ridge", "lasso", "elastic_net"]
-ModelName = Literal[
-    "ols",
-    "logistic",
-    "firth",
-    "ridge",
-    "lasso",
-    "elastic_net",
-    "softmax",
-    "lda",
-    "ovr",
-    "ovo",
-    "ecoc",
-    "given",
-]
 Imbalance = Literal["none", "weights", "oversample", "undersample", "smote", "ensemble"]
 Recalibration = Literal["platt", "isotonic"]
 
-PLAIN_MODELS: dict[Task | None, ModelName] = {
-    "regression": "ols",
-    "binary": "logistic",
-    "multiclass": "softmax",
-}
 DEFAULT_THRESHOLD = 0.5
-L1_RATIOS: dict[PenaltyKind, float] = {"ridge": 0.0, "lasso": 1.0, "elastic_net": 0.5}
 MAX_POWER = 12  # beyond this, float64 cannot tell the powers of a column apart
 MAX_KNOTS = 10
 MAX_FOLDS = 50
 PER_COLUMN = ("transforms", "powers", "splines", "references", "rare_levels", "expected_signs")
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Rate = Annotated[float, Field(gt=0, lt=1)]
+ROWS, CLASSES, NUMBERS = "Columns and rows", "Classes", ("numeric",)
+binary_option = partial(option, None, section=CLASSES, needs="probability", without_fit=True)
+fold_option = partial(option, section="Validation", without_fit=True)
 
 
 class ThresholdRule(Record):
@@ -69,7 +67,7 @@ class ProbabilityScale(Record):
     """The settings that stretch a model's probabilities, and keep the rows in their order."""
 
     recalibration: Recalibration | None = None
-    production_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
+    production_rate: Rate | None = None
 
 
 class ModelSpec(Record):
@@ -78,62 +76,210 @@ class ModelSpec(Record):
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
     version: Literal[1] = 1
-    target: str
-    features: tuple[str, ...] | None = None
-    task: Task | None = None
-    positive: str | None = None
-
-    model: ModelName | None = None
-    scores: str | None = None  # a column of another model's predictions, to judge without fitting
-    penalty: Annotated[float, Field(ge=0)] | Literal["cv"] | None = None
-    l1_ratio: Annotated[float, Field(ge=0, le=1)] | None = None
+    target: str = option(..., "Target", without_fit=True)
+    features: tuple[str, ...] | None = option(
+        None, "Features", "The columns to use.", ROWS, "Every usable column", metavar="A,B"
+    )
+    task: Task | None = option(
+        None, "Task", "The kind of target.", unset="From the target", without_fit=True
+    )
+    positive: str | None = option(
+        None,
+        "Positive class",
+        "The label of the positive class.",
+        unset="1, true or yes, else the rarer",
+        without_fit=True,
+    )
+    model: str | None = option(None, "Model", "The model.", unset="Unpenalised", prompt="Model")
+    scores: str | None = option(
+        None,
+        "Given scores",
+        "A column of another model's predictions, to judge without fitting.",
+        unset="None: fit a model",
+        prompt="Or judge these predictions",
+        columns=NUMBERS,
+        without_fit=True,
+    )
+    penalty: NonNegativeFloat | Literal["cv"] | None = option(
+        None, "Penalty λ", "λ, or cv to choose it by cross-validation.", unset="cv, if penalised"
+    )
+    l1_ratio: Share | None = option(
+        None, "Mix α", "α: 0 is ridge and 1 is Lasso.", unset="0.5 for the elastic net, else 0"
+    )
     # Ridge is standing in for an unpenalised model that has no unique finite answer.
     fallback: bool = False
-    intercept: bool = True
-    scaling: Literal["standard", "min_max"] = "standard"  # the unit in which terms are penalised
+    intercept: bool = option(True, "Intercept", "Fit an intercept.", prompt="Fit an intercept")
+    scaling: Literal["standard", "min_max"] = option(
+        "standard", "Scaling", "The unit in which terms are penalised.", prompt="Scaling"
+    )
 
-    target_transform: Transform | None = None
-    box_cox: Annotated[float, Field(gt=0, le=2)] | None = None  # negative powers have no mean
-    transforms: dict[str, Transform] = {}
-    powers: dict[str, Annotated[int, Field(ge=1, le=MAX_POWER)]] = {}
-    splines: dict[str, Annotated[int, Field(ge=3, le=MAX_KNOTS)]] = {}  # knots per column
-    interactions: tuple[tuple[str, str], ...] = ()
-    quadratic: bool = False  # a run's spec has this written out as powers and interactions
-    held_level: tuple[str, ...] = ()  # columns whose effect stops a little past the training range
-    ceiling: Annotated[float, Field(gt=0)] | None = None  # on a transformed target's predictions
-    references: dict[str, str] = {}
-    rare_levels: dict[str, Annotated[int, Field(ge=0)]] | None = None  # rows that a level needs
-    missing: Literal["drop", "impute"] = "drop"
-    screen: bool = False
-    weights: str | None = None
-    set_aside: tuple[Annotated[int, Field(ge=1)], ...] = ()  # data rows, from 1
+    target_transform: Transform | None = option(
+        None,
+        "Target transform",
+        "A log of the target.",
+        prompt="Log of the target",
+        needs="least_squares",
+    )
+    # Negative powers have no mean.
+    box_cox: Annotated[float, Field(gt=0, le=2)] | None = option(
+        None, "Box-Cox power", "A power for the target, above 0 and up to 2.", needs="least_squares"
+    )
+    transforms: dict[str, Transform] = option(
+        {},
+        "{value} of {name}",
+        "log, or log1p to allow zeros.",
+        ROWS,
+        metavar="COLUMN=LOG",
+        flag="--transform",
+    )
+    powers: dict[str, Annotated[int, Field(ge=1, le=MAX_POWER)]] = option(
+        {}, "powers of {name} up to {value}", "3 adds x^2 and x^3.", ROWS, metavar="COLUMN=N"
+    )
+    splines: dict[str, Annotated[int, Field(ge=3, le=MAX_KNOTS)]] = option(
+        {}, "a {value}-knot spline of {name}", "A natural spline.", ROWS, metavar="COLUMN=KNOTS"
+    )
+    interactions: tuple[tuple[str, str], ...] = option(
+        (), "Interactions", "Products of two columns.", ROWS, metavar="A:B"
+    )
+    # A run's spec has this written out as powers and interactions.
+    quadratic: bool = option(
+        False,
+        "Squares and pairs",
+        "Add every square and pair.",
+        ROWS,
+        prompt="Add every square and pair",
+    )
+    held_level: tuple[str, ...] = option(
+        (),
+        "Held level beyond the training range",
+        "Columns whose effect stops a little past the training range.",
+        ROWS,
+        metavar="A,B",
+    )
+    ceiling: PositiveFloat | None = option(
+        None, "Ceiling on predictions", "The most that a transformed target's predictions can be."
+    )
+    references: dict[str, str] = option(
+        {},
+        "{value} as the reference of {name}",
+        "The level to compare with.",
+        ROWS,
+        metavar="COLUMN=LEVEL",
+    )
+    rare_levels: dict[str, NonNegativeInt] | None = option(
+        None,
+        "merging of levels of {name} under {value} rows",
+        "Merge the levels that have fewer rows.",
+        ROWS,
+        "Automatic",
+        metavar="COLUMN=ROWS",
+    )
+    missing: Literal["drop", "impute"] = option(
+        "drop", "Empty cells", "What to do about empty cells.", ROWS, prompt="Empty cells"
+    )
+    screen: bool = option(
+        False,
+        "Screening",
+        "Screen the features first.",
+        ROWS,
+        prompt="Screen the features: constants, near-duplicates, then Lasso",
+    )
+
+    weights: str | None = option(
+        None,
+        "Row weights",
+        "A column of row weights.",
+        ROWS,
+        prompt="Row weights",
+        columns=NUMBERS,
+        without_fit=True,
+    )
+    set_aside: tuple[PositiveInt, ...] = option(
+        (),
+        "Rows set aside",
+        "Rows to leave out, counting the first row of data as 1.",
+        ROWS,
+        without_fit=True,
+    )
     # Digests of the columns of the table that those rows belong to.
-    set_aside_table: dict[str, str] | None = None
-    reweighting: Literal["spread", "huber"] | None = None  # weights learned from the errors
-    errors: Literal["classical", "hc3", "newey_west"] = "classical"  # behind intervals and p-values
+    set_aside_table: dict[str, str] | None = option(None, without_fit=True)
+    reweighting: Literal["spread", "huber"] | None = option(
+        None, "Learned weights", "Weights learned from the errors.", needs="least_squares"
+    )
+    errors: CovarianceKind = option(
+        "classical", "Standard errors", "The covariance (vcov) behind intervals and p-values."
+    )
 
-    imbalance: Imbalance = "none"
-    recalibration: Recalibration | None = None
-    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    imbalance: Imbalance = option(
+        "none", "Rebalancing", "How to even out the classes.", CLASSES, needs="classes"
+    )
+    recalibration: Recalibration | None = binary_option(
+        "Recalibration", "A second model that mends the probabilities."
+    )
+    threshold: Share | None = binary_option(
+        "Threshold", "Predict positive from this probability up.", unset="0.5"
+    )
     # The scale that `threshold` was set on, if not the spec's own. The fit carries it over.
-    threshold_scale: ProbabilityScale | None = None
-    threshold_rule: ThresholdRule | None = None
-    costs: tuple[PositiveFloat, PositiveFloat] | None = None  # of a miss, and of a false alarm
-    production_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
+    threshold_scale: ProbabilityScale | None = option(None, without_fit=True)
+    threshold_rule: ThresholdRule | None = binary_option(
+        "Threshold chosen for",
+        "youden, f1, f_beta=2, cost=5, recall=0.9, precision=0.5, capacity=0.1 or base_rate.",
+    )
+    costs: tuple[PositiveFloat, PositiveFloat] | None = binary_option(
+        "Costs of a miss and a false alarm",
+        "Of a miss and of a false alarm, for the pages and the report.",
+        unset="1 each",
+        metavar="MISS FALSE_ALARM",
+    )
+    production_rate: Rate | None = binary_option(
+        "Rate in production",
+        "The share of positives where the model will be used.",
+        unset="The table's",
+    )
 
-    folds: Literal["shuffled", "stratified", "leave_one_out", "out_of_time"] | None = None
-    fold_count: Annotated[int, Field(ge=2, le=MAX_FOLDS)] | None = None
-    groups: str | None = None
-    order_by: str | None = None
-    seed: Annotated[int, Field(ge=0)] = 0
-
-    expected_signs: dict[str, Literal["positive", "negative"]] = {}
-    reading: ReadOptions = ReadOptions()  # what had to be said to read the file
+    folds: Literal["shuffled", "stratified", "leave_one_out", "out_of_time"] | None = fold_option(
+        None, "Folds", "How rows are dealt into folds.", unset="Automatic", prompt="Folds"
+    )
+    fold_count: Annotated[int, Field(ge=2, le=MAX_FOLDS)] | None = fold_option(
+        None, "Number of folds", f"From 2 to {MAX_FOLDS}.", unset="5, or 10 below 200 rows"
+    )
+    groups: str | None = fold_option(
+        None,
+        "Groups",
+        "A column whose equal rows stay in one fold.",
+        prompt="Keep groups together",
+        columns=get_args(Kind),
+    )
+    order_by: str | None = fold_option(
+        None,
+        "Time order",
+        "A column of time: later rows are predicted from earlier ones.",
+        prompt="Time order",
+        columns=("numeric", "date"),
+    )
+    seed: NonNegativeInt = fold_option(0, "Seed", "Seeds the folds and all resampling.")
+    expected_signs: dict[str, Literal["positive", "negative"]] = option(
+        {},
+        "a {value} sign expected of {name}",
+        "positive or negative.",
+        ROWS,
+        metavar="COLUMN=SIGN",
+    )
+    reading: ReadOptions = option(
+        ReadOptions(), without_fit=True
+    )  # what had to be said to read the file
 
     @field_validator("positive", mode="before")
     @classmethod
     def _label_as_text(cls, label: Any) -> str | None:
         return None if label is None else str(label)
+
+    @field_validator("model")
+    @classmethod
+    def _known_model(cls, model: str | None) -> str | None:
+        if model not in (None, *MODELS):
+            raise ValueError(f"choose one of {', '.join(MODELS)}")
+        return model
 
     @field_validator("interactions")
     @classmethod
@@ -150,8 +296,9 @@ class ModelSpec(Record):
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
         both = [name for name in self.splines if self.powers.get(name, 1) > 1]
-        fixed_mix = L1_RATIOS[self.model] if self.model in ("ridge", "lasso") else self.l1_ratio
-        for option, conflict, message in (
+        fixed_mix = {"ridge": 0, "lasso": 1}.get(self.model or "", self.l1_ratio)
+        unpenalised = self.model and not MODELS[self.model].takes_penalty and not self.scores
+        for name, conflict, message in (
             (
                 "target_transform",
                 self.target_transform and self.box_cox,
@@ -180,7 +327,7 @@ class ModelSpec(Record):
             ),
             (
                 "penalty",
-                self.model in ("ols", "firth", "lda") and (self.penalty or self.l1_ratio),
+                unpenalised and (self.penalty or self.l1_ratio),
                 f"{self.model} takes no penalty; choose ridge, lasso or elastic_net.",
             ),
             (
@@ -190,7 +337,7 @@ class ModelSpec(Record):
             ),
         ):
             if conflict:
-                raise InputError(message, option)
+                raise InputError(message, name)
         return self
 
     def revise(self, **changes: Any) -> Self:
@@ -243,22 +390,13 @@ class ModelSpec(Record):
         return bool(self.scores) and not self.recalibration
 
     @property
-    def plain(self) -> bool:
-        """Whether the coefficients are those of ordinary least squares or maximum likelihood."""
-        if self.model in L1_RATIOS:
-            unpenalised = self.penalty == 0
-        else:
-            unpenalised = self.penalty_kind is None and self.model in (None, *PLAIN_MODELS.values())
-        return unpenalised and self.imbalance == "none"
-
-    @property
-    def has_intervals(self) -> bool:
-        return self.plain or (self.model, self.imbalance) == ("firth", "none")
+    def covariance(self) -> CovarianceKind:
+        """Learned weights are not exact, so their errors allow for uneven spread."""
+        return "hc3" if self.reweighting and self.errors == "classical" else self.errors
 
     @property
     def robust(self) -> bool:
-        """Whether intervals allow for uneven spread. Learned weights are not exact, so they do."""
-        return self.errors != "classical" or self.reweighting is not None
+        return self.covariance != "classical"
 
     @property
     def out_of_time(self) -> bool:
@@ -290,8 +428,11 @@ class ModelSpec(Record):
         return self.columns if self.missing == "drop" else self.roles
 
     @property
-    def penalty_kind(self) -> PenaltyKind | None:
-        """The kind of penalty, or None for an unpenalised model."""
-        if not self.penalty:
-            return None
-        return "ridge" if not self.l1_ratio else "lasso" if self.l1_ratio == 1 else "elastic_net"
+    def method(self) -> Method:
+        return resolve(self)
+
+    def offers(self, *needs: Need) -> bool:
+        return self.method.offers.issuperset(needs)
+
+
+OPTIONS = options_of(ModelSpec)

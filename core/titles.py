@@ -1,23 +1,10 @@
-"""What models, methods and scores are called."""
+"""What models and options are called."""
 
-from core.spec import PLAIN_MODELS, ModelSpec, ThresholdRule
-from core.wording import percent
+from core.methods import MODELS
+from core.spec import ModelSpec, ThresholdRule
+from core.wording import capitalised, percent
 
-TITLES = {
-    "baseline": "Baseline",
-    "ols": "Least squares",
-    "logistic": "Logistic regression",
-    "firth": "Firth logistic regression",
-    "ridge": "Ridge",
-    "lasso": "Lasso",
-    "elastic_net": "Elastic net",
-    "softmax": "Softmax regression",
-    "lda": "LDA",
-    "given": "The given scores",
-    "ovr": "One-vs-rest",
-    "ovo": "One-vs-one",
-    "ecoc": "Output codes (ECOC)",
-}
+TITLES = {"baseline": "Baseline"} | {name: model.title for name, model in MODELS.items()}
 IMBALANCE_TITLES = {
     "none": "Nothing",
     "threshold": "Move the threshold",
@@ -27,24 +14,28 @@ IMBALANCE_TITLES = {
     "smote": "SMOTE",
     "ensemble": "Undersampled ensemble",
 }
+ERROR_TITLES = {"classical": "classical", "hc3": "HC3", "newey_west": "Newey-West"}
 RECALIBRATION_TITLES = {"none": "As fitted", "platt": "Platt", "isotonic": "Isotonic"}
+VALUE_TITLES = ERROR_TITLES | {
+    "drop": "Leave the row out",
+    "impute": "Fill them in",
+    "min_max": "Min-max",
+    "cv": "tuned",
+    "log": "log",
+    "log1p": "log1p",
+}
 
 
 def model_title(spec: ModelSpec) -> str:
-    if spec.model in ("firth", "given", "lda", "ovr", "ovo", "ecoc"):
-        return TITLES[spec.model] + (
-            f" with {TITLES[spec.penalty_kind].lower()}" if spec.penalty_kind else ""
-        )
-    if spec.penalty_kind is None and spec.reweighting:
-        return "Huber regression" if spec.reweighting == "huber" else "Weighted least squares"
-    plain = TITLES[PLAIN_MODELS[spec.task]]
-    if spec.penalty_kind is None:
-        return plain
-    return TITLES[spec.penalty_kind] + ("" if spec.task == "regression" else f" {plain.lower()}")
-
-
-def loss_name(spec: ModelSpec) -> str:
-    return "RMSE" if spec.task == "regression" else "log loss"
+    method = spec.method
+    title = method.model.title
+    if method.penalty is None:
+        learned = {"huber": "Huber regression", "spread": "Weighted least squares"}
+        return learned.get(spec.reweighting or "", title)
+    penalty = TITLES[method.penalty]
+    if not method.model.maximum_likelihood:
+        return f"{title} with {penalty.lower()}"
+    return penalty if method.family.quadratic else f"{penalty} {title.lower()}"
 
 
 def scoring_text(spec: ModelSpec) -> str:
@@ -63,3 +54,8 @@ def rule_title(rule: ThresholdRule) -> str:
         "capacity": f"flagging at most {percent(value)} of rows",
         "base_rate": "the base rate",
     }[rule.goal]
+
+
+def value_title(value: str) -> str:
+    """One of an option's choices."""
+    return VALUE_TITLES.get(value, capitalised(value.replace("_", " ")))

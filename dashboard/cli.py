@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from core.errors import InputError
 from core.version import __version__
 from dashboard.allocator import QUICK, set_heap
-from dashboard.terminal import flags
+from dashboard.options import READING_FIELDS, SPEC_FIELDS
+from dashboard.terminal.flags import option_flags, output_flags, taking
 from dashboard.terminal.printable import allow_narrow_encodings, printable
 
 BAD_INPUT, FINDING_REACHED = 2, 1
@@ -68,8 +69,8 @@ def serve(
 
 
 @app.command()
+@taking(*output_flags(), *option_flags([*SPEC_FIELDS.values(), *READING_FIELDS.values()]))
 def check(
-    context: typer.Context,
     file: Annotated[Path, typer.Argument(help="The table.")],
     target: Annotated[str | None, typer.Option(help="The column to predict.")] = None,
     spec: Annotated[
@@ -80,64 +81,14 @@ def check(
     fail_on: Annotated[
         Severity | None, typer.Option(help="Exit with 1 if a finding is this serious.")
     ] = None,
-    report: flags.Report = None,
-    save: flags.Save = None,
-    save_spec: flags.SaveSpec = None,
-    script: flags.Script = None,
-    coefficient_table: flags.CoefficientTable = None,
-    residual_table: flags.ResidualTable = None,
-    threshold_table: flags.ThresholdTable = None,
-    scores: flags.Scores = None,
-    features: flags.Features = None,
-    task: flags.Task = None,
-    positive: flags.Positive = None,
-    model: flags.Model = None,
-    penalty: flags.Penalty = None,
-    l1_ratio: flags.L1Ratio = None,
-    intercept: flags.Intercept = None,
-    scaling: flags.Scaling = None,
-    target_transform: flags.TargetTransform = None,
-    box_cox: flags.BoxCox = None,
-    transforms: flags.Transforms = None,
-    powers: flags.Powers = None,
-    splines: flags.Splines = None,
-    interactions: flags.Interactions = None,
-    quadratic: flags.Quadratic = None,
-    references: flags.References = None,
-    rare_levels: flags.RareLevels = None,
-    expected_signs: flags.ExpectedSigns = None,
-    missing: flags.Missing = None,
-    screen: flags.Screen = None,
-    weights: flags.Weights = None,
-    set_aside: flags.SetAside = None,
-    reweighting: flags.Reweighting = None,
-    errors: flags.Errors = None,
-    imbalance: flags.Imbalance = None,
-    recalibration: flags.Recalibration = None,
-    threshold: flags.Threshold = None,
-    threshold_rule: flags.ThresholdRule = None,
-    costs: flags.Costs = None,
-    production_rate: flags.ProductionRate = None,
-    folds: flags.Folds = None,
-    fold_count: flags.FoldCount = None,
-    groups: flags.Groups = None,
-    order_by: flags.OrderBy = None,
-    seed: flags.Seed = None,
-    encoding: flags.Encoding = None,
-    separator: flags.Separator = None,
-    decimal: flags.Decimal = None,
-    header_row: flags.HeaderRow = None,
-    sheet: flags.Sheet = None,
-    date_order: flags.DateOrder = None,
-    kinds: flags.Kinds = None,
+    **flags: Any,
 ) -> None:
     """Fit a model and print its verdict. Nothing is stored."""
     with _loading():
         from dashboard.terminal.check import check_file
         from dashboard.terminal.summary import print_run
 
-    # The model and reading flags are named after the fields that they set.
-    run = check_file(file, spec, context.params)
+    run = check_file(file, spec, flags | {"target": target, "repair": repair})
     print_run(run, as_json=as_json)
     # A check that failed to run has not passed.
     failing = {"problem", "error", fail_on}
@@ -146,25 +97,20 @@ def check(
 
 
 @app.command()
+@taking(*option_flags(field for field in READING_FIELDS.values() if field.name != "kinds"))
 def predict(
-    context: typer.Context,
     model: Annotated[Path, typer.Argument(help="A model saved by `check --save`.")],
     file: Annotated[Path, typer.Argument(help="The new rows.")],
     output: Annotated[
         Path | None, typer.Option(help="A .csv or .xlsx file. By default, printed.")
     ] = None,
-    encoding: flags.Encoding = None,
-    separator: flags.Separator = None,
-    decimal: flags.Decimal = None,
-    header_row: flags.HeaderRow = None,
-    sheet: flags.Sheet = None,
-    date_order: flags.DateOrder = None,
+    **flags: Any,
 ) -> None:
     """Predict every row of a file, in order. Nothing is stored."""
     with _loading():
         from dashboard.terminal.predict import predict_file
 
-    predict_file(model, file, output, context.params)
+    predict_file(model, file, output, flags)
 
 
 def main() -> None:

@@ -12,28 +12,27 @@ from core.data.exclusions import suggested_exclusions
 from core.data.folds import make_folds
 from core.data.target import binary_classes, detect_task
 from core.errors import InputError
+from core.families.family import Task
 from core.fitting.columns import column_pair, default_merging, require_column
-from core.fitting.prepare import needing_a_fit, prepare, suited_models
+from core.fitting.prepare import prepare
+from core.methods import L1_RATIOS, suited_models
+from core.models.external import needing_a_fit
 from core.read_options import ReadOptions
 from core.run import Run
-from core.spec import L1_RATIOS, ModelSpec, Task
+from core.spec import OPTIONS, PER_COLUMN, ModelSpec
 from dashboard.components.reading import SETTINGS, reading_values
 from dashboard.navigation import View
+from dashboard.options import SPEC_FIELDS
 from dashboard.store import NotFound
 from dashboard.store.records import Json
 
-SELECTS = (
-    *("model", "scores", "target_transform", "missing", "scaling"),
-    *("weights", "folds", "groups", "order_by"),
-)
-SWITCHES = ("intercept", "quadratic", "screen")
-ROLES = {"weights": "Row weights", "groups": "Groups", "order_by": "Time order"}
-# Other pages and remedies set these. The form lists them, and any can be removed.
-KEPT = (
-    *("penalty", "l1_ratio", "box_cox", "ceiling", "held_level", "set_aside", "reweighting"),
-    *("errors", "imbalance", "recalibration", "threshold", "threshold_rule", "costs"),
-    *("production_rate", "fold_count", "seed"),
-)
+CONTROLS = [field for field in SPEC_FIELDS.values() if field.about.prompt]
+SWITCHES = tuple(field.name for field in CONTROLS if isinstance(field.default, bool))
+SELECTS = tuple(field.name for field in CONTROLS if field.name not in SWITCHES)
+ROLES = {name: OPTIONS[name].label for name in ("weights", "groups", "order_by")}
+OWN_CONTROLS = ("features", "task", "positive", "interactions", *PER_COLUMN, *SELECTS, *SWITCHES)
+# Other pages and remedies set the rest. The form lists them, and any can be removed.
+KEPT = tuple(name for name in SPEC_FIELDS if name not in OWN_CONTROLS)
 FOR_ONE_TARGET = ("model", "scores", "target_transform")
 FOR_ONE_CLASS = ("threshold", "threshold_rule", "costs", "production_rate")
 AS_IS = "–"
@@ -105,7 +104,7 @@ class ModelForm:
         spec = self.earlier
         if name in FOR_ONE_TARGET and not self.same_target:
             return None
-        if name == "model" and (spec.fallback or spec.scores):
+        if name == "model" and (spec.fallback or spec.method.model.external):
             return None
         if name == "interactions":
             return [":".join(pair) for pair in spec.interactions]
@@ -220,7 +219,7 @@ class ModelForm:
         options = {name: getattr(spec, name) for name in self.kept}
         if options.get("threshold") is not None:
             options["threshold_scale"] = spec.threshold_scale
-        if self.run and self.earlier.penalty_kind == "elastic_net" and "penalty" in removed:
+        if self.run and self.earlier.method.penalty == "elastic_net" and "penalty" in removed:
             # Beside a tuned penalty, α is the mix for a standardised target.
             options["l1_ratio"] = None if "l1_ratio" in removed else self.run.elastic_net_mix
         if options.get("set_aside"):
@@ -235,7 +234,7 @@ class ModelForm:
         model = self.value("model")
         # Numbers can stand for classes, which only the run's task remembers.
         same_task = self.same_target and self.earlier.task != self.task
-        same_task = same_task and model in suited_models(self.earlier.task)
+        same_task = same_task and model in suited_models(self.earlier.task or "regression")
 
         def curves(word: str) -> dict[str, str]:
             return {k: re.sub(r"\D", "", v) for k, v in cells["curve"].items() if word in v}

@@ -1,9 +1,8 @@
 """Scores as the pages, the report and the terminal show them."""
 
 from core.evidence import Metric
-from core.metrics.scoring import SCORES
+from core.metrics.scoring import SCORES, scorer
 from core.run import Proof, Run
-from core.titles import loss_name
 from core.wording import change_with_interval, number
 
 IN_TARGET_UNITS = ("rmse", "mae")
@@ -24,13 +23,13 @@ def score_metrics(run: Run) -> list[Metric]:
             explanation=f"Baseline {score_text(name, baseline[name])}. {explanation}",
         )
         for name, (label, explanation) in SCORES.items()
-        if name in scores and (name != "macro_f1" or run.spec.task == "multiclass")
+        if name in scores and (name != "macro_f1" or name == scorer(run.spec).skill)
     ]
 
 
 def proof_text(run: Run, proof: Proof) -> str:
-    d, loss = proof.difference, loss_name(run.spec)
-    rows = f"On the same {proof.rows:,} {'rows' if run.spec.scores else 'held-out rows'}"
+    d, loss = proof.difference, scorer(run.spec).loss_name
+    rows = f"On the same {proof.rows:,} {'held-out rows' if run.spec.offers('refit') else 'rows'}"
     if d.low == d.high == 0:
         return f"{rows}, {loss} stays at {number(proof.after, 4)}."
     return (

@@ -3,16 +3,17 @@
 import ipaddress
 import os
 import secrets
-from dataclasses import dataclass, field
+from typing import Any
 
 from platformdirs import user_data_path
+from pydantic import Field
 
 from core.errors import InputError
 from core.reading.limits import Limits
+from dashboard.environment import FromEnvironment, at_least
 from dashboard.memory import MB, SMALLEST_MB, Memory
 from dashboard.privacy_settings import PrivacySettings
 
-HOSTED_HEARTBEAT_MS = 2_500  # slower than at home: a busy dyno must not be taken for a dead one
 NO_DATABASE = (
     "This dyno has no PostgreSQL DATABASE_URL, and its own disk is wiped daily, which would lose "
     "every table and run. Add a database with: heroku addons:create heroku-postgresql"
@@ -20,50 +21,64 @@ NO_DATABASE = (
 TOKEN_PARAMETER = "token"
 
 
-@dataclass(frozen=True)
-class Settings:
+class Hosting(FromEnvironment):
+    """The variables that only a hosted app reads."""
+
+    dyno_mb: int = at_least(SMALLEST_MB, "DYNO_RAM", SMALLEST_MB)  # set by Heroku's buildpack
+    memory_mb: int | None = at_least(SMALLEST_MB, "LINLENS_MEMORY_MB", None)
+    job_threads: int = at_least(1, "LINLENS_JOB_THREADS", 2)
+    # To PostgreSQL. Four processes and a release then stay within 20.
+    connections: int = at_least(1, "LINLENS_DB_CONNECTIONS", 4)
+    # Slower than at home: a busy dyno must not be taken for a dead one.
+    heartbeat_ms: int = at_least(200, "LINLENS_HEARTBEAT_MS", 2_500)
+    redis_url: str | None = Field(
+        None,
+        alias="REDIS_URL",
+        pattern="^rediss?://",
+        description="a redis:// or rediss:// URL",
+        repr=False,
+    )
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        memory = Memory(MB * (self.memory_mb or self.dyno_mb))
+        return self.model_dump(include={"job_threads", "connections", "redis_url"}) | {
+            "memory": memory,
+            "limits": memory.limits,
+            "cache_bytes": memory.for_cache,
+            "heartbeat_seconds": self.heartbeat_ms / 1000,
+        }
+
+
+class Settings(FromEnvironment):
     hosted: bool
-    database_url: str = field(repr=False)
-    limits: Limits = field(default_factory=Limits)
+    database_url: str = Field(alias="LINLENS_DATABASE_URL", repr=False)
+    limits: Limits = Limits()
     host: str = "127.0.0.1"
     job_threads: int = 4
     cache_bytes: int = 500_000_000
     memory: Memory | None = None  # None lets jobs take what they need
-    redis_url: str | None = field(default=None, repr=False)
-    connections: int = 4  # to PostgreSQL; four processes and a release then stay within 20
+    redis_url: str | None = Field(None, repr=False)
+    connections: int = 4
     heartbeat_seconds: float = 1.0
-    privacy: PrivacySettings = field(default_factory=PrivacySettings)
+    privacy: PrivacySettings = PrivacySettings()
     # Shows that a browser belongs to whoever started a local server.
-    token: str = field(default_factory=secrets.token_urlsafe, repr=False)
+    token: str = Field(default_factory=secrets.token_urlsafe, repr=False)
 
     @classmethod
     def from_environment(cls, *, hosted: bool, host: str = "127.0.0.1") -> "Settings":
         # On a laptop, DATABASE_URL most likely belongs to some other project.
         provided = os.environ.get("DATABASE_URL") if hosted else None
-        url = os.environ.get("LINLENS_DATABASE_URL") or provided or _default_database_url()
-        if "DYNO" in os.environ and url.startswith("sqlite"):
-            raise InputError(NO_DATABASE)
-        privacy = PrivacySettings.from_environment(hosted=hosted)
-        if not hosted:
-            return cls(False, url, host=host, privacy=privacy)
-        detected = _at_least("DYNO_RAM", SMALLEST_MB)  # set by Heroku's Python buildpack
-        memory = Memory(MB * _at_least("LINLENS_MEMORY_MB", SMALLEST_MB, detected))
-        redis_url = os.environ.get("REDIS_URL") or None
-        if redis_url and not redis_url.startswith(("redis://", "rediss://")):
-            raise InputError("REDIS_URL must start with redis:// or rediss://.")
-        return cls(
-            True,
-            url,
-            memory.limits,
-            host,
-            job_threads=_at_least("LINLENS_JOB_THREADS", 1, 2),
-            cache_bytes=memory.for_cache,
-            memory=memory,
-            redis_url=redis_url,
-            connections=_at_least("LINLENS_DB_CONNECTIONS", 1, cls.connections),
-            heartbeat_seconds=_at_least("LINLENS_HEARTBEAT_MS", 200, HOSTED_HEARTBEAT_MS) / 1000,
-            privacy=privacy,
+        settings = cls.read(
+            hosted=hosted,
+            host=host,
+            database_url=provided or _default_database_url(),
+            privacy=PrivacySettings.from_environment(hosted=hosted),
+            **(Hosting.read().settings if hosted else {}),
         )
+        if "DYNO" in os.environ and settings.database_url.startswith("sqlite"):
+            raise InputError(NO_DATABASE)
+        return settings
 
     @property
     def listens_everywhere(self) -> bool:
@@ -81,13 +96,6 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
-
-
-def _at_least(name: str, least: int, default: int | None = None) -> int:
-    text = os.environ.get(name, "").strip() or str(default or least)
-    if not text.isdecimal() or int(text) < least:
-        raise InputError(f"{name} must be a whole number, {least} or more.")
-    return int(text)
 
 
 def _default_database_url() -> str:

@@ -80,11 +80,9 @@ def frame() -> Component:
 
 
 def _offered(page: Page, view: View) -> bool:
-    if page.needs == "run":
-        if not view.run_id or (page.needs_fit and view.run.spec.scores):
-            return False
-        return page.tasks is None or view.run.spec.task in page.tasks
-    return page.needs == "nothing" or bool(view.table_id)
+    if page.shows == "run":
+        return bool(view.run_id) and view.run.spec.offers(*page.needs)
+    return page.shows == "nothing" or bool(view.table_id)
 
 
 def _status(page: Page, run: Run) -> Status | None:
@@ -126,7 +124,7 @@ def _content(view: View, path: str) -> Content:
     if page is None:
         raise InputError("There is no page at this address.")
     if not _offered(page, view):
-        suits = "does not apply to this run" if view.run_id else f"needs a {page.needs}"
+        suits = "does not apply to this run" if view.run_id else f"needs a {page.shows}"
         raise InputError(f"The {page.title} page {suits}.")
     return page.layout(view)
 

@@ -4,6 +4,7 @@
 """
 
 import json
+import math
 from functools import partial
 from pathlib import Path
 
@@ -71,6 +72,15 @@ def snapshot(run):
             remedies = "".join(f" [{remedy.label}]" for remedy in finding.remedies)
             entries[finding.check] += f": {finding.headline}{remedies}"
     return {k: float(f"{v:.7g}") if isinstance(v, float) else v for k, v in entries.items()}
+
+
+def differences(one, other):
+    def same(a, b):
+        numbers = isinstance(a, float) and isinstance(b, float)
+        return math.isclose(a, b, rel_tol=1e-4, abs_tol=1e-6) if numbers else a == b
+
+    pairs = {place: (one.get(place), other.get(place)) for place in one | other}
+    return {place: pair for place, pair in pairs.items() if not same(*pair)}
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from core.findings import Judgement, Topic
 from core.fitting.fit import Fit
-from core.spec import Task
+from core.methods import Need
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,6 @@ class Check:
     id: str
     title: str  # the fault as a short noun phrase, such as "Uneven spread"
     topic: Topic  # the page that shows its evidence
-    tasks: tuple[Task, ...]
+    needs: tuple[Need, ...]  # without one of these, it does not apply
     explanation: str  # the question it asks, in one line
     run: Callable[[Fit], Judgement]

@@ -8,7 +8,7 @@ from core.checks.check import Check
 from core.checks.collinearity.measure import dependence
 from core.evidence import Metric
 from core.findings import Judgement
-from core.fitting.fit import Fit, chose_penalty, lacks_rows
+from core.fitting.fit import Fit
 from core.fitting.statistics import conditions
 from core.inference.collinearity import Conditions
 from core.terms.design import TermGroup, source_columns
@@ -43,13 +43,11 @@ def _run(fit: Fit) -> Judgement:
 
 def _singular(fit: Fit) -> Judgement:
     """A note, because the collinearity check reports the cause."""
-    owners = () if lacks_rows(fit) else tuple(fit.design.term_groups[t] for t in fit.aliased)
+    owners = () if fit.lacks_rows else tuple(fit.design.term_groups[t] for t in fit.aliased)
     cause = "there are more coefficients than rows"
     if owners:
         cause = f"other terms determine {listing([fit.design.terms[t] for t in fit.aliased])}"
-    remedy = (
-        "The penalty makes the answer unique." if fit.spec.penalty_kind else "See Collinearity."
-    )
+    remedy = "The penalty makes the answer unique." if fit.method.penalty else "See Collinearity."
     return Judgement(
         status="note",
         headline=f"The condition number is infinite, because {cause}.",
@@ -75,12 +73,12 @@ def _dependent(fit: Fit, measured: Conditions) -> Judgement:
         )
     severe = measured.standardised >= SEVERE
     effect = "Enough digits remain for every number shown."
-    if chose_penalty(fit):
+    if fit.chose_penalty:
         effect = "The penalty steadies the fit against this."
     elif severe:
         effect = "Changes in the last digits of the data can visibly move the coefficients."
     # Dependence between columns is the collinearity check's problem, not a second one.
-    own_problem = severe and not clusters and not chose_penalty(fit)
+    own_problem = severe and not clusters and not fit.chose_penalty
     return Judgement(
         status="problem" if own_problem else "note",
         headline=f"{cause} can cost about {_digits(measured.standardised)} of {DIGITS} digits, "
@@ -105,7 +103,7 @@ def _most_tangled(fit: Fit) -> tuple[TermGroup, ...]:
 
 def _units(fit: Fit, measured: Conditions) -> Judgement:
     terms, owners = fit.design.terms, fit.design.term_groups
-    means = np.abs(np.average(fit.matrix, axis=0, weights=fit.cases.weights))
+    means = np.abs(fit.cases.weights_or_ones @ fit.matrix / fit.cases.weights_or_ones.sum())
     sizes = np.hypot(means, fit.spreads)
     if measured.belsley / measured.standardised > measured.raw / measured.belsley:
         culprit = int(np.argmax(means / np.where(fit.spreads > 0, fit.spreads, np.inf)))
@@ -151,7 +149,7 @@ CHECK = Check(
     id="conditioning",
     title="Poor conditioning",
     topic="collinearity",
-    tasks=("regression", "binary", "multiclass"),
+    needs=("refit",),
     explanation="How many digits can rounding cost, and are units or dependence to blame?",
     run=_run,
 )

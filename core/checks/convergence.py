@@ -23,7 +23,7 @@ def _run(fit: Fit) -> Judgement:
     solution = fit.trained.solution
     short = [f.replace("_", " ") for f, tuned in fit.tuned.items() if not tuned.path.converged]
     status: Status = "note"
-    if solution.stop == "diverged" and (fit.separation or fit.spec.task == "multiclass"):
+    if solution.stop == "diverged" and (fit.separation or solution.intercepts is not None):
         headline = "The solver has no finite answer to reach, because the classes are separated"
         meaning = "More steps would not help: see Separation."
     elif solution.stop == "diverged" or (
@@ -91,7 +91,7 @@ CHECK = Check(
     id="convergence",
     title="Solver trouble",
     topic="models",
-    tasks=("regression", "binary", "multiclass"),
+    needs=("refit",),
     explanation="Did the solver reach the best fit?",
     run=_run,
 )

@@ -17,7 +17,7 @@ from core.data.sampling import sample_rows
 from core.evidence import Table
 from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit
-from core.solvers.squared_error.least_squares import least_squares
+from core.models.estimator import train_plain
 from core.wording import count, number, p_value, percent
 
 # L-moment ratios. The floors are those of Student's t with 8 df and of a gamma with shape 10; the
@@ -32,22 +32,19 @@ REMEDY_ROWS = 5_000
 
 def run(fit: Fit) -> Judgement:
     fit = without_huber(fit)
-    solved, inference, total = fit.plain.least_squares, fit.inference, len(fit.cases)
-    if solved is None or inference is None:
-        return Judgement(status="not_applicable", headline="Does not apply to classes.")
-    if inference.df_residual < max(MIN_SPARE_ROWS, MIN_SPARE_SHARE * total):
+    working, total = fit.working, len(fit.cases)
+    if working.df < max(MIN_SPARE_ROWS, MIN_SPARE_SHARE * total):
         size = f"{count(total, 'row')} for {count(fit.matrix.shape[1], 'term')}"
         return Judgement(status="inconclusive", headline=f"Too few rows to tell: {size}.")
-    if solved.perfect:
+    if working.exact:
         exact = "The fit is exact, so there are no errors to examine."
         return Judgement(status="not_applicable", headline=exact)
     rows = sample_rows(total, MAX_ROWS, fit.spec.seed)
-    rows = rows[inference.leverage[rows] < 1]
-    weights = 1.0 if fit.cases.weights is None else fit.cases.weights[rows]
-    errors = solved.residuals[rows] * np.sqrt(weights / (1 - inference.leverage[rows]))
+    rows = rows[working.leverage[rows] < 1]
+    errors = working.standardised[rows]
     errors = (errors - errors.mean()) / (errors.std() or 1)
     shape, cause = tails(errors), ""
-    status: Status = "ok" if inference.df_residual >= ROWS_TO_PASS else "inconclusive"
+    status: Status = "ok" if working.df >= ROWS_TO_PASS else "inconclusive"
     beyond = f"{percent(np.mean(np.abs(errors) > ndtri(0.995)))} fall outside a 99% interval"
     if _departs(shape, VISIBLE):
         cause = _cause(fit)
@@ -172,10 +169,9 @@ def _remedies(fit: Fit, rows: Ints) -> tuple[Remedy, ...]:
         return ()
     spec = fit.spec.revise(target_transform="log" if lowest > 0 else "log1p")
     rows = rows[sample_rows(len(rows), REMEDY_ROWS, spec.seed)]
-    cases = fit.cases.take(rows).under(spec)
-    trial = least_squares(fit.matrix[rows], cases.response, cases.weights, intercept=spec.intercept)
-    errors = trial.residuals * (1 if cases.weights is None else np.sqrt(cases.weights))
-    if _departs(tails(errors), VISIBLE):
+    data = fit.data.take(rows).under(spec)
+    trial = train_plain(data).working
+    if trial is None or _departs(tails(trial.residuals), VISIBLE):
         return ()
     return (Remedy(label=f"Model the log of {spec.target}", spec=spec),)
 
@@ -184,7 +180,7 @@ CHECK = Check(
     id="heavy_tails",
     title="Heavy tails",
     topic="residuals",
-    tasks=("regression",),
+    needs=("least_squares",),
     explanation="Are large errors as rare, and as evenly split, as prediction intervals assume?",
     run=run,
 )

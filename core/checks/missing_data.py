@@ -158,7 +158,7 @@ CHECK = Check(
     id="missing_data",
     title="Missing data",
     topic="data",
-    tasks=("regression", "binary", "multiclass"),
+    needs=(),
     explanation="Were rows lost to empty cells, and do they differ from the rest?",
     run=_run,
 )

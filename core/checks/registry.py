@@ -5,9 +5,11 @@ from importlib import import_module
 
 from core.checks.check import Check
 from core.checks.common.cloud import with_row_labels
-from core.findings import BY_URGENCY, Finding, Judgement
+from core.findings import BY_URGENCY, Finding, Judgement, Remedy
 from core.fitting.fit import Fit
+from core.methods import Need
 from core.progress import Progress
+from core.spec import OPTIONS
 
 # The module of each check. Findings that are equally urgent keep this order.
 MODULES = (
@@ -35,14 +37,6 @@ MODULES = (
 )
 CHECKS: tuple[Check, ...] = tuple(import_module(f"core.checks.{name}").CHECK for name in MODULES)
 
-ON_GIVEN_SCORES = (
-    "funnel",
-    "curvature",
-    "heavy_tails",
-    "missing_data",
-    "miscalibration",
-    "imbalance",
-)
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +44,9 @@ log = logging.getLogger(__name__)
 def run_checks(fit: Fit, progress: Progress) -> tuple[Finding, ...]:
     """Return one finding per check, the most important first."""
     findings = []
-    # Checks that share an id ask one question of different tasks.
+    # Checks that share an id ask one question of different targets.
     checks = {check.id: check for check in CHECKS}
-    checks |= {check.id: check for check in CHECKS if fit.spec.task in check.tasks}
+    checks |= {check.id: check for check in CHECKS if _lacking(check, fit) <= {"refit"}}
     for done, check in enumerate(checks.values()):
         progress(done / len(checks), f"Checking for {check.title.lower()}")
         judgement = dict(_judge(check, fit))
@@ -70,18 +64,28 @@ def run_checks(fit: Fit, progress: Progress) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda f: (BY_URGENCY.index(f.status), -f.importance)))
 
 
+def _lacking(check: Check, fit: Fit) -> set[Need]:
+    return set(check.needs) - fit.method.offers
+
+
 def _judge(check: Check, fit: Fit) -> Judgement:
-    if fit.spec.task not in check.tasks:
-        return Judgement(status="not_applicable", headline="Does not apply to this kind of target.")
-    if fit.spec.scores and check.id not in ON_GIVEN_SCORES:
-        return Judgement(status="not_applicable", headline="Needs a model that linlens has fitted.")
+    if lacking := _lacking(check, fit):
+        reason = "Does not apply to this kind of target."
+        if lacking == {"refit"}:
+            reason = "Needs a model that linlens has fitted."
+        return Judgement(status="not_applicable", headline=reason)
     try:
         judgement = check.run(fit)
-        # Given scores cannot be refitted, only recalibrated or cut at another threshold.
-        if fit.spec.scores and check.topic not in ("calibration", "imbalance"):
-            return judgement.replacing(remedies=())
-        return judgement
+        possible = [
+            r for r in judgement.remedies if "refit" in fit.method.offers or _fitless(fit, r)
+        ]
+        return judgement.replacing(remedies=possible)
     except Exception as error:  # one broken check must neither sink the run nor pass for "ok"
         # The exception's own text may quote cells, so only its type is logged.
         log.error("The %s check failed with %s", check.id, type(error).__name__)
         return Judgement(status="error", headline="This check failed to run, so it shows nothing.")
+
+
+def _fitless(fit: Fit, remedy: Remedy) -> bool:
+    """Whether it can be applied to a model that cannot be refitted."""
+    return all(OPTIONS[k].without_fit for k, value in remedy.spec if value != getattr(fit.spec, k))

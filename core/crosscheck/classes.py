@@ -8,7 +8,7 @@ from core.crosscheck import logistic, penalised
 from core.crosscheck.kind import Kind
 from core.crosscheck.ledger import ITERATIVE, Ledger
 from core.crosscheck.problem import Problem
-from core.fitting.class_models import binary_problems
+from core.models.output_codes import binary_problems
 from core.terms.model_data import ModelData
 
 TOLERANCE, MAX_ITERATIONS = 1e-10, 20_000
@@ -86,12 +86,12 @@ def _check_discriminant(ledger: Ledger, data: ModelData) -> None:
 
 
 def _check_code(ledger: Ledger, data: ModelData) -> None:
-    run, spec = ledger.run, data.cases.spec
+    run, spec = ledger.run, data.spec
     if run.predictor.code is None or spec.penalty == "cv":
         ledger.notes.append("Each classifier chose its own penalty, so only scores are compared.")
         return
-    refit = penalised.refit if spec.penalty_kind else logistic.refit
-    fits = [refit(own, data.matrix) for own in binary_problems(data, run.predictor.code)]
+    refit = penalised.refit if spec.method.penalty else logistic.refit
+    fits = [refit(own, data.matrix[:]) for own in binary_problems(data, run.predictor.code)]
     theirs = np.column_stack([np.full(len(data.cases), np.nan) if f is None else f for f in fits])
     ours = run.rows.fitted.ravel()
     ledger.compare(
@@ -104,6 +104,6 @@ def _check_code(ledger: Ledger, data: ModelData) -> None:
     )
 
 
-DISCRIMINANT = Kind(lambda spec: spec.model == "lda", _check_discriminant, None)
-CODE = Kind(lambda spec: spec.model in ("ovr", "ovo", "ecoc"), _check_code, None)
-SOFTMAX = Kind(lambda spec: spec.task == "multiclass", _check_softmax, None)
+DISCRIMINANT = Kind(_check_discriminant, None)
+CODE = Kind(_check_code, None)
+SOFTMAX = Kind(_check_softmax, None)

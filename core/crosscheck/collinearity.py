@@ -39,7 +39,7 @@ def check_collinearity(
             "not compared."
         )
         return
-    raw = problem.with_constant(data.matrix)
+    raw = problem.with_constant(data.matrix[:])
     # The triangular factor has the same singular values, and is small.
     triangle = np.linalg.qr(raw / np.linalg.norm(raw, axis=0), mode="r")
     condition = OLS(np.ones(len(triangle)), triangle, hasconst=False).fit().condition_number
@@ -64,7 +64,7 @@ def check_collinearity(
     ledger.compare(
         "VIF",
         "statsmodels",
-        [stored.gvif[group.name] for group in groups],
+        [(stored.gvif or {})[group.name] for group in groups],
         [np.linalg.det(correlation[block] @ inverse[block]) for block in blocks],
         lambda index: groups[index].name,
         tolerance=ROUNDINGS * EPSILON * float(np.linalg.cond(correlation)),

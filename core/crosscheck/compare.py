@@ -6,35 +6,35 @@ from importlib.metadata import version
 import numpy as np
 
 from core.crosscheck import classes, firth, least_squares, logistic, penalised, rebalanced
+from core.crosscheck.kind import Kind
 from core.crosscheck.ledger import Ledger
+from core.crosscheck.matrix import independent_data
 from core.crosscheck.result import CrossCheck, Library, TermEstimates
 from core.crosscheck.scores import check_held_out, check_scores
 from core.errors import InputError
 from core.progress import Progress, part, silent
 from core.run import Run
-from core.terms.model_data import ModelData
 from core.wording import count, listing
 
-# The first that covers a spec is used.
-KINDS = (
-    rebalanced.KIND,
-    firth.KIND,
-    classes.DISCRIMINANT,
-    classes.CODE,
-    classes.SOFTMAX,
-    least_squares.KIND,
-    logistic.KIND,
-    penalised.KIND,
-)
+# By the model's name: how it is checked without a penalty, and with one.
+KINDS: dict[str, tuple[Kind, ...]] = {
+    "ols": (least_squares.KIND, penalised.KIND),
+    "logistic": (logistic.KIND, penalised.KIND),
+    "firth": (firth.KIND,),
+    "softmax": (classes.SOFTMAX,),
+    "lda": (classes.DISCRIMINANT,),
+    **dict.fromkeys(("ovr", "ovo", "ecoc"), (classes.CODE,)),
+}
 
 
 def cross_check(run: Run, progress: Progress = silent) -> CrossCheck:
-    if run.spec.scores:
+    if not run.spec.offers("refit"):
         raise InputError("Given scores have no fit to cross-check.")
     progress(0, "Refitting in statsmodels and scikit-learn")
-    kind = next(kind for kind in KINDS if kind.covers(run.spec))
-    design = run.predictor.design
-    data = ModelData(run.fitted_cases, design, design.matrix(run.dataset.frame, run.rows.positions))
+    method = run.spec.method
+    kind = KINDS[method.name][-1 if method.penalty else 0]
+    kind = kind if run.spec.imbalance == "none" else rebalanced.KIND
+    data = independent_data(run.fitted_cases, run.predictor.design)
     ledger = Ledger(run)
     # The libraries warn of separation, short rank and slow convergence, which the notes cover.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):

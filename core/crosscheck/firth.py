@@ -32,4 +32,4 @@ def _check(ledger: Ledger, data: ModelData) -> None:
     )
 
 
-KIND = Kind(lambda spec: spec.model == "firth", _check, None)
+KIND = Kind(_check, None)

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 
 from core.arrays import Floats
 from core.crosscheck.ledger import Ledger
-from core.spec import ModelSpec
 from core.terms.model_data import ModelData
 
 
 @dataclass(frozen=True)
 class Kind:
-    covers: Callable[[ModelSpec], bool]
     check: Callable[[Ledger, ModelData], None]
     # Fits training rows in scikit-learn and gives the linear predictor for a held-out matrix,
     # or None where scikit-learn cannot be relied on. Absent for models that it does not have.

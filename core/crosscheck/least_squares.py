@@ -158,4 +158,4 @@ def _refit(training: ModelData, held_out: Floats) -> Floats:
     return problem.linear(_in_scikit_learn(problem), held_out)
 
 
-KIND = Kind(lambda spec: spec.task == "regression" and spec.penalty_kind is None, _check, _refit)
+KIND = Kind(_check, _refit)

@@ -33,7 +33,7 @@ def _check(ledger: Ledger, data: ModelData) -> None:
             )
             return
         overlap = np.flatnonzero(~separation.rows)
-        data = ModelData(cases.take(overlap), data.design, data.matrix[overlap])
+        data = data.take(overlap)
         ledger.notes.append(
             f"Under separation the other libraries are fitted to the {count(len(overlap), 'row')} "
             "whose classes overlap, which is the limit of the fit. Coefficients that diverge are "
@@ -83,8 +83,8 @@ def refit(training: ModelData, held_out: Floats) -> Floats | None:
         problem = Problem.of(training)
         return problem.linear(_in_scikit_learn(problem), held_out)
     problem = Problem.of(training, penalised=True)
-    ridge = in_scikit_learn(problem, 1 / len(cases), 0.0, binary=True)
+    ridge = in_scikit_learn(problem, 1 / len(cases), 0.0)
     return problem.linear(ridge.parameters, held_out) if ridge.converged else None
 
 
-KIND = Kind(lambda spec: spec.task == "binary" and spec.penalty_kind is None, _check, refit)
+KIND = Kind(_check, refit)

@@ -17,11 +17,10 @@ MAX_STATSMODELS_TERMS = 200  # its coordinate descent takes minutes beyond this
 def _check(ledger: Ledger, data: ModelData) -> None:
     problem, run = Problem.of(data, penalised=True), ledger.run
     penalty, l1_ratio = run.predictor.penalty or 0.0, run.predictor.l1_ratio or 0.0
-    binary = bool(data.cases.classes)
-    found = in_scikit_learn(problem, penalty, l1_ratio, binary=binary).parameters
+    found = in_scikit_learn(problem, penalty, l1_ratio).parameters
     answers: dict[Library, Floats] = {"scikit-learn": found}
     if len(problem.scale) <= MAX_STATSMODELS_TERMS:
-        answers["statsmodels"] = in_statsmodels(problem, found, penalty, l1_ratio, binary=binary)
+        answers["statsmodels"] = in_statsmodels(problem, found, penalty, l1_ratio)
         ledger.notes.append(
             "statsmodels starts from scikit-learn's answer, as its own solver stops early."
         )
@@ -37,9 +36,8 @@ def _check(ledger: Ledger, data: ModelData) -> None:
 def _compare_minimum(ledger: Ledger, problem: Problem, library: Library, theirs: Floats) -> None:
     run = ledger.run
     penalty, l1_ratio = run.predictor.penalty or 0.0, run.predictor.l1_ratio or 0.0
-    binary = bool(run.predictor.classes)
     ours = problem.standardised(ledger.stored("estimate"))
-    own, other = (objective(problem, b, penalty, l1_ratio, binary=binary) for b in (ours, theirs))
+    own, other = (objective(problem, b, penalty, l1_ratio) for b in (ours, theirs))
     largest = np.abs(theirs[problem.intercept :]).max(initial=NEAR_ZERO * problem.target_spread)
     floor = problem.usual_sizes * largest / problem.target_spread
 
@@ -52,8 +50,9 @@ def _compare_minimum(ledger: Ledger, problem: Problem, library: Library, theirs:
         )
     else:
         ledger.coefficients(library, problem.original(theirs), floor, ITERATIVE)
-    fitted, usual = exog @ theirs, 1.0 if binary else problem.target_spread
-    name = "Fitted log-odds" if binary else "Fitted values"
+    fitted, name, usual = exog @ theirs, "Fitted log-odds", 1.0
+    if problem.family.quadratic:
+        name, usual = "Fitted values", problem.target_spread
     ledger.compare(
         name, library, run.rows.fitted, fitted, ledger.row, floor=usual, tolerance=ITERATIVE
     )
@@ -81,7 +80,7 @@ def _check_statistics(ledger: Ledger, problem: Problem) -> None:
     y, weights = problem.y, problem.weights
     if ledger.run.spec.recalibration:
         return
-    if ledger.run.predictor.classes:
+    if not problem.family.quadratic:
         likelihood = weights @ Logit(y, fitted).loglikeobs(np.ones(1))
         ledger.compare(
             "Log-likelihood", "statsmodels", stored.log_likelihood, likelihood, floor=1.0
@@ -97,10 +96,10 @@ def _check_statistics(ledger: Ledger, problem: Problem) -> None:
 
 
 def refit(training: ModelData, held_out: Floats) -> Floats | None:
-    problem, spec = Problem.of(training, penalised=True), training.cases.spec
-    penalty, binary = float(spec.penalty or 0.0), bool(training.cases.classes)
-    found = in_scikit_learn(problem, penalty, spec.l1_ratio or 0.0, binary=binary)
+    problem, spec = Problem.of(training, penalised=True), training.spec
+    penalty = float(spec.penalty or 0.0)
+    found = in_scikit_learn(problem, penalty, spec.l1_ratio or 0.0)
     return problem.linear(found.parameters, held_out) if found.converged else None
 
 
-KIND = Kind(lambda spec: spec.penalty_kind is not None, _check, refit)
+KIND = Kind(_check, refit)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_expit
 
 from core.arrays import Floats
 from core.crosscheck.problem import Problem
@@ -22,25 +21,23 @@ class Minimum:
     converged: bool
 
 
-def objective(
-    problem: Problem, parameters: Floats, penalty: float, l1_ratio: float, *, binary: bool
-) -> float:
+def objective(problem: Problem, parameters: Floats, penalty: float, l1_ratio: float) -> float:
     linear, slopes = (
         problem.with_constant(problem.columns) @ parameters,
         parameters[problem.intercept :],
     )
-    losses = -log_expit((2 * problem.y - 1) * linear) if binary else (problem.y - linear) ** 2 / 2
+    losses = problem.family.unit_deviance(problem.y, linear) / 2
     size = l1_ratio * np.abs(slopes).sum() + (1 - l1_ratio) / 2 * slopes @ slopes
     return float(np.average(losses, weights=problem.weights) + penalty * size)
 
 
-def in_scikit_learn(problem: Problem, penalty: float, l1_ratio: float, *, binary: bool) -> Minimum:
+def in_scikit_learn(problem: Problem, penalty: float, l1_ratio: float) -> Minimum:
     from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge
 
     rows, terms = problem.columns.shape
     passes = int(np.clip(WORK // (rows * max(terms, 1)), MIN_PASSES, MAX_PASSES))
     options = {"fit_intercept": problem.intercept, "max_iter": passes, "tol": TOLERANCE}
-    if binary:
+    if logistic := not problem.family.quadratic:
         solver = "newton-cholesky" if terms <= MAX_NEWTON_TERMS else "newton-cg"
         if l1_ratio:
             solver, options["tol"] = "saga", SAGA_TOLERANCE
@@ -55,16 +52,14 @@ def in_scikit_learn(problem: Problem, penalty: float, l1_ratio: float, *, binary
         model = Ridge(rows * penalty, fit_intercept=problem.intercept, solver="svd")
     model.fit(problem.columns, problem.y, problem.weights / problem.weights.mean())
     parameters = np.append(np.ravel(model.intercept_)[: problem.intercept], model.coef_)
-    if binary and problem.intercept and not model.coef_.any():
+    if logistic and problem.intercept and not model.coef_.any():
         # saga stops once the slopes are still, wherever the intercept has got to.
         rate = np.average(problem.y, weights=problem.weights)
         parameters[0] = np.log(rate / (1 - rate))
     return Minimum(parameters, model.n_iter_ is None or bool(np.max(model.n_iter_) < passes))
 
 
-def in_statsmodels(
-    problem: Problem, start: Floats, penalty: float, l1_ratio: float, *, binary: bool
-) -> Floats:
+def in_statsmodels(problem: Problem, start: Floats, penalty: float, l1_ratio: float) -> Floats:
     from statsmodels.base.elastic_net import fit_elasticnet
     from statsmodels.genmod.families import Binomial
     from statsmodels.genmod.generalized_linear_model import GLM
@@ -75,7 +70,7 @@ def in_statsmodels(
     penalties = np.append(np.zeros(int(problem.intercept)), np.full(len(problem.scale), penalty))
     options = {"alpha": penalties, "L1_wt": l1_ratio, "maxiter": STATSMODELS_SWEEPS}
     options |= {"start_params": start.copy(), "zero_tol": 0.0}
-    if binary:
+    if not problem.family.quadratic:
         model = GLM(problem.y, exog, Binomial(), var_weights=weights)
         return np.asarray(fit_elasticnet(model, **options).params)
     root = np.sqrt(weights)

@@ -12,6 +12,7 @@ import numpy as np
 
 from core.arrays import Bools, Floats
 from core.crosscheck.ledger import EXACT
+from core.families.family import Family
 from core.terms.model_data import ModelData
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -30,10 +31,11 @@ class Problem:
     y: Floats
     weights: Floats
     intercept: bool
+    family: Family
 
     @classmethod
     def of(cls, data: ModelData, *, penalised: bool = False) -> Self:
-        cases, matrix = data.cases, data.matrix
+        cases, matrix = data.cases, data.matrix[:]
         weights = cases.weights_or_ones
         mean = matrix[0] + np.average(matrix - matrix[0], axis=0, weights=weights)
         centre = mean if cases.spec.intercept else np.zeros_like(mean)
@@ -44,7 +46,9 @@ class Problem:
             scale = np.ptp(matrix, axis=0)
         scale = np.where(scale > 0, scale, 1.0)
         columns = (matrix - centre) / scale
-        return cls(columns, centre, scale, cases.response, weights, cases.spec.intercept)
+        return cls(
+            columns, centre, scale, cases.response, weights, cases.spec.intercept, cases.family
+        )
 
     def with_constant(self, columns: Floats) -> Floats:
         return np.column_stack([np.ones(len(columns)), columns]) if self.intercept else columns

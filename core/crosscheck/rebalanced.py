@@ -12,12 +12,10 @@ from core.terms.model_data import ModelData
 def _check(ledger: Ledger, data: ModelData) -> None:
     predictor = ledger.run.predictor
     refit = penalised.refit if predictor.penalty else logistic.refit
-    fixed = data.cases.revised(penalty=predictor.penalty, l1_ratio=predictor.l1_ratio)
-    data = ModelData(fixed, data.design, data.matrix)
+    data = data.under(data.spec.revise(penalty=predictor.penalty, l1_ratio=predictor.l1_ratio))
     log_odds = []
     for balanced in rebalanced(data):
-        known = fixed.spec.task == "binary" and fixed.spec.model not in ("firth", "lda")
-        linear = refit(balanced, data.matrix) if known else None
+        linear = refit(balanced, data.matrix[:]) if data.spec.method.name == "logistic" else None
         if linear is None:
             ledger.notes.append("scikit-learn cannot repeat this fit, so only scores are compared.")
             return
@@ -30,4 +28,4 @@ def _check(ledger: Ledger, data: ModelData) -> None:
     )
 
 
-KIND = Kind(lambda spec: spec.imbalance != "none", _check, None)
+KIND = Kind(_check, None)

@@ -1,11 +1,11 @@
 """Scores and out-of-fold predictions, which every kind of model has."""
 
 import numpy as np
-from scipy.special import expit
 
 from core.arrays import Floats
 from core.crosscheck.kind import Kind
 from core.crosscheck.ledger import ITERATIVE, NEAR_ZERO, Ledger
+from core.crosscheck.matrix import independent_data, model_matrix
 from core.data.folds import make_folds
 from core.data.transforms import outcome_of, smearing
 from core.fitting.screening import learn_design
@@ -36,13 +36,13 @@ def check_scores(ledger: Ledger, data: ModelData) -> None:
         run.rows.held_out,
         {"sample_weight": run.scored.weights},
     )
-    if run.spec.task == "multiclass":
+    if held_out.ndim == 2:
         given = held_out[np.arange(len(y)), y.astype(int)].clip(SMALLEST_PROBABILITY)
         theirs = {
             "log_loss": metrics.log_loss(np.ones(len(y)), given, labels=[0, 1], **weighted),
             "macro_f1": metrics.f1_score(y, held_out.argmax(axis=1), average="macro", **weighted),
         }
-    elif data.cases.classes:
+    elif run.spec.offers("probability"):
         fitted, stored = run.predictor.expected(run.rows.fitted), run.statistics
         auc = metrics.roc_auc_score(run.rows.outcome, fitted, sample_weight=run.rows.weights)
         ledger.compare("AUC", "scikit-learn", stored.auc, auc)
@@ -72,13 +72,13 @@ def check_scores(ledger: Ledger, data: ModelData) -> None:
 
 def check_held_out(ledger: Ledger, data: ModelData, kind: Kind, progress: Progress) -> None:
     """Refit on the run's own folds, and compare each row's prediction."""
-    if data.cases.spec.penalty == "cv":
+    if data.spec.penalty == "cv":
         ledger.notes.append(
             "The folds were not refitted, because each chose its own penalty. The out-of-fold "
             "scores are recomputed from the stored predictions."
         )
         return
-    if kind.refit is None or data.cases.spec.recalibration or data.cases.spec.reweighting:
+    if kind.refit is None or data.spec.recalibration or data.spec.reweighting:
         ledger.notes.append(
             "The libraries have no such procedure to repeat on the folds. The out-of-fold scores "
             "are recomputed from the stored predictions."
@@ -89,8 +89,11 @@ def check_held_out(ledger: Ledger, data: ModelData, kind: Kind, progress: Progre
     skipped = 0
     for done, split in enumerate(partition):
         progress(done / len(partition.folds), "Refitting the folds")
-        training, held_out = split.training(), split.held_out()
-        linear = kind.refit(training, np.vstack([training.matrix, held_out]))
+        training = independent_data(data.cases.take(split.training_rows), split.design)
+        held_out = model_matrix(
+            training.cases, split.design, data.cases.positions[split.held_out_rows]
+        )
+        linear = kind.refit(training, np.vstack([training.matrix[:], held_out]))
         if linear is None:
             skipped += 1
         else:
@@ -110,16 +113,14 @@ def check_held_out(ledger: Ledger, data: ModelData, kind: Kind, progress: Progre
         ours,
         theirs,
         ledger.row,
-        floor=1.0 if data.cases.classes else float(data.cases.outcome.std()),
-        tolerance=ITERATIVE if data.cases.spec.penalty_kind else 0.0,
+        floor=data.cases.family.dispersion or float(data.cases.outcome.std()),
+        tolerance=ITERATIVE if data.spec.method.penalty else 0.0,
     )
 
 
 def _expected(training: ModelData, fitted: Floats, linear: Floats) -> Floats:
     cases = training.cases
-    if cases.classes:
-        return np.asarray(expit(linear))
     if not cases.spec.transformed:
-        return linear
+        return cases.family.mean(linear)
     offsets = smearing(cases.response - fitted, cases.weights, cases.spec)
     return np.asarray(np.mean([outcome_of(linear + e, cases.spec) for e in offsets], axis=0))

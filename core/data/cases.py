@@ -9,7 +9,9 @@ import pandas as pd
 
 from core.arrays import Floats, Ints
 from core.data.dataset import Dataset
-from core.data.transforms import response_of
+from core.data.sampling import sample_rows
+from core.data.transforms import response_name, response_of
+from core.families.family import Family, Words
 from core.spec import ModelSpec
 
 
@@ -30,6 +32,20 @@ class Cases:
     @property
     def features(self) -> tuple[str, ...]:
         return self.spec.features or ()
+
+    @property
+    def family(self) -> Family:
+        return self.spec.method.family
+
+    @property
+    def words(self) -> Words:
+        """The family's words, about this target."""
+        names = {
+            "response": response_name(self.spec),
+            "positive": self.spec.positive or "a class",
+            "Residual": "Residual" if self.weights is None else "Weighted residual",
+        }
+        return Words(*(text.format_map(names) for text in self.family.words))
 
     @cached_property
     def response(self) -> Floats:
@@ -97,8 +113,18 @@ class Cases:
     def revised(self, **changes: Any) -> Self:
         return self.under(self.spec.revise(**changes))
 
+    @cached_property
+    def strata(self) -> list[Ints]:
+        """The cases of each class; without classes, all of them as one."""
+        members = [np.flatnonzero(self.outcome == label) for label in range(len(self.classes))]
+        return members or [np.arange(len(self))]
+
     def smallest_class(self) -> int:
-        """Rows in the rarest class; all rows for regression."""
-        if not self.classes:
-            return len(self)
-        return int(np.bincount(self.outcome.astype(np.int64), minlength=len(self.classes)).min())
+        return min(map(len, self.strata))
+
+    def sample(self, most: int) -> Ints:
+        """A seeded sample of about this many cases, in which a rare class keeps its rows."""
+        if len(self) <= most:
+            return np.arange(len(self))
+        share, seed = most // len(self.strata), self.spec.seed
+        return np.sort(np.concatenate([s[sample_rows(len(s), share, seed)] for s in self.strata]))

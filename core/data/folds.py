@@ -92,9 +92,7 @@ def _grouped(cases: Cases, clusters: Ints, wanted: int) -> Folds:
             f"Leaving one group out is limited to {MAX_LEAVE_ONE_OUT:,} groups.", "folds"
         )
     keys = [np.random.default_rng(cases.spec.seed).random(len(sizes)), -sizes]
-    if cases.classes:
-        rarest = np.bincount(cases.outcome.astype(np.int64)).argmin()
-        keys.append(-np.bincount(clusters, cases.outcome == rarest))
+    keys.append(-np.bincount(clusters[min(cases.strata, key=len)], minlength=len(sizes)))
     # Dealt back and forth from the largest down, which evens out the sizes and the rare class.
     turn = np.arange(len(sizes)) % (2 * count)
     fold_of = np.empty(len(sizes), dtype=np.int64)
@@ -107,7 +105,7 @@ def _out_of_time(cases: Cases, wanted: int) -> Folds:
     column, earlier_rows = cases.spec.order_by or "file order", cases.earlier_rows()
     blocks = earlier_rows * (wanted + 1) // len(cases)
     # Learning starts once there are rows of every class, and enough to fit the model.
-    starts = [blocks[cases.outcome == label].min() for label in range(len(cases.classes))]
+    starts = [blocks[members].min() for members in cases.strata]
     needed = min(2 * (len(cases.features) + 1), len(cases) // 2)
     first = max([np.sort(blocks)[needed - 1], *starts])
     ids = np.unique(np.maximum(blocks, first), return_inverse=True)[1] + NEVER_HELD_OUT

@@ -9,7 +9,7 @@ from core.arrays import Floats
 from core.data.cells import label_of, present
 from core.data.dataset import Dataset
 from core.errors import InputError
-from core.spec import Task
+from core.families.family import Task
 from core.wording import listing
 
 POSITIVE_WORDS = ("1", "true", "yes")

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from core.data.transforms import response_name
 from core.evidence import Bars, Guide, Series
 from core.findings import Finding
 from core.fitting.coefficients import Coefficient
 from core.run import Run
 from core.terms.encoders import CategoryEncoder
+from core.titles import ERROR_TITLES
 from core.wording import count, listing
 
 MAX_TERMS = 30
@@ -31,7 +31,7 @@ HARM_TO_INTERVALS = {
 
 def caveats(run: Run) -> list[tuple[Finding, str]]:
     """The run's problems that bear on its coefficients, each with a sentence on how."""
-    harms = HARM_TO_ESTIMATES | (HARM_TO_INTERVALS if run.coefficients[0].se is not None else {})
+    harms = HARM_TO_ESTIMATES | (HARM_TO_INTERVALS if run.spec.method.covariance else {})
     return [
         (finding, f"{finding.title}: {harms[finding.check]}.")
         for finding in run.findings
@@ -42,7 +42,7 @@ def caveats(run: Run) -> list[tuple[Finding, str]]:
 def how_to_read(run: Run) -> str:
     """Where the intervals come from, and what each class and level is measured from."""
     text = _inference(run)
-    if run.spec.task == "multiclass" and run.predictor.outputs[0] is None:
+    if run.spec.offers("class_probabilities") and run.predictor.outputs[0] is None:
         text += f" Each class is compared with {run.predictor.classes[0]}."
     levels = [
         f"{encoder.column}={encoder.levels[0]}"
@@ -56,16 +56,15 @@ def how_to_read(run: Run) -> str:
 
 def _inference(run: Run) -> str:
     spec = run.spec
-    if spec.penalty_kind:
+    if spec.method.penalty:
         return "A penalty shrinks the estimates on purpose, so they have no errors or p-values."
-    if spec.model in ("lda", "ovr", "ovo", "ecoc"):
+    if not spec.method.model.standard_errors:
         return "This model has no standard errors or p-values."
     if spec.imbalance != "none":
         return "Rebalancing reweights the rows, so the usual errors and p-values do not apply."
     if spec.robust:
-        kind = "Newey-West" if spec.errors == "newey_west" else "HC3"
-        return f"Intervals and p-values use the {kind} error."
-    if run.predictor.classes:
+        return f"Intervals and p-values use the {ERROR_TITLES[spec.covariance]} error."
+    if spec.method.family.dispersion:
         return "Intervals and p-values are Wald's."
     return "Intervals and p-values use the standard error."
 
@@ -81,9 +80,7 @@ def coefficient_plot(run: Run, *, standardised: bool) -> Bars | None:
         return None
     scale = np.array([c.spread if standardised else 1.0 for c in shown])
     estimate, low, high = np.array([[c.estimate, c.low, c.high] for c in shown], float).T * scale
-    outcome = response_name(run.spec)
-    if run.predictor.classes:
-        outcome = f"the log-odds of {run.spec.positive or 'a class'}"
+    outcome = run.cases.words.linear
     reading = "Lines are 95% intervals." if np.isfinite(low).any() else "This fit has no intervals."
     if not standardised:
         reading += " Sizes depend on the units; the order is by standardised size."

@@ -48,7 +48,7 @@ def _plot(before: Run, after: Run, name: str) -> Plot:
         return Curve.model_validate({"name": label, "x": x, "y": y, "style": style})
 
     curves = [curve("Before", before, rows), curve("After", after, rows)]
-    show = percent if sample.classes else number
+    show = percent if spec.offers("probability") else number
     old, new = (f"{show(c.y.min())} to {show(c.y.max())}" for c in curves)
     title = f"Across {name}, the average prediction runs from {new}; before, from {old}"
     pairs = [pair for pair in new_pairs(before.spec, spec) if name in pair]
@@ -60,7 +60,7 @@ def _plot(before: Run, after: Run, name: str) -> Plot:
             fixed[partner] = frame[partner].array.take(np.full(len(rows), row))
             shown = number(value) if isinstance(value, float) else value
             curves.append(curve(f"After, {partner} = {shown}", after, fixed))
-    outcome = f"chance of {spec.target} = {spec.positive}" if sample.classes else spec.target
+    outcome = f"chance of {spec.target} = {spec.positive}" if spec.positive else spec.target
     return Plot(
         title=title,
         reading=f"The average prediction when {name} is set to each value and the rest stay put.",

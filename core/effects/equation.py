@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.data.transforms import response_name, transformed_name
+from core.data.transforms import transformed_name
 from core.fitting.coefficients import Coefficient
 from core.models.predictor import Predictor
 from core.models.recalibration import Platt
@@ -19,8 +19,10 @@ SPLINE = (
 
 
 def equation(run: Run) -> str | None:
-    """One line a term. None when there are several classes, or an estimate is not finite."""
-    if run.spec.task == "multiclass" or any(c.flag == "diverges" for c in run.coefficients):
+    """One line a term. It needs one fitted linear predictor, with finite estimates."""
+    if not run.spec.offers("working_fit", "refit") or any(
+        c.flag == "diverges" for c in run.coefficients
+    ):
         return None
     predictor, kept = run.predictor, [c for c in run.coefficients if c.estimate]
     digits = _digits(kept, float(run.rows.fitted.std()))
@@ -29,11 +31,11 @@ def equation(run: Run) -> str | None:
         + ("" if c.column is None else f" × {c.term}" if c.term == c.column else f" × [{c.term}]")
         for c in kept
     ]
-    left = response_name(run.spec)
-    if predictor.classes:
-        left = f"log-odds({left} = {run.spec.positive})"
+    left = run.cases.words.unit
+    if run.spec.positive:
+        left += f"({run.spec.target} = {run.spec.positive})"
     total = f"{left} = " + ("\n    ".join(parts).removeprefix("+ ") or "0")
-    way_back = _probability(predictor) if predictor.classes else _target(predictor, left)
+    way_back = _probability(predictor) if run.spec.positive else _target(predictor, left)
     blocks = [[total], way_back, _definitions(predictor.design)]
     return "\n\n".join("\n".join(lines) for lines in blocks if lines)
 

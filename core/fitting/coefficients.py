@@ -1,22 +1,16 @@
 """The coefficient table, with whatever uncertainty the model can honestly state."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit
 
-from core.arrays import Floats
 from core.fitting.fit import Fit
-from core.fitting.training import Trained
-from core.inference.covariance import NeweyWest, newey_west
-from core.inference.wald import Wald, basis_standard_errors, wald
+from core.inference.wald import Wald
+from core.methods import CovarianceKind
+from core.models.estimator import estimator_of, likelihood_of
 from core.records import Record
-from core.solvers.linalg.basis import factorise
-from core.solvers.multinomial.softmax import softmax_standard_errors
 
 INTERCEPT = "(Intercept)"
-SMALLEST_WEIGHT = 1e-300  # p(1 − p) underflows for rows predicted with certainty
 
 
 class Coefficient(Record):
@@ -45,135 +39,36 @@ class Coefficient(Record):
         return self.estimate * self.spread
 
 
-@dataclass(frozen=True)
-class Estimates:
-    """The unpenalised fit, intercept first. NaN where there is no finite or unique value."""
-
-    values: Floats
-    se: Floats  # classical
-    chosen_se: Floats  # of the kind that the spec asks for, behind every interval and test
-    df: float | None  # None for the normal distribution
-
-    @property
-    def test(self) -> Wald:
-        return wald(self.values, self.chosen_se, self.df)
-
-
-def plain_estimates(fit: Fit) -> Estimates:
-    """Under separation these are the limits: the fit to the rows that still overlap."""
-    solution, intercept = fit.plain.solution, fit.spec.intercept
-    if fit.inference is not None:
-        values = np.append(solution.intercept, solution.coefficients)
-        return _estimates(fit, fit.plain, values, fit.inference.se)
-    matrix, weights = fit.matrix, fit.cases.weights
-    undefined = np.full(matrix.shape[1] + 1, np.nan)
-    diverging = np.zeros(len(undefined), dtype=np.bool_)
-    if fit.separation is not None:
-        if fit.separation.complete:
-            return Estimates(undefined, undefined, undefined, None)
-        overlap = ~fit.separation.rows
-        matrix, weights = matrix[overlap], None if weights is None else weights[overlap]
-        diverging = np.append(fit.separation.intercept_diverges, fit.separation.diverging)
-    linear = matrix @ solution.coefficients + solution.intercept
-    basis = factorise(matrix, information_weights(linear, weights), intercept=intercept)
-    return _estimates(
-        fit,
-        fit.plain,
-        np.where(diverging, np.nan, np.append(solution.intercept, solution.coefficients)),
-        np.where(diverging, np.nan, basis_standard_errors(basis)),
-    )
-
-
-def _firth_estimates(fit: Fit) -> Estimates:
-    solution, weights = fit.trained.solution, information_weights(fit.linear, fit.cases.weights)
-    basis = factorise(fit.matrix, weights, intercept=fit.spec.intercept)
-    values = np.append(solution.intercept, solution.coefficients)
-    return _estimates(fit, fit.trained, values, basis_standard_errors(basis))
-
-
-def _estimates(fit: Fit, model: Trained, values: Floats, se: Floats) -> Estimates:
-    if fit.spec.errors == "newey_west":
-        lagged = _newey_west(fit, model)
-        return Estimates(values, se, np.where(np.isnan(se), np.nan, lagged.se), lagged.df)
-    if (inference := fit.inference) is None:
-        return Estimates(values, se, se, None)
-    return Estimates(values, se, inference.se_hc3 if fit.spec.robust else se, inference.df_residual)
-
-
-def _newey_west(fit: Fit, model: Trained) -> NeweyWest:
-    """From the model's own errors, which a later recalibration has no part in."""
-    weights = fit.cases.weights
-    if model.least_squares is not None:
-        errors, basis = model.least_squares.residuals, model.least_squares.basis
-    else:
-        linear = model.predictor.linear(fit.matrix)
-        errors, information = fit.response - expit(linear), information_weights(linear, weights)
-        basis = factorise(fit.matrix, information, intercept=fit.spec.intercept)
-    scores = errors if weights is None else errors * weights
-    return newey_west(fit.matrix, scores, basis, fit.cases.time_order)
-
-
-def information_weights(log_odds: Floats, weights: Floats | None) -> Floats:
-    """How much each row tells a logistic fit."""
-    variance = np.maximum(expit(log_odds) * expit(-log_odds), SMALLEST_WEIGHT)
-    return np.asarray(variance if weights is None else variance * weights)
+def plain_estimates(fit: Fit) -> Wald:
+    """Of the unpenalised fit, the intercept first, under the errors that the spec asks for."""
+    return likelihood_of(fit.spec).wald(fit.data, fit.plain, fit.spec.covariance)
 
 
 def coefficient_table(fit: Fit) -> tuple[Coefficient, ...]:
-    if fit.spec.task == "multiclass":
-        return _class_table(fit)
-    solution = fit.trained.solution
-    estimates = np.append(solution.intercept, solution.coefficients)
-    columns: dict[str, Floats] = {"estimate": estimates, "spread": np.append(np.nan, fit.spreads)}
-    flags: list[str | None] = [None] * len(estimates)
-    if fit.spec.has_intervals:
-        plain = fit.once(plain_estimates) if fit.spec.plain else _firth_estimates(fit)
-        if fit.spec.errors == "newey_west":
-            columns["se_newey_west"] = plain.chosen_se
-        test = plain.test
-        columns |= {"estimate": plain.values, "se": plain.se, "p_value": test.p_value}
-        columns |= {"low": test.low, "high": test.high}
-        if fit.inference is not None:
-            columns["se_hc3"] = fit.inference.se_hc3
-        for index in np.flatnonzero(np.isnan(plain.values)).tolist():
-            flags[index] = "diverges"
-        for index in fit.aliased:
-            flags[index + 1] = flags[index + 1] or "aliased"
-    return _rows(fit, columns, flags)
-
-
-def _class_table(fit: Fit) -> tuple[Coefficient, ...]:
-    solution, predictor = fit.trained.solution, fit.trained.predictor
-    estimates = np.vstack([np.asarray(solution.intercepts), solution.coefficients])
-    flags: list[str | None] = [None] * len(estimates)
-    columns = {"estimate": estimates}
-    if fit.spec.plain and fit.separated:
-        columns, flags = {"estimate": estimates * np.nan}, ["diverges"] * len(estimates)
-    elif fit.spec.plain:
-        se = softmax_standard_errors(
-            fit.matrix, solution, fit.cases.weights, intercept=fit.spec.intercept
-        )
-        test = wald(estimates, se, None)
-        columns |= {"se": se, "p_value": test.p_value, "low": test.low, "high": test.high}
-        flags = ["aliased" if term - 1 in fit.aliased else None for term in range(len(estimates))]
-    spread = {"spread": np.append(np.nan, fit.spreads)}
-    return tuple(
-        row
-        for place, output in enumerate(predictor.outputs)
-        if output is not None
-        for row in _rows(fit, {k: v[:, place] for k, v in columns.items()} | spread, flags, output)
-    )
-
-
-def _rows(
-    fit: Fit, columns: dict[str, Floats], flags: list[str | None], output: str | None = None
-) -> tuple[Coefficient, ...]:
-    terms = (INTERCEPT, *fit.design.terms)
+    columns = {"estimate": fit.trained.solution.parameters}
+    if kind := fit.method.covariance:
+        shown: dict[CovarianceKind, str] = {kind: f"se_{kind}", "classical": "se"}
+        if fit.spec.offers("dispersion"):
+            shown["hc3"] = "se_hc3"
+        tests = {each: estimator_of(fit.spec).wald(fit.data, fit.trained, each) for each in shown}
+        columns = {
+            name: getattr(tests[kind], name) for name in ("estimate", "low", "high", "p_value")
+        }
+        columns |= {name: tests[each].se for each, name in shown.items()}
+    terms, spreads = (INTERCEPT, *fit.design.terms), np.append(np.nan, fit.spreads)
     sources = (None, *(group.name for group in fit.design.term_groups))
-    return tuple(
-        Coefficient.model_validate(
-            {"term": terms[j], "column": sources[j], "flag": flags[j], "output": output}
-            | {name: float(values[j]) for name, values in columns.items()}
+    aliased = {term + 1 for term in fit.aliased if kind}
+
+    def row(term: int, output: str | None, *place: int) -> Coefficient:
+        values = {name: float(array[term, *place]) for name, array in columns.items()}
+        flag = (
+            "diverges" if np.isnan(values["estimate"]) else "aliased" if term in aliased else None
         )
-        for j in range(0 if fit.spec.intercept else 1, len(terms))
-    )
+        named = {"term": terms[term], "column": sources[term], "flag": flag, "output": output}
+        return Coefficient.model_validate(named | values | {"spread": float(spreads[term])})
+
+    listed = range(not fit.spec.intercept, len(terms))
+    if columns["estimate"].ndim == 1:
+        return tuple(row(term, None) for term in listed)
+    outputs = enumerate(fit.trained.predictor.outputs)
+    return tuple(row(term, name, k) for k, name in outputs if name is not None for term in listed)

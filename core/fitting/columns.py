@@ -45,11 +45,6 @@ def settle_columns(cases: Cases) -> ModelSpec:
     _check_settings(cases)
     for name, transform in spec.transforms.items():
         _check_log(cases, name, transform, "transforms")
-    if spec.transformed and cases.classes:
-        raise InputError(
-            f"Only a numeric target can be transformed, and {spec.target} has classes.",
-            "target_transform",
-        )
     if spec.transformed:
         _check_log(cases, spec.target, spec.target_transform or "log", "target_transform")
     if spec.rare_levels is None:

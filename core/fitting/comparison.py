@@ -1,28 +1,24 @@
 """The plain model and the three penalties side by side, on shared folds."""
 
-from dataclasses import dataclass
-from typing import Literal
-
 import numpy as np
 
 from core.arrays import Floats
 from core.data.folds import make_folds
 from core.data.sampling import sample_rows
 from core.errors import InputError
-from core.fitting.training import Trained, predictor_of, solution_of
-from core.fitting.validation import baseline_predictions, cross_validate, unpredicted
+from core.fitting.validation import baseline_predictions
+from core.methods import L1_RATIOS, PenaltyKind
 from core.metrics.losses import Difference
-from core.metrics.scoring import headline_loss, loss_change, row_losses
-from core.models.predictor import probabilities
+from core.metrics.scoring import headline_loss, loss_change, row_losses, unpredicted
+from core.models.estimator import inverse_link, likelihood_of
+from core.models.predictor import predictor_of
 from core.models.tuning import Tuned, standard_mix, tune
 from core.progress import Progress
 from core.records import Array, Record
-from core.spec import L1_RATIOS, PLAIN_MODELS, ModelName, PenaltyKind
-from core.terms.model_data import ModelData, Partition
+from core.solvers.solution import solution_of
+from core.terms.model_data import Partition
 
 MAX_PATH_TERMS = 200  # paths are kept for the terms that grow largest; a plot shows no more
-# Penalised fits of classes pass over the rows hundreds of times. Squared error needs one pass.
-MAX_CELLS = {"binary": 1_500_000, "multiclass": 300_000}
 MIN_ROWS, ROWS_PER_TERM, MIN_CLASS_ROWS = 5_000, 20, 300
 
 
@@ -43,7 +39,7 @@ class PenaltyPath(Record):
 class Candidate(Record):
     """A penalised candidate's loss is a tuning score: the same folds chose its penalty."""
 
-    model: ModelName | Literal["baseline"]
+    model: str  # in MODELS, or "baseline"
     loss: float | None  # None for a model with no finite fit
     penalty: float | None = None
     l1_ratio: float | None = None
@@ -53,23 +49,25 @@ class Candidate(Record):
 
 
 class Comparison(Record):
-    reference: ModelName  # the candidate that the others are compared with
-    candidates: tuple[Candidate, ...]
+    reference: str  # the candidate that the others are compared with
+    candidates: tuple[Candidate, ...]  # none for given scores
     rows: int  # fewer than the run's when a large table of classes is compared on a sample
 
 
 def compare(
     partition: Partition,
-    baseline: Floats,
     plain: Floats | None,
     tuned: dict[PenaltyKind, Tuned],
     spreads: Floats,
 ) -> Comparison:
     cases, terms = partition.scored, partition.whole.design.terms
-    plain_name = PLAIN_MODELS[cases.spec.task]
+    plain_name, compared = cases.spec.method.unpenalised, len(partition.whole.cases)
+    if not tuned:  # given scores have no rivals
+        return Comparison(reference=plain_name, candidates=(), rows=compared)
+    baseline = baseline_predictions(partition)
     predictions: dict[str, Floats | None] = {"baseline": baseline, plain_name: plain}
     predictions.update(at_best_penalties(partition, tuned).items())
-    reference: ModelName = plain_name if plain is not None else "ridge"
+    reference = plain_name if plain is not None else "ridge"
     losses = {k: row_losses(cases, v) for k, v in predictions.items() if v is not None}
 
     def scored(name: str, **more: object) -> Candidate:
@@ -77,16 +75,14 @@ def compare(
         if expected is not None:
             loss = headline_loss(cases, expected)
             if name != reference:
-                difference = loss_change(
-                    cases, losses[name], losses[reference], root=not cases.classes
-                )
+                difference = loss_change(cases, losses[name], losses[reference], headline=True)
         return Candidate.model_validate(
             {"model": name, "loss": loss, "against_reference": difference, **more}
         )
 
     candidates = [scored("baseline", terms_kept=0), scored(plain_name, terms_kept=len(terms))]
     for kind, search in tuned.items():
-        path = _path(search, terms, spreads, root=not cases.classes)
+        path = _path(search, terms, spreads, root=cases.family.quadratic)
         candidates.append(
             scored(
                 kind,
@@ -96,9 +92,7 @@ def compare(
                 path=path,
             )
         )
-    return Comparison(
-        reference=reference, candidates=tuple(candidates), rows=len(partition.whole.cases)
-    )
+    return Comparison(reference=reference, candidates=tuple(candidates), rows=compared)
 
 
 def at_best_penalties(
@@ -114,8 +108,7 @@ def at_best_penalties(
         }
         for rows, matrix in split.held_out_blocks():
             for kind, (slopes, intercept) in best.items():
-                linear = matrix @ slopes + intercept
-                expected[kind][rows] = probabilities(linear) if cases.classes else linear
+                expected[kind][rows] = inverse_link(cases.spec, matrix.linear(slopes, intercept))
         if cases.spec.transformed:  # the way back to the target's units is learned too
             training, rows = split.training(), split.held_out_rows
             for kind, values in expected.items():
@@ -144,41 +137,24 @@ def _path(tuned: Tuned, terms: tuple[str, ...], spreads: Floats, *, root: bool) 
     )
 
 
-@dataclass(frozen=True)
-class Shortlist:
-    """The three penalties, tuned on `partition`: the run's own, or a sample of it."""
-
-    partition: Partition
-    tuned: dict[PenaltyKind, Tuned]
-
-    def comparison(
-        self, plain: Trained, held_out: Floats | None, spreads: Floats, progress: Progress
-    ) -> Comparison:
-        """`held_out` is the plain model's on this partition, if that is already known."""
-        if held_out is None and plain.solution.stop != "diverged":
-            held_out = cross_validate(self.partition, plain, progress, plain=True).expected
-        baseline = baseline_predictions(self.partition)
-        return compare(self.partition, baseline, held_out, self.tuned, spreads)
-
-
-def shortlist(partition: Partition, progress: Progress) -> Shortlist:
-    cases, sample, mix = partition.whole.cases, _sampled(partition), L1_RATIOS["elastic_net"]
-    if cases.spec.penalty_kind == "elastic_net" and (own := cases.spec.l1_ratio):
+def tune_candidates(partition: Partition, progress: Progress) -> dict[PenaltyKind, Tuned]:
+    cases, mix = partition.whole.cases, L1_RATIOS["elastic_net"]
+    if cases.spec.method.penalty == "elastic_net" and (own := cases.spec.l1_ratio):
         mix = own if cases.spec.penalty == "cv" else standard_mix(own, cases)
-    return Shortlist(sample, tune(sample, tuple(L1_RATIOS), mix, progress))
+    return tune(partition, tuple(L1_RATIOS), mix, progress)
 
 
-def _sampled(partition: Partition) -> Partition:
+def comparison_rows(partition: Partition) -> Partition:
+    """The run's own rows and folds, or a sample where all of them would take too long."""
     data = partition.whole
     cases, (rows, terms) = data.cases, data.matrix.shape
-    if cases.spec.task not in MAX_CELLS:
+    if (cells := likelihood_of(cases.spec).path_settings(cases.spec).max_cells) is None:
         return partition
     rare_enough = MIN_CLASS_ROWS * rows // cases.smallest_class()
-    most = max(MAX_CELLS[cases.spec.task] // terms, MIN_ROWS, ROWS_PER_TERM * terms, rare_enough)
+    most = max(cells // terms, MIN_ROWS, ROWS_PER_TERM * terms, rare_enough)
     if rows <= 1.5 * most:  # not worth the difference between the pages
         return partition
-    kept = sample_rows(rows, most, cases.spec.seed)
-    sample = ModelData(cases.take(kept), data.design, data.matrix[kept])
+    sample = data.take(sample_rows(rows, most, cases.spec.seed))
     try:
         return Partition(sample, make_folds(sample.cases), partition.learn)
     except InputError:  # a class is left in one group or period

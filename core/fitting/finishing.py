@@ -35,11 +35,11 @@ def finished(fit: Fit, scores: dict[str, float]) -> Predictor:
             if name in fit.design.by_column
         },
     )
-    if fit.spec.task == "binary":
+    if fit.spec.offers("probability"):
         return predictor.replacing(threshold=fit.decisions.threshold, spec=fit.decisions.spec)
-    if fit.spec.task == "multiclass" or len(rows) < MIN_INTERVAL_ROWS:
+    if not fit.family.quadratic or len(rows) < MIN_INTERVAL_ROWS:
         return predictor
-    matrix, linear = fit.matrix[fit.partition.folds.scored[rows]], held_out.linear[rows]
+    matrix, linear = fit.matrix.take(fit.partition.folds.scored[rows]), held_out.linear[rows]
     errors = held_out.cases.response[rows] - linear
     learn = partial(Intervals.learn, matrix, linear, errors, _leverage(fit))
     known = held_out.cases.weights
@@ -49,7 +49,7 @@ def finished(fit: Fit, scores: dict[str, float]) -> Predictor:
 
 
 def _leverage(fit: Fit) -> Leverage | None:
-    solved = fit.trained.least_squares
+    solved = fit.trained.working
     if solved is None or not solved.basis.rank or len(fit.design.terms) > MAX_LEVERAGE_TERMS:
         return None
     basis = solved.basis

@@ -10,18 +10,22 @@ import numpy as np
 from core.arrays import Floats
 from core.data.cases import Cases
 from core.data.transforms import response_name
+from core.families.family import Family
 from core.fitting.comparison import Comparison
 from core.fitting.screening import ScreeningStep
 from core.fitting.threshold_scale import carried_threshold
-from core.fitting.training import Trained
 from core.fitting.validation import HeldOut
-from core.inference.collinearity import Moments, column_spreads, moments, moments_of
-from core.inference.wald import LinearInference, linear_inference
+from core.inference.collinearity import Moments, moments, moments_of
+from core.inference.working_fit import WorkingFit
+from core.methods import Method, PenaltyKind
 from core.metrics.decisions import Decisions
+from core.metrics.scoring import Scorer, scorer
+from core.models.estimator import Trained
 from core.models.tuning import Tuned
 from core.solvers.glm.separation import Separation
 from core.solvers.linalg.basis import Factorisation, factorise_rows
-from core.spec import ModelSpec, PenaltyKind
+from core.solvers.linalg.matrix import Matrix
+from core.spec import ModelSpec
 from core.terms.design import Design
 from core.terms.model_data import ModelData, Partition
 
@@ -34,7 +38,6 @@ class Fit:
     partition: Partition  # with the given weights alone, by which everything is scored
     trained: Trained  # the spec's model
     plain: Trained  # its unpenalised counterpart; the same object when there is no penalty
-    separation: Separation | None
     aliased: tuple[int, ...]  # terms that are exact combinations of earlier ones
     spreads: Floats  # (terms,) population SDs, under the given weights
     held_out: HeldOut
@@ -50,14 +53,45 @@ class Fit:
 
     @property
     def spec(self) -> ModelSpec:
-        return self.data.cases.spec
+        return self.data.spec
+
+    @cached_property
+    def method(self) -> Method:
+        return self.spec.method
+
+    @property
+    def family(self) -> Family:
+        return self.method.family
+
+    @property
+    def scorer(self) -> Scorer:
+        return scorer(self.spec)
+
+    @property
+    def working(self) -> WorkingFit:
+        """Of the unpenalised fit, whichever model the spec names. It needs one linear predictor."""
+        assert self.plain.working is not None
+        return self.plain.working
+
+    @property
+    def separation(self) -> Separation | None:
+        return self.plain.separation
+
+    @property
+    def lacks_rows(self) -> bool:
+        """Whether there are more coefficients than rows, which aliases terms whatever they hold."""
+        return len(self.design.terms) + self.spec.intercept > len(self.cases)
+
+    @property
+    def chose_penalty(self) -> bool:
+        return self.method.penalty is not None and not self.spec.fallback
 
     @property
     def design(self) -> Design:
         return self.data.design
 
     @property
-    def matrix(self) -> Floats:
+    def matrix(self) -> Matrix:
         return self.data.matrix
 
     @property
@@ -87,41 +121,37 @@ class Fit:
 
     @cached_property
     def residuals(self) -> Floats:
-        if self.trained.least_squares is not None:
-            return self.trained.least_squares.residuals
-        if self.spec.task == "multiclass":  # what the row's own class lacks of certainty
+        if (working := self.trained.working) and working.solved:
+            return working.solved.residuals
+        if self.expected.ndim == 2:  # what the row's own class lacks of certainty
             return 1 - self.expected[np.arange(len(self.cases)), self.response.astype(np.int64)]
-        return np.asarray(self.response - (self.expected if self.cases.classes else self.linear))
+        return self.response - (self.linear if self.spec.transformed else self.expected)
 
     @cached_property
     def fitted_spreads(self) -> Floats:
         """`spreads` under the weights of `data`, which are the ones that correlations use."""
         if self.spec.reweighting is None:
             return self.spreads
-        return column_spreads(self.matrix, self.cases.weights)
+        return self.matrix.spreads(self.cases.weights)
+
+    @cached_property
+    def factors(self) -> Factorisation:
+        """Of the centred columns under the rows' weights: terms by terms, so mind their number."""
+        if (working := self.plain.working) and working.solved and self.spec.intercept:
+            return working.solved.factors
+        return factorise_rows(self.matrix, self.cases.weights, intercept=True)
 
     @cached_property
     def moments(self) -> Moments:
-        """Holds a terms-by-terms matrix, so ask only when the terms are not too many."""
-        solved = self.plain.least_squares
-        if solved and solved.basis.from_gram and self.spec.intercept:
-            return moments_of(solved.factors.reduced, self.matrix.shape[1])
+        if self.factors.basis.from_gram:
+            return moments_of(self.factors.reduced, self.matrix.shape[1])
         return moments(self.matrix, self.cases.weights)
 
     @cached_property
     def unweighted_factors(self) -> Factorisation:
-        if self.plain.least_squares and self.cases.weights is None:
-            return self.plain.least_squares.factors
+        if self.cases.weights is None and self.spec.intercept:
+            return self.factors
         return factorise_rows(self.matrix, None, intercept=self.spec.intercept)
-
-    @cached_property
-    def inference(self) -> LinearInference | None:
-        """Of the plain least-squares fit, whichever model the spec names. None for classes."""
-        if self.plain.least_squares is None:
-            return None
-        return linear_inference(
-            self.matrix, self.response, self.plain.least_squares, self.cases.weights
-        )
 
     @cached_property
     def decisions(self) -> Decisions:
@@ -141,12 +171,3 @@ class Fit:
             self._shared[analysis] = analysis(self)
         result: T = self._shared[analysis]
         return result
-
-
-def lacks_rows(fit: Fit) -> bool:
-    """Whether there are more coefficients than rows, which aliases terms whatever they hold."""
-    return len(fit.design.terms) + fit.spec.intercept > len(fit.cases)
-
-
-def chose_penalty(fit: Fit) -> bool:
-    return fit.spec.penalty_kind is not None and not fit.spec.fallback

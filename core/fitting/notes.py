@@ -6,7 +6,7 @@ from core.fitting.smote import NEIGHBOURS
 from core.metrics.losses import mean
 from core.metrics.thresholds import choose
 from core.terms.encoders import OTHER, CategoryEncoder
-from core.titles import IMBALANCE_TITLES, RECALIBRATION_TITLES, rule_title
+from core.titles import ERROR_TITLES, IMBALANCE_TITLES, RECALIBRATION_TITLES, rule_title
 from core.wording import count, listing, number, percent, signed
 
 
@@ -32,12 +32,13 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
     if fit.spec.reweighting:
         cause = "their errors" if fit.spec.reweighting == "huber" else "their estimated spread"
         notes.append(f"Rows are weighted by {cause}. Out-of-fold scores do not use those weights.")
-    if fit.spec.errors != "classical" and not fit.spec.has_intervals:
+    if fit.spec.errors != "classical" and not fit.method.covariance:
         notes.append("This model has no standard errors, so your choice of them has no effect.")
-    elif fit.spec.robust and fit.spec.penalty_kind is None:
-        kind = "Newey-West" if fit.spec.errors == "newey_west" else "HC3"
-        notes.append(f"Intervals and p-values use {kind} standard errors.")
-    if fit.spec.groups and fit.spec.has_intervals:
+    elif fit.spec.robust and fit.method.penalty is None:
+        notes.append(
+            f"Intervals and p-values use {ERROR_TITLES[fit.spec.covariance]} standard errors."
+        )
+    if fit.spec.groups and fit.method.covariance:
         notes.append(
             f"The coefficients' intervals take rows as independent, so they are too narrow if "
             f"rows with the same {fit.spec.groups} have like errors."
@@ -49,7 +50,7 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
         )
         if prepared.unused_options:
             notes.append(f"Without a fit, {listing(prepared.unused_options, 12)} had no effect.")
-        if not fit.cases.classes:
+        if fit.spec.offers("dispersion"):
             notes.append(
                 f"On average the scores miss by {signed(-mean(fit.residuals, fit.cases.weights))}."
             )
@@ -65,14 +66,14 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
             f"Ridge stands in for the unpenalised model, which has no unique finite answer: "
             f"{_why_not_unique(fit)}."
         )
-    elif fit.aliased and fit.spec.plain:
+    elif fit.aliased and fit.method.plain:
         notes.append(
             f"The coefficients are not unique: {_why_not_unique(fit)}. Those shown are the "
             "smallest that fit, in standardised units."
         )
     predictor = fit.trained.predictor
     if fit.spec.penalty == "cv" and predictor.penalty is not None:
-        mixed = fit.spec.penalty_kind == "elastic_net"
+        mixed = fit.method.penalty == "elastic_net"
         mix = f" at a mix of α = {fit.spec.l1_ratio:g}" if mixed else ""
         if mix and predictor.l1_ratio != fit.spec.l1_ratio:
             mix += f", which is {predictor.l1_ratio:.6g} in the units of {fit.response_name}"
@@ -80,7 +81,11 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
             f"Cross-validation chose λ = {number(predictor.penalty)}{mix}. The out-of-fold scores "
             "repeat that search inside each fold."
         )
-    if fit.separated and fit.spec.imbalance != "none" and fit.spec.revise(imbalance="none").plain:
+    if (
+        fit.separated
+        and fit.spec.imbalance != "none"
+        and fit.spec.revise(imbalance="none").method.plain
+    ):
         notes.append("The classes are separated, so the rebalanced fit is a light ridge (λ = 1/n).")
     if folds := fit.held_out.ridge_fallback_folds:
         notes.append(
@@ -96,7 +101,7 @@ def _column_notes(fit: Fit) -> list[str]:
         for place, step in enumerate(fit.screening, start=1)
         if step.removed
     ]
-    if fit.screening and fit.spec.penalty_kind is None:
+    if fit.screening and fit.method.penalty is None:
         notes.append(
             "The same rows chose the columns, so p-values and intervals are too confident."
         )
@@ -122,7 +127,7 @@ def _column_notes(fit: Fit) -> list[str]:
 
 def _classifier_notes(fit: Fit) -> list[str]:
     spec, notes = fit.spec, []
-    if fit.cases.weights is not None and spec.has_intervals:
+    if fit.cases.weights is not None and spec.method.covariance:
         notes.append(
             f"Standard errors take the weights as counts of identical rows, "
             f"{number(fit.cases.weights.sum())} in all. Scale survey weights to average 1."

@@ -1,11 +1,12 @@
 """Checking a spec against a table, and filling in what the spec leaves open."""
 
 from dataclasses import dataclass
-from typing import get_args
+from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 
-from core.arrays import Bools
+from core.arrays import Bools, Floats
 from core.data.cases import Cases
 from core.data.cells import as_labels, present
 from core.data.dataset import Dataset
@@ -13,23 +14,24 @@ from core.data.exclusions import suggested_exclusions
 from core.data.set_aside import check_set_aside, setting_aside
 from core.data.target import binary_classes, detect_task, label_places, several_classes
 from core.errors import InputError
+from core.families.family import Task
 from core.fitting.columns import require_column, settle_columns
-from core.spec import L1_RATIOS, PLAIN_MODELS, ModelName, ModelSpec, Task
+from core.methods import L1_RATIOS, MODELS, SEVERAL, Need, PenaltyKind
+from core.models.external import external_spec, needing_a_fit
+from core.spec import OPTIONS, ModelSpec
 from core.titles import TITLES
 from core.wording import count, listing
 
 MIN_ROWS = 2  # two points fix a line
-ONLY_SEVERAL = ("softmax", "ovr", "ovo", "ecoc")
-TASKS_OF_MODEL: dict[str | None, tuple[Task, ...]] = {
-    "ols": ("regression",),
-    "lda": ("binary", "multiclass"),
-    **dict.fromkeys(("logistic", "firth"), ("binary",)),
-    **dict.fromkeys(ONLY_SEVERAL, ("multiclass",)),
+HOLDS: dict[Task, str] = {
+    "regression": "numbers",
+    "binary": "two classes",
+    "multiclass": "several classes",
 }
-FOR_TWO_CLASSES = ("recalibration", "threshold", "threshold_rule", "costs", "production_rate")
-FOR_GIVEN_SCORES = {
-    *("target", "positive", "weights", "seed", "reading", "set_aside", "set_aside_table"),
-    *("groups", "order_by", "folds", "fold_count", "threshold_scale", *FOR_TWO_CLASSES),
+NEEDS: dict[Need, str] = {
+    "classes": "a target with classes",
+    "probability": "a target with two classes",
+    "least_squares": "a numeric target, fitted by least squares",
 }
 
 
@@ -44,18 +46,18 @@ class Prepared:
 
 
 def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
-    unused = needing_a_fit(spec) if spec.scores else []
-    if spec.scores:
-        spec = _for_given_scores(dataset, spec, spec.scores)
-    elif spec.model == "given":
-        raise InputError("Name the column of predictions to judge with the option scores.")
-    for role in ("target", "weights", "groups", "order_by"):
+    for role in ("target", "scores", "weights", "groups", "order_by"):
         if (name := getattr(spec, role)) is not None:
             require_column(dataset, name, role)
+    unused: list[str] = []
+    if spec.scores:
+        spec, unused = external_spec(dataset, spec, spec.scores), needing_a_fit(spec)
+    elif spec.method.model.external:
+        raise InputError("Name the column of predictions to judge with the option scores.")
     for name in spec.features or ():
         require_column(dataset, name, "features")
     detected = detect_task(dataset, spec.target)
-    suited = TASKS_OF_MODEL.get(spec.model, (detected,))
+    suited = MODELS[spec.model].tasks if spec.model else tuple(HOLDS)
     task = spec.task or (detected if detected in suited else suited[-1])
     if task == "regression" and dataset.kinds[spec.target] != "numeric":
         raise InputError(
@@ -87,27 +89,22 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
             f"The target {spec.target} is constant in the {len(positions):,} complete rows.",
             "target",
         )
-    classes: tuple[str, ...] = ()
-    if task == "regression":
-        outcome = target.to_numpy(dtype=np.float64)
-    else:
-        labels = as_labels(target)
-        if (
-            task == "multiclass"
-            and len(classes := several_classes(labels)) == 2
-            and spec.model not in ONLY_SEVERAL
-        ):
-            task = "binary"  # the other classes have no complete rows
-        if task == "binary":
-            classes = binary_classes(labels, spec.positive)
-        elif len(classes) == 2:
+    outcome, classes = _outcome(target, spec.positive, task)
+    if len(classes) == 2:  # any other classes have no complete rows
+        if suited == SEVERAL:
             raise InputError(
-                f"{TITLES[str(spec.model)]} needs three or more classes, and {spec.target} has "
-                "two.",
+                f"{TITLES[str(spec.model)]} needs three or more classes: {spec.target} has two.",
                 "model",
             )
-        outcome = label_places(labels, classes)
-    spec = _settle_model(spec.revise(task=task, positive=classes[1] if task == "binary" else None))
+        task = "binary"
+    if task not in suited:
+        raise InputError(
+            f"{TITLES[str(spec.model)]} does not suit {spec.target}, which holds {HOLDS[task]}.",
+            "model",
+        )
+    spec = _settle_model(spec.revise(task=task, positive=classes[1] if len(classes) == 2 else None))
+    if rule := spec.method.family.validate(outcome):
+        raise InputError(f"{spec.method.model.title} needs {spec.target} to be {rule}.", "model")
     weights = None
     if spec.weights:
         weights = dataset.frame[spec.weights].to_numpy(dtype=np.float64)[positions]
@@ -124,38 +121,16 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
     )
 
 
-def suited_models(task: Task | None) -> list[str]:
-    models = [name for name in get_args(ModelName) if name != "given"]
-    return [name for name in models if task in TASKS_OF_MODEL.get(name, (task,))]
-
-
-def needing_a_fit(spec: ModelSpec) -> list[str]:
-    """The options that are set, and have no effect on given scores."""
-    given = spec.model_dump(exclude_defaults=True, exclude=FOR_GIVEN_SCORES)
-    idle = {"features", "task", "scores", "fallback"}
-    if spec.model in ("given", *PLAIN_MODELS.values()):
-        idle.add("model")
-    return [name for name, value in given.items() if value != {} and name not in idle]
-
-
-def _for_given_scores(dataset: Dataset, spec: ModelSpec, column: str) -> ModelSpec:
-    """Only the options that need no fit are kept."""
-    require_column(dataset, spec.target, "target")
-    require_column(dataset, column, "scores")
-    task = spec.task or detect_task(dataset, spec.target)
-    if task == "multiclass" or dataset.kinds[column] != "numeric":
-        raise InputError(
-            f"Given scores need numbers in {column}, and a target of numbers or two classes.",
-            "scores",
-        )
-    if task == "binary" and not dataset.frame[column].dropna().between(0, 1).all():
-        raise InputError(f"{column} must hold probabilities, from 0 to 1.", "scores")
-    if column == spec.target:
-        raise InputError(f"The target {column} cannot be its own predictions.", "scores")
-    kept = spec.model_dump(include=FOR_GIVEN_SCORES)
-    return ModelSpec.of(
-        kept | {"task": task, "model": "given", "scores": column, "features": [column]}
-    )
+def _outcome(
+    target: "pd.Series[Any]", positive: str | None, task: Task
+) -> tuple[Floats, tuple[str, ...]]:
+    """The target as numbers, and the classes that they stand for."""
+    if task == "regression":
+        return target.to_numpy(dtype=np.float64), ()
+    labels = as_labels(target)
+    several = task == "multiclass" and len(labels.cat.categories) > 2
+    classes = several_classes(labels) if several else binary_classes(labels, positive)
+    return label_places(labels, classes), classes
 
 
 def _check_features(spec: ModelSpec, left_out: dict[str, str]) -> None:
@@ -201,35 +176,27 @@ def _usable_rows(dataset: Dataset, spec: ModelSpec) -> tuple[Bools, dict[str, in
 
 def _settle_model(spec: ModelSpec) -> ModelSpec:
     """Fill in the penalty and its mix. With no model and no penalty, the fit decides later."""
-    if spec.task not in TASKS_OF_MODEL.get(spec.model, (spec.task,)):
-        holds = {"regression": "numbers", "binary": "two classes", "multiclass": "several classes"}
-        raise InputError(
-            f"{TITLES[str(spec.model)]} does not suit {spec.target}, "
-            f"which holds {holds[str(spec.task)]}.",
-            "model",
-        )
-    asked = [name for name in FOR_TWO_CLASSES if getattr(spec, name) is not None]
-    if asked and spec.task != "binary":
-        raise InputError(f"The option {asked[0]} needs a target with two classes.", asked[0])
-    if spec.task == "regression" and spec.imbalance != "none":
-        raise InputError("The option imbalance needs a target with classes.", "imbalance")
-    if spec.task == "multiclass" and spec.errors == "newey_west":
+    method = spec.method
+    for name in spec.model_dump(exclude_defaults=True):
+        if (need := OPTIONS[name].needs) and need not in method.offers:
+            raise InputError(f"The option {name} needs {NEEDS[need]}.", name)
+    if spec.errors == "newey_west" and "working_fit" not in method.offers:
         raise InputError("Newey-West errors need a numeric target or two classes.", "errors")
-    if spec.model == "lda" and not spec.intercept:
-        raise InputError("LDA always has an intercept.", "intercept")
-    if spec.task != "regression" and (spec.reweighting or spec.errors == "hc3"):
-        raise InputError("Learned weights and HC3 errors need a numeric target.", "errors")
-    if spec.model in ("ridge", "lasso", "elastic_net"):
+    if spec.errors == "hc3" and "dispersion" not in method.offers:
+        raise InputError("HC3 errors need a numeric target.", "errors")
+    if method.model.needs_intercept and not spec.intercept:
+        raise InputError(f"{method.model.title} always has an intercept.", "intercept")
+    if (usual := L1_RATIOS.get(cast(PenaltyKind, spec.model))) is not None:
         return spec.revise(
             penalty="cv" if spec.penalty is None else spec.penalty,
-            l1_ratio=L1_RATIOS[spec.model] if spec.l1_ratio is None else spec.l1_ratio,
+            l1_ratio=usual if spec.l1_ratio is None else spec.l1_ratio,
         )
-    if spec.model in ("ols", "firth", "lda", "given") or (
+    if (spec.model and not method.model.takes_penalty) or (
         spec.penalty is None and spec.l1_ratio is None
     ):
         return spec
     penalty = "cv" if spec.penalty is None else spec.penalty
     spec = spec.revise(penalty=penalty, l1_ratio=spec.l1_ratio or 0.0)
-    if spec.model is None and spec.penalty_kind:
-        return spec.revise(model=spec.penalty_kind, penalty=penalty, l1_ratio=spec.l1_ratio)
+    if spec.model is None and spec.method.penalty:
+        return spec.revise(model=spec.method.penalty, penalty=penalty, l1_ratio=spec.l1_ratio)
     return spec

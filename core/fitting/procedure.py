@@ -7,18 +7,12 @@ from scipy.special import ndtri
 
 from core.arrays import Floats
 from core.fitting.rebalancing import prior_correction, rebalanced
-from core.fitting.training import (
-    Trained,
-    or_ridge_fallback,
-    predictor_of,
-    solution_of,
-    train,
-    train_like,
-)
+from core.models.estimator import Trained, or_ridge_fallback, train, train_like
+from core.models.predictor import predictor_of
 from core.models.recalibration import RECALIBRATORS
 from core.models.spread import SpreadModel
 from core.models.tuning import Tuned, inner_partition
-from core.solvers.solution import Solution
+from core.solvers.solution import Solution, solution_of
 from core.solvers.squared_error.least_squares import least_squares
 from core.terms.model_data import ModelData
 
@@ -32,9 +26,9 @@ def follow_spec(
     data: ModelData, tuned: Tuned | None = None, start: Solution | None = None
 ) -> Trained:
     """`tuned` and `start` only save work: a search already made, and a nearby solution."""
-    spec = data.cases.spec
+    spec = data.spec
     # The penalty is chosen on the rows as they are: copies of a row would leak between folds.
-    trained = train(reweighted(data), None if spec.reweighting else tuned, start)
+    trained = train(reweighted(data), start, None if spec.reweighting else tuned)
     if spec.reweighting:  # the way back to the target's units is over the rows as they are
         penalty, l1_ratio = trained.predictor.penalty, trained.predictor.l1_ratio
         trained = replace(
@@ -65,7 +59,7 @@ def _balanced(data: ModelData, like: Trained) -> Trained:
     )
     if worst.intercepts is not None and like.predictor.code is None and not like.predictor.penalty:
         slopes, constant = slopes - slopes[:, :1], constant - constant[0]  # against the first class
-    shift = prior_correction(data.cases, data.matrix @ slopes + constant, like.predictor.code)
+    shift = prior_correction(data.cases, data.matrix.linear(slopes, constant), like.predictor.code)
     solution = solution_of(slopes, constant + shift, worst.solver, worst.stop)
     predictor = predictor_of(data, solution, like.predictor.penalty, like.predictor.l1_ratio)
     predictor = predictor.replacing(code=like.predictor.code)
@@ -76,7 +70,7 @@ def _balanced(data: ModelData, like: Trained) -> Trained:
 
 def recalibrated(data: ModelData, trained: Trained) -> Trained:
     """The second model learns from scores of rows that the first had not seen."""
-    spec, partition = data.cases.spec, inner_partition(data)
+    spec, partition = data.spec, inner_partition(data)
     if partition is None or spec.recalibration is None:
         return trained
     log_odds = np.empty(len(data.cases))
@@ -93,7 +87,7 @@ def recalibrated(data: ModelData, trained: Trained) -> Trained:
 
 def reweighted(data: ModelData) -> ModelData:
     """The same rows, with the spec's learned weights multiplied into any given ones."""
-    cases, method = data.cases, data.cases.spec.reweighting
+    cases, method = data.cases, data.spec.reweighting
     if method is None:
         return data
     given = cases.weights_or_ones
@@ -116,4 +110,4 @@ def reweighted(data: ModelData) -> ModelData:
             factors /= factors.mean()
         if np.allclose(factors, earlier, rtol=TOLERANCE, atol=0):
             break
-    return replace(data, cases=replace(cases, weights=given * factors))
+    return data.weighted(given * factors)

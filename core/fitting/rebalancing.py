@@ -11,6 +11,7 @@ from core.arrays import Floats, Ints
 from core.data.cases import Cases
 from core.fitting.smote import synthetic_rows
 from core.metrics.classes import class_totals
+from core.solvers.linalg.matrix import stacked_rows
 from core.terms.model_data import ModelData
 
 ENSEMBLE_FITS = 10
@@ -21,7 +22,7 @@ def rebalanced(data: ModelData) -> Iterator[ModelData]:
     """One training set, or several whose fits are to be averaged."""
     cases = data.cases
     rng = np.random.default_rng(cases.spec.seed)
-    members = [np.flatnonzero(cases.outcome == label) for label in range(len(cases.classes))]
+    members = cases.strata
     if cases.spec.imbalance == "weights":
         yield _reweighted(data, (1 / totals(data))[cases.outcome.astype(np.int64)])
     elif cases.spec.imbalance == "oversample":
@@ -38,7 +39,7 @@ def rebalanced(data: ModelData) -> Iterator[ModelData]:
             kept = np.sort(
                 np.concatenate([rng.choice(m, smallest, replace=False) for m in members])
             )
-            yield ModelData(cases.take(kept), data.design, data.matrix[kept])
+            yield data.take(kept)
 
 
 def totals(data: ModelData) -> Floats:
@@ -89,8 +90,7 @@ def _intercepts(scores: Floats, y: Ints, weights: Floats) -> Floats:
 
 def _reweighted(data: ModelData, factors: Floats) -> ModelData:
     given = data.cases.weights_or_ones
-    weights = given * factors * (given.sum() / (given @ factors))
-    return replace(data, cases=replace(data.cases, weights=weights))
+    return data.weighted(given * factors * (given.sum() / (given @ factors)))
 
 
 def _with_synthetic_rows(
@@ -102,7 +102,9 @@ def _with_synthetic_rows(
     for rows in members:
         if amount := min(largest - len(rows), MAX_SYNTHETIC_ROWS):
             frame = synthetic_rows(cases.take(rows), data.design, amount, rng)
-            matrices.append(data.design.matrix(frame, np.arange(amount)))
+            matrices.append(
+                data.design.matrix(frame, np.arange(amount), coded=data.matrix.sparse is not None)
+            )
             stand_ins.append(np.full(amount, rows[0]))  # new rows have no place in the table
             weights.append(np.full(amount, given[rows].mean() * (largest - len(rows)) / amount))
     source = np.concatenate(stand_ins)
@@ -112,4 +114,4 @@ def _with_synthetic_rows(
         outcome=cases.outcome[source],
         weights=np.concatenate(weights),
     )
-    return ModelData(grown, data.design, np.vstack(matrices))
+    return ModelData(grown, data.design, stacked_rows(matrices))

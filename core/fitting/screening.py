@@ -1,14 +1,12 @@
 """Narrowing many columns to a few. Every fold screens its own training rows."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from core.data.cases import Cases
+from core.methods import L1_RATIOS
 from core.models.tuning import inner_partition, tune
 from core.records import Record
 from core.solvers.linalg.row_blocks import row_blocks
-from core.spec import L1_RATIOS
 from core.terms.design import Design
 from core.terms.model_data import ModelData
 
@@ -21,13 +19,7 @@ class ScreeningStep(Record):
     removed: dict[str, str]  # column -> why
 
 
-@dataclass(frozen=True)
-class Screened:
-    design: Design
-    steps: tuple[ScreeningStep, ...]
-
-
-def screen(cases: Cases) -> Screened:
+def screen(cases: Cases) -> tuple[Design, tuple[ScreeningStep, ...]]:
     steps = []
     data = ModelData.of(cases.revised(screen=False))
     for title, find in (
@@ -38,13 +30,13 @@ def screen(cases: Cases) -> Screened:
         removed = find(data)
         kept = tuple(name for name in data.cases.features if name not in removed)
         if kept and removed:
-            data = ModelData.of(data.cases.under(data.cases.spec.keeping(kept)))
+            data = ModelData.of(data.cases.under(data.spec.keeping(kept)))
         steps.append(ScreeningStep(step=title, removed=removed if kept else {}))
-    return Screened(data.design, tuple(steps))
+    return data.design, tuple(steps)
 
 
 def learn_design(cases: Cases, wider: Design | None = None) -> Design:
-    return screen(cases).design if cases.spec.screen else Design.learn(cases, wider)
+    return screen(cases)[0] if cases.spec.screen else Design.learn(cases, wider)
 
 
 def _columns_of(data: ModelData, terms: list[int]) -> set[str]:
@@ -52,7 +44,7 @@ def _columns_of(data: ModelData, terms: list[int]) -> set[str]:
 
 
 def _constants(data: ModelData) -> dict[str, str]:
-    varying = _columns_of(data, np.flatnonzero(np.ptp(data.matrix, axis=0)).tolist())
+    varying = _columns_of(data, np.flatnonzero(data.matrix.ranges()).tolist())
     return {name: "never changes" for name in data.cases.features if name not in varying}
 
 
@@ -60,9 +52,9 @@ def _near_duplicates(data: ModelData) -> dict[str, str]:
     """Of two columns that nearly agree, the earlier one stays."""
     groups = [g for g in data.design.groups if g.name in data.design.by_column]
     groups = [g for g in groups if not g.categorical or len(g.indices) == 1]
-    rows = np.random.default_rng(data.cases.spec.seed).permutation(len(data.cases))
+    rows = np.random.default_rng(data.spec.seed).permutation(len(data.cases))
     firsts = np.array([group.indices[0] for group in groups], dtype=np.int64)
-    values = data.matrix[rows[:CORRELATION_ROWS, None], firsts]
+    values = data.matrix[rows[:CORRELATION_ROWS], firsts]
     values -= values.mean(axis=0)
     lengths = np.linalg.norm(values, axis=0)
     values /= np.where(lengths > 0, lengths, 1)

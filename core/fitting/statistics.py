@@ -1,15 +1,13 @@
 """In-sample statistics, as R and statsmodels define them."""
 
 import numpy as np
-from scipy.special import log_expit
 
-from core.fitting.coefficients import information_weights
 from core.fitting.fit import Fit
 from core.inference.collinearity import Conditions, condition_numbers, gvif, moments
 from core.inference.residual_tests import TestResult, breusch_pagan, durbin_watson, reset
 from core.metrics.losses import log_losses, mean
 from core.metrics.scoring import scores
-from core.models.discriminant import discriminant
+from core.models.estimator import estimator_of
 from core.records import Record
 
 MAX_CORRELATED_TERMS = 2_000  # past this, a terms-by-terms eigenproblem outweighs the whole fit
@@ -30,8 +28,8 @@ class Statistics(Record):
     brier: float | None = None
     proportion_of_trace: tuple[float, ...] | None = None  # of LDA
     shrinkage: float | None = None
-    condition_number: float  # Belsley's
-    gvif: dict[str, float]
+    condition_number: float | None = None  # Belsley's
+    gvif: dict[str, float] | None = None
 
 
 def conditions(fit: Fit) -> Conditions:
@@ -50,62 +48,66 @@ def column_gvif(fit: Fit) -> dict[str, float]:
     return {group.name: float(factor) for group, factor in zip(groups, factors, strict=True)}
 
 
+def weighs_rows(fit: Fit) -> bool:
+    """Whether rows count in the fit by what they tell it, as in logistic regression."""
+    iterated = fit.plain.working is not None and not fit.working.solved
+    return iterated and fit.method.plain and fit.separation is None
+
+
 def fitted_gvif(fit: Fit) -> dict[str, float]:
-    """For a plain logistic fit, rows count by what they tell it, as in R's `car::vif`."""
+    """Under the working weights, as in R's `car::vif`."""
     unweighted = fit.once(column_gvif)
-    plain_logistic = fit.spec.task == "binary" and fit.spec.plain and fit.separation is None
-    if not plain_logistic or np.isnan(list(unweighted.values())).all():
+    if not weighs_rows(fit) or np.isnan(list(unweighted.values())).all():
         return unweighted
-    weighted = moments(fit.matrix, information_weights(fit.linear, fit.cases.weights))
+    weighted = moments(fit.matrix, fit.working.working_weights)
     factors = gvif(weighted.correlation, [group.indices for group in fit.design.groups])
     return dict(zip(unweighted, factors.tolist(), strict=True))
 
 
+def plain_breusch_pagan(fit: Fit) -> TestResult:
+    return breusch_pagan(fit.working)
+
+
+def plain_reset(fit: Fit) -> TestResult:
+    return reset(fit.working)
+
+
 def in_sample_statistics(fit: Fit) -> Statistics:
     measured = _of_classifier(fit) if fit.cases.classes else _of_regression(fit)
-    return Statistics.model_validate(
-        measured | {"condition_number": fit.once(conditions).belsley, "gvif": fit.once(fitted_gvif)}
-    )
+    measured |= {"condition_number": fit.once(conditions).belsley, "gvif": fit.once(fitted_gvif)}
+    return Statistics.model_validate(measured | estimator_of(fit.spec).statistics(fit.data))
 
 
 def _of_classifier(fit: Fit) -> dict[str, object]:
-    measured: dict[str, object] = {}
-    if fit.spec.task == "binary":
-        measured |= {
-            k: v for k, v in scores(fit.cases, fit.expected).items() if k in ("auc", "brier")
-        }
-    if fit.spec.model == "lda":
-        found = discriminant(fit.matrix, fit.response, len(fit.cases.classes), fit.cases.weights)
-        measured |= {
-            "proportion_of_trace": found.proportion_of_trace.tolist(),
-            "shrinkage": found.shrinkage,
-        }
-    if fit.spec.task == "binary" and not fit.spec.recalibration:
-        likelihoods = log_expit(np.where(fit.response == 1, fit.linear, -fit.linear))
-    else:
-        likelihoods = -log_losses(fit.response, fit.expected)
-    if fit.cases.weights is not None:
-        likelihoods *= fit.cases.weights
-    return measured | {"log_likelihood": likelihoods.sum()}
+    losses = log_losses(fit.response, fit.expected)
+    if fit.linear.ndim == 1 and not fit.spec.recalibration:  # which needs no cap on the loss
+        losses = fit.family.unit_deviance(fit.response, fit.linear) / 2
+    ranking = {k: v for k, v in scores(fit.cases, fit.expected).items() if k in ("auc", "brier")}
+    return {**ranking, "log_likelihood": -fit.cases.weights_or_ones @ losses}
 
 
 def _of_regression(fit: Fit) -> dict[str, object]:
-    solved, inference, weights = fit.trained.least_squares, fit.inference, fit.cases.weights
-    errors = fit.residuals if weights is None else fit.residuals * np.sqrt(weights)
-    if fit.spec.order_by:
-        errors = errors[fit.cases.time_order]
-    if solved is None or inference is None:
-        # As for least squares, a fit without an intercept is measured against predicting zero.
-        centre = mean(fit.response, weights) if fit.spec.intercept else 0.0
-        unexplained = mean(fit.residuals**2, weights) / mean((fit.response - centre) ** 2, weights)
-        return {"r_squared": 1 - unexplained, "durbin_watson": durbin_watson(errors)}
+    y, weights, intercept = fit.response, fit.cases.weights_or_ones, fit.spec.intercept
+    errors = fit.residuals * np.sqrt(weights)
+    # Without an intercept, a fit is measured against predicting zero. Taking off the first value
+    # leaves exact zeros for a constant target.
+    deviations = y - y[0] - mean(y - y[0], weights) if intercept else y
+    total, rss = float(weights @ deviations**2), float(errors @ errors)
+    unexplained = rss / total if total else np.nan
+    watson = durbin_watson(errors[fit.cases.time_order])
+    if (working := fit.trained.working) is None or not working.solved:
+        return {"r_squared": 1 - unexplained, "durbin_watson": watson}
+    n, df, unexplained = len(y), working.df, min(unexplained, 1.0)
+    likelihood = np.nan  # an exact fit has no maximum
+    if df > 0 and not working.exact:
+        likelihood = (np.log(weights).sum() - n * (np.log(2 * np.pi * rss / n) + 1)) / 2
     return {
-        "r_squared": inference.r_squared,
-        "adj_r_squared": inference.adj_r_squared,
-        "sigma": inference.sigma,
-        "df_residual": inference.df_residual,
-        "log_likelihood": inference.log_likelihood,
-        "durbin_watson": np.nan if solved.perfect else durbin_watson(errors),
-        "breusch_pagan": breusch_pagan(fit.matrix, solved, fit.response, weights),
-        "reset": reset(fit.matrix, solved, fit.response, weights),
+        "r_squared": 1 - unexplained,
+        "adj_r_squared": 1 - unexplained * (n - intercept) / df if df > 0 else np.nan,
+        "sigma": np.sqrt(working.dispersion),
+        "df_residual": df,
+        "log_likelihood": likelihood,
+        "durbin_watson": np.nan if working.exact else watson,
+        "breusch_pagan": fit.once(plain_breusch_pagan),
+        "reset": fit.once(plain_reset),
     }

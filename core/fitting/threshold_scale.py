@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from core.fitting.procedure import recalibrated
-from core.fitting.training import Trained
 from core.metrics.losses import SMALLEST_PROBABILITY
+from core.models.estimator import Trained
 from core.spec import ProbabilityScale
 from core.terms.model_data import ModelData
 
@@ -23,11 +23,10 @@ def carried_threshold(
     now = trained.predictor
     if threshold in (0, 1) or scale == now.spec.scale:
         return threshold
-    cases = data.cases.revised(threshold=threshold, **dict(scale))
-    before = now.replacing(spec=cases.spec)
+    before = now.replacing(spec=data.spec.revise(threshold=threshold, **dict(scale)))
     if scale.recalibration != now.spec.recalibration:
         bare = replace(trained, predictor=before.replacing(recalibrator=None))
-        before = recalibrated(replace(data, cases=cases), bare).predictor
+        before = recalibrated(data.under(before.spec), bare).predictor
     linear = np.append(now.linear(data.matrix), [-EXTREME_LOG_ODDS, EXTREME_LOG_ODDS])
     # In log-odds, a shift of the rate and Platt's curve are both straight lines.
     old, new = (

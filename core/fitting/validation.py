@@ -10,10 +10,10 @@ from core.data.cases import Cases
 from core.data.folds import make_folds
 from core.fitting.procedure import follow_spec
 from core.fitting.screening import learn_design
-from core.fitting.training import Trained, ridge_fallback, train_plain
-from core.metrics.classes import class_totals
 from core.metrics.decisions import Decisions
-from core.metrics.losses import SMALLEST_PROBABILITY, mean
+from core.metrics.losses import SMALLEST_PROBABILITY
+from core.metrics.scoring import scorer, unpredicted
+from core.models.estimator import Trained, ridge_fallback, train_plain
 from core.progress import Progress, silent
 from core.solvers.linalg.row_blocks import row_blocks
 from core.solvers.paths import compare_paths
@@ -44,20 +44,14 @@ class HeldOut:
         return Decisions.of(self.cases, self.expected, self.folds, training_rate)
 
 
-def unpredicted(cases: Cases) -> Floats:
-    """Room for a prediction per case: one number, or one per class when there are several."""
-    several = cases.spec.task == "multiclass"
-    return np.full((len(cases), len(cases.classes)) if several else len(cases), np.nan)
-
-
 def cross_validate(
     partition: Partition, whole: Trained | None, progress: Progress = silent, *, plain: bool = False
 ) -> HeldOut:
     """Validate the spec's model or, with `plain`, its unpenalised counterpart."""
-    spec = partition.whole.cases.spec
+    spec = partition.whole.spec
     if (
         whole is not None
-        and (plain or (spec.plain and not spec.reweighting))
+        and (plain or (spec.method.plain and not spec.reweighting))
         and _suits_grams(partition, whole)
     ):
         return _least_squares_by_grams(partition)
@@ -71,9 +65,8 @@ def cross_validate(
         trained = train_plain(data, start) if plain else follow_spec(data, start=start)
         if trained.solution.stop == "diverged":
             trained, fallbacks = ridge_fallback(data), fallbacks + 1
-        del data  # frees the fold's copy of the matrix before the next is made
-        rows = split.held_out_rows
-        predictor = trained.predictor
+        rows, predictor = split.held_out_rows, trained.predictor
+        del data, trained  # frees the fold's copy of the matrix before the next is made
         linear = predictor.linear(split.held_out())
         expected[rows] = predictor.expected(linear)
         linears[rows] = linear - predictor.prior_correction if linear.ndim == 1 else expected[rows]
@@ -85,10 +78,10 @@ def cross_validate(
 
 def _suits_grams(partition: Partition, whole: Trained) -> bool:
     """Whether the table is large, and so well conditioned that Gram matrices lose nothing."""
-    fit = whole.least_squares
+    fit = whole.working.solved if whole.working else None
     if fit is None or not fit.basis.from_gram or fit.basis.condition > GRAM_FOLD_CONDITION:
         return False
-    spec = partition.whole.cases.spec
+    spec = partition.whole.spec
     return partition.shares_matrix and spec.intercept and not spec.transformed
 
 
@@ -99,18 +92,12 @@ def _least_squares_by_grams(partition: Partition) -> HeldOut:
     path = compare_paths(
         data.matrix, data.cases.response, ids, unpenalised, weights=data.cases.weights
     )["ridge"]
-    expected = _by_own_fold(
-        data.matrix, ids, path.fold_coefficients[:, 0], path.fold_intercepts[:, 0]
-    )
+    slopes, intercepts = path.fold_coefficients[:, 0].T, path.fold_intercepts[:, 0]
+    expected = np.empty(len(ids))
+    for rows in row_blocks(len(ids), data.matrix.dense.shape[1] + len(intercepts)):
+        every_fold = data.matrix.take(rows).linear(slopes, intercepts)
+        expected[rows] = every_fold[np.arange(len(every_fold)), ids[rows]]
     return HeldOut(data.cases, ids, expected, expected)
-
-
-def _by_own_fold(matrix: Floats, folds: Ints, slopes: Floats, intercepts: Floats) -> Floats:
-    """Each row's linear predictor under its fold's (K, terms) slopes and (K,) intercepts."""
-    linear = np.empty(len(matrix))
-    for rows in row_blocks(*matrix.shape):
-        linear[rows] = np.einsum("ij,ij->i", matrix[rows], slopes[folds[rows]])
-    return np.asarray(linear + intercepts[folds])
 
 
 def held_out_under(cases: Cases, progress: Progress = silent) -> HeldOut:
@@ -124,12 +111,7 @@ def baseline_predictions(partition: Partition) -> Floats:
     cases = partition.whole.cases
     predictions = unpredicted(cases)
     for training, held_out in partition.folds:
-        seen = cases.take(training)
-        if predictions.ndim == 1:
-            predictions[held_out] = mean(seen.outcome, seen.weights)
-        else:
-            totals = class_totals(seen.outcome, seen.weights, len(cases.classes))
-            predictions[held_out] = totals / totals.sum()
+        predictions[held_out] = scorer(cases.spec).baseline(cases.take(training))
     return predictions[partition.folds.scored]
 
 
@@ -140,7 +122,7 @@ def _ranking_scores(held_out: HeldOut, partition: Partition) -> Floats | None:
     them low for no fault of the model. Under leave-one-out a useless model would score AUC 0.
     """
     spec = held_out.cases.spec
-    if spec.task != "binary" or spec.stratified or spec.as_given:
+    if not spec.offers("probability") or spec.stratified or spec.as_given:
         return None
     probability = held_out.expected.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
     above = np.asarray(logit(probability) - logit(baseline_predictions(partition)))

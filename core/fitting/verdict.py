@@ -1,41 +1,20 @@
 """The sentences that sum up a run: how well it predicts, and what is wrong."""
 
+from core.data.cases import Cases
 from core.findings import Finding
-from core.fitting.fit import Fit
-from core.metrics.scoring import SCORES, headline_loss
+from core.metrics.scoring import SCORES, scorer
 from core.titles import model_title
-from core.wording import count, listing, number, percent
+from core.wording import count, listing, number
 
 
-def verdict(fit: Fit, scores: dict[str, float], findings: tuple[Finding, ...]) -> str:
-    return f"{_performance(fit, scores)} {faults(findings)}"
-
-
-def _performance(fit: Fit, scores: dict[str, float]) -> str:
-    model, target = model_title(fit.spec), fit.spec.target
-    if fit.spec.scores:
-        score = "auc" if fit.cases.classes else "r_squared"
+def performance(cases: Cases, scores: dict[str, float], baseline: dict[str, float]) -> str:
+    spec, judge = cases.spec, scorer(cases.spec)
+    if spec.scores:
         return (
-            f"As predictions of {target}, the scores in {fit.spec.scores} have an "
-            f"{SCORES[score][0]} of {number(scores[score], 2)}."
+            f"As predictions of {spec.target}, the scores in {spec.scores} have an "
+            f"{SCORES[judge.skill][0]} of {number(scores[judge.skill], 2)}."
         )
-    if fit.spec.task == "multiclass":
-        return (
-            f"{model} tells {len(fit.cases.classes)} classes of {target} apart on unseen rows "
-            f"with a macro F1 of {scores['macro_f1']:.2f}."
-        )
-    if fit.cases.classes:
-        return (
-            f"{model} ranks unseen rows for {target} = {fit.spec.positive} "
-            f"with an AUC of {scores['auc']:.2f}."
-        )
-    saved = 1 - scores["rmse"] / headline_loss(fit.held_out.cases, fit.baseline)
-    if saved <= 0:
-        return f"{model} predicts {target} on unseen rows no better than its average does."
-    if scores["r_squared"] <= 0:
-        return f"{model} misses {target} on unseen rows by {percent(saved)} less than its average."
-    share = percent(scores["r_squared"])
-    return f"{model} explains {share} of the variation in {target} on unseen rows."
+    return f"{model_title(spec)} {judge.performance(cases, scores, baseline)}."
 
 
 def faults(findings: tuple[Finding, ...]) -> str:

@@ -8,7 +8,9 @@ from scipy.linalg import eigh, solve_triangular, svdvals
 
 from core.arrays import Bools, Floats
 from core.solvers.linalg.basis import Factorisation
-from core.solvers.linalg.row_blocks import EPSILON, Reduced, by_gram, row_blocks
+from core.solvers.linalg.matrix import Columns
+from core.solvers.linalg.reduction import Reduced, by_gram
+from core.solvers.linalg.row_blocks import EPSILON
 
 # Rounding in a correlation matrix hides eigenvalues below this share of the largest.
 ZERO_EIGENVALUE = 64 * EPSILON
@@ -39,15 +41,7 @@ class VarianceProportions:
     proportions: Floats  # (k, p) share of each slope's variance; columns sum to 1, or are NaN
 
 
-def column_spreads(X: Floats, weights: Floats | None) -> Floats:
-    """Weighted population SDs (p,), without the p x p matrix that `moments` holds."""
-    share = np.full(len(X), 1 / len(X)) if weights is None else weights / weights.sum()
-    centre = share @ X
-    squares = sum(share[rows] @ (X[rows] - centre) ** 2 for rows in row_blocks(*X.shape))
-    return np.asarray(np.sqrt(squares))
-
-
-def moments(X: Floats, weights: Floats | None = None) -> Moments:
+def moments(X: Columns, weights: Floats | None = None) -> Moments:
     """Weighted means, SDs and correlations of X (n, p), in one pass."""
     return moments_of(by_gram(X, weights, intercept=True), X.shape[1])
 

@@ -1,41 +1,76 @@
-"""Standard errors that hold when errors are correlated in time, and uneven too."""
+"""Covariances of the coefficients, each as loadings @ meat @ loadingsᵀ.
+
+With √w X = QR, the loadings are R⁻¹, so the bread (XᵀWX)⁻¹ is never formed and loses no digits. A
+meat is the covariance of Qᵀe, for the Pearson residuals e.
+"""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-import scipy  # which loads each of its packages on first use
 
-from core.arrays import Floats, Ints
-from core.inference.wald import basis_standard_errors, loadings
+from core.arrays import Bools, Floats, Ints
 from core.solvers.linalg.basis import Basis
+from core.solvers.linalg.matrix import Matrix
+from core.solvers.linalg.row_blocks import row_blocks, sum_blocks
 
 MAX_LAG_SHARE = 0.25  # longer windows leave too few independent stretches to average over
 MAX_RHO = 0.98
 
 
 @dataclass(frozen=True)
-class NeweyWest:
-    se: Floats  # (p + 1,) intercept first
-    lags: int
-    df: float  # the equivalent degrees of freedom of Bartlett's window
+class Covariance:
+    """Of the intercept and the p slopes."""
+
+    loadings: Floats  # (1 + p, 1 + r)
+    meat: Floats  # (1 + r, 1 + r)
+    defined: Bools  # (1 + p,)
+    df: float | None  # of its t tests; None for the normal distribution
+
+    @cached_property
+    def se(self) -> Floats:
+        variances = np.einsum("ij,ij->i", self.loadings @ self.meat, self.loadings)
+        return np.where(self.defined, np.sqrt(np.maximum(variances, 0.0)), np.nan)
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """(1 + p, 1 + p), with NaN for what is not defined. Built on request: wide, it is huge."""
+        known = np.where(self.defined[:, None], self.loadings, np.nan)
+        return np.asarray(known @ self.meat @ known.T)
 
 
-def newey_west(X: Floats, scores: Floats, basis: Basis, order: Ints) -> NeweyWest:
-    """`scores` (n,) is weight times residual, and `order` lists the rows in time.
+def independent_meat(X: Matrix, basis: Basis, scores: Floats) -> Floats:
+    """Σ sᵢ² qᵢqᵢᵀ, where `scores` (n,) are weight times residual and qᵢ is not weighted."""
+    if X.sparse is not None and basis.from_gram:
+        maps = basis.loadings.copy()
+        maps[0, 1:] = 0.0  # the sandwich is already centred
+        return maps.T @ X.sandwich(scores**2, basis.center) @ maps
 
-    The window is Bartlett's, with the length that Andrews's AR(1) rule gives the residuals.
-    """
-    n, scores = len(order), scores[order]
+    def products(rows: slice) -> Floats:
+        contributions = basis.orthonormal(X.take(rows)) * scores[rows, None]
+        return contributions.T @ contributions
+
+    return sum_blocks(products, *X.shape)
+
+
+def newey_west_lags(scores: Floats) -> int:
+    """Andrews's (1991) AR(1) rule for Bartlett's window, on scores (n,) in time order."""
     rho = float(np.clip(scores[1:] @ scores[:-1] / (scores @ scores or 1), -MAX_RHO, MAX_RHO))
-    lags = int(min(1.1447 * (n * (2 * rho / (1 - rho**2)) ** 2) ** (1 / 3), MAX_LAG_SHARE * n))
-    maps = loadings(basis)
-    variances = np.empty(len(maps))
-    for j, row in enumerate(maps):
-        moves = (row[0] * maps[0, 0] + basis.combine(X, basis.whitener @ row[1:]))[order] * scores
-        # Bartlett's weighted sum of autocovariances is the sum of squared moving sums.
-        sums = scipy.ndimage.uniform_filter1d(np.pad(moves, lags), lags + 1, mode="constant")
-        variances[j] = (lags + 1) * (sums @ sums)
-    spare = n - basis.rank - basis.intercept
-    se = np.sqrt(variances * n / spare) if spare > 0 else np.full(len(maps), np.nan)
-    se[np.isnan(basis_standard_errors(basis))] = np.nan
-    return NeweyWest(se, lags, min(1.5 * n / (lags + 1), spare))
+    wanted = 1.1447 * (len(scores) * (2 * rho / (1 - rho**2)) ** 2) ** (1 / 3)
+    return int(min(wanted, MAX_LAG_SHARE * len(scores)))
+
+
+def newey_west_meat(X: Matrix, basis: Basis, scores: Floats, order: Ints, lags: int) -> Floats:
+    """Bartlett's weighted sum of autocovariances, which is the sum of squared moving sums."""
+
+    def contributions(times: Ints) -> Floats:
+        inside = (times >= 0) & (times < len(order))
+        rows = order[times.clip(0, len(order) - 1)]
+        return np.asarray(basis.orthonormal(X.take(rows)) * (scores[rows] * inside)[:, None])
+
+    meat, window = np.zeros((basis.rank + 1,) * 2), np.zeros(basis.rank + 1)
+    for span in row_blocks(len(order) + lags, X.shape[1]):
+        times = np.arange(span.start, span.stop)
+        sums = window + np.cumsum(contributions(times) - contributions(times - lags - 1), axis=0)
+        meat, window = meat + sums.T @ sums, sums[-1]
+    return meat / (lags + 1)

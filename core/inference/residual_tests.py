@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc
+from scipy.special import chdtrc
 
 from core.arrays import Floats
+from core.inference.score_test import score_test
+from core.inference.working_fit import WorkingFit
 from core.solvers.linalg.basis import factorise
-from core.solvers.squared_error.least_squares import LeastSquares, least_squares
+from core.solvers.squared_error.least_squares import least_squares
 
 # A vector this much shorter than the one it is left from is rounding error (the tolerance of lm).
 NEGLIGIBLE = 1e-7
@@ -23,60 +25,35 @@ class TestResult:
 UNDEFINED = TestResult(np.nan, np.nan)
 
 
-def breusch_pagan(
-    X: Floats, fit: LeastSquares, y: Floats, weights: Floats | None = None
-) -> TestResult:
-    """Koenker's version: n R² of w·e² on a constant and X (n, p), against χ² with X's rank.
+def breusch_pagan(fit: WorkingFit) -> TestResult:
+    """Koenker's test of heteroscedasticity: n R² of w·e² on a constant and X, against χ².
 
     With weights it asks whether unequal spread remains after weighting.
     """
     # The auxiliary regression is unweighted and has a constant, whatever the model has.
-    basis = fit.basis if weights is None and fit.basis.intercept else factorise(X)
-    if fit.perfect or basis.rank == 0:
+    basis = fit.basis if fit.weights is None and fit.intercept else factorise(fit.matrix)
+    if fit.exact or basis.rank == 0:
         return UNDEFINED
-    squares = fit.residuals**2 if weights is None else weights * fit.residuals**2
+    squares = fit.residuals**2
     excess = squares / squares.mean() - 1
     if excess.std() <= NEGLIGIBLE:
         return UNDEFINED
-    explained = basis.coordinates(X, excess)
-    statistic = float(len(y) * (explained @ explained) / (excess @ excess))
+    explained = basis.coordinates(fit.matrix, excess)
+    statistic = float(len(excess) * (explained @ explained) / (excess @ excess))
     return TestResult(statistic, float(chdtrc(basis.rank, statistic)))
 
 
-def reset(X: Floats, fit: LeastSquares, y: Floats, weights: Floats | None = None) -> TestResult:
+def reset(fit: WorkingFit) -> TestResult:
     """Ramsey's F test of adding fitted² and fitted³; one the model already spans is not counted."""
-    basis = fit.basis
-    w = np.ones(len(y)) if weights is None else weights
     # With an intercept, powers of the centred fit span the same space and are far less collinear.
-    fitted = (y - basis.intercept * np.average(y, weights=weights)) - fit.residuals
-    size = np.sqrt(w @ fitted**2)
-    if fit.perfect or basis.rank == 0 or size <= NEGLIGIBLE * np.sqrt(w @ fit.residuals**2):
+    centred = fit.response - fit.intercept * np.average(fit.response, weights=fit.weights)
+    fitted = centred - fit.working_residuals
+    size = np.linalg.norm(fit.root * fitted)
+    if fit.exact or fit.basis.rank == 0 or size <= NEGLIGIBLE * np.sqrt(fit.deviance):
         return UNDEFINED
     fitted /= np.abs(fitted).max()
-    powers = np.array([fitted * fitted, fitted * fitted * fitted])
-    lengths = np.sqrt(powers**2 @ w)
-    if basis.intercept:
-        powers -= (powers @ w / basis.total_weight)[:, None]
-    powers -= basis.combine(X, basis.whitener @ basis.coordinates(X, (powers * w).T)).T
-
-    root = np.sqrt(w)
-    errors, explained = root * fit.residuals, 0.0
-    directions: list[Floats] = []
-    for power, length in zip(powers * root, lengths, strict=True):
-        for direction in directions:
-            power -= (direction @ power) * direction
-        if (new := np.linalg.norm(power)) > max(NEGLIGIBLE, basis.rounding) * length:
-            directions.append(power / new)
-            along = float(directions[-1] @ errors)
-            errors -= along * directions[-1]
-            explained += along**2
-    added = len(directions)
-    df = len(y) - basis.rank - basis.intercept - added
-    if added == 0 or df <= 0:
-        return UNDEFINED
-    rss = float(errors @ errors)
-    statistic = (explained / added) / (rss / df) if rss > 0 else np.inf
-    return TestResult(statistic, float(fdtrc(added, df, statistic)))
+    test = score_test(fit, np.column_stack([fitted * fitted, fitted * fitted * fitted]))
+    return TestResult(test.statistic, test.p_classical) if test else UNDEFINED
 
 
 def durbin_watson(residuals: Floats) -> float:

@@ -1,4 +1,4 @@
-"""Tests of adding terms to a fit."""
+"""Score tests of adding terms to a fit, which allow for uneven spread and for drift in time."""
 
 from dataclasses import dataclass
 
@@ -8,8 +8,7 @@ from scipy.special import chdtrc, fdtrc
 from core.arrays import Floats
 from core.inference.working_fit import WorkingFit
 
-# A direction this much shorter than the column it is left from is already in the model.
-NEGLIGIBLE = 1e-6
+NEGLIGIBLE = 1e-6  # an error this share of the usual one is rounding
 
 
 WORTH_RETESTING = 0.05  # a larger p-value convinces no one, with or without drift
@@ -20,13 +19,14 @@ JITTER = 1e-12
 
 
 @dataclass(frozen=True)
-class Gain:
+class ScoreTest:
     """What some added terms would do for a fit."""
 
     df: int
     gain: float  # the fall in squared error or, by the score approximation, in deviance
-    share: float  # of the loss, beyond what as many useless terms would remove
-    p_classical: float  # F test, or score test
+    statistic: float  # F where the dispersion is estimated, and otherwise χ²
+    share: float  # of the deviance, beyond what as many useless terms would remove
+    p_classical: float
     p_robust: float  # HC3 Wald test, or robust score test; no less than the test for drift
 
     @property
@@ -34,43 +34,36 @@ class Gain:
         return max(self.p_classical, self.p_robust)
 
 
-def added_terms(columns: Floats, fit: WorkingFit) -> Gain | None:
+def score_test(fit: WorkingFit, columns: Floats) -> ScoreTest | None:
     """Tests of adding columns (n, q); None if they bring nothing new, or leave no spare row."""
-    added = columns.T * fit.root
-    if not len(added):
+    if not columns.shape[1]:
         return None
-    lengths = np.linalg.norm(added, axis=1)
-    added /= np.where(lengths > 0, lengths, 1.0)[:, None]
-    added -= (added @ fit.span.T) @ fit.span
-    squares, directions = np.linalg.eigh(added @ added.T)
-    new = squares > NEGLIGIBLE**2
-    added = (directions[:, new] / np.sqrt(squares[new])).T @ added
-    df, left = len(added), fit.df - len(added)
+    [(directions, effects)] = fit.new_directions([columns])
+    added, df, left = directions.T, len(effects), fit.df - len(effects)
     if df == 0 or left < 1:
         return None
-    effects = added @ fit.errors
-    gain, loss = float(effects @ effects), fit.loss
-    if fit.binary:
-        classical, scores, luck = chdtrc(df, gain), added * fit.errors, float(df)
+    gain, loss, errors = float(effects @ effects), fit.deviance, fit.residuals
+    if (variance := fit.family.dispersion) is not None:
+        statistic, scores = gain / variance, added * errors
+        classical = chdtrc(df, statistic)
     else:
-        rest = fit.errors - effects @ added
+        rest = errors - effects @ added
         variance = max(float(rest @ rest), NEGLIGIBLE**4 * loss) / left
-        classical, luck = fdtrc(df, left, gain / df / variance), df * variance
-        one_minus_leverage = 1 - fit.leverage - np.einsum("ij,ij->j", added, added)
-        # A row that the spline fits exactly confirms nothing: it counts with its old error.
-        scores = added * np.where(
-            one_minus_leverage > NEGLIGIBLE,
-            rest / np.maximum(one_minus_leverage, NEGLIGIBLE),
-            fit.errors,
-        )
-    covariance = scores @ scores.T + NEGLIGIBLE**2 * loss / len(fit.errors) * np.eye(df)
+        statistic = gain / df / variance
+        classical = fdtrc(df, left, statistic)
+        unexplained = 1 - fit.leverage - np.einsum("ij,ij->j", added, added)
+        # A row that the added terms fit exactly confirms nothing: it counts with its old error.
+        inflated = rest / np.maximum(unexplained, NEGLIGIBLE)
+        scores = added * np.where(unexplained > NEGLIGIBLE, inflated, errors)
+    covariance = scores @ scores.T + NEGLIGIBLE**2 * loss / len(errors) * np.eye(df)
     wald = float(effects @ np.linalg.solve(covariance, effects))
-    robust = chdtrc(df, wald) if fit.binary else fdtrc(df, left, wald / df)
-    if fit.order is not None and classical < WORTH_RETESTING:
-        ordered = fit.span[:, fit.order], added[:, fit.order], fit.errors[fit.order]
-        robust = max(robust, serial_p_value(*ordered))
-    share = min(max(gain - luck, 0.0) / loss, 1.0)
-    return Gain(df, gain, share, float(classical), float(robust))
+    robust = chdtrc(df, wald) if fit.family.dispersion else fdtrc(df, left, wald / df)
+    if (order := fit.order) is not None and classical < WORTH_RETESTING:
+        robust = max(
+            robust, serial_p_value(fit.orthonormal(order).T, added[:, order], errors[order])
+        )
+    share = min(max(gain - df * variance, 0.0) / loss, 1.0)
+    return ScoreTest(df, gain, statistic, share, float(classical), float(robust))
 
 
 def serial_p_value(span: Floats, added: Floats, errors: Floats) -> float:

@@ -1,98 +1,288 @@
-"""The last IRLS step of a fit, which is all that a check sees of a model."""
+"""A fit as the weighted least squares of its last IRLS step, which is how checks see a model.
 
-from dataclasses import dataclass, replace
+Definitions are those of R's `lm` and `glm`. Whatever is undefined is NaN.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, log_expit
 
-from core.arrays import Floats, Ints
-from core.solvers.glm.newton import logistic
-from core.solvers.linalg.basis import factorise
-from core.solvers.squared_error.least_squares import least_squares
-
-MIN_INFORMATION = 1e-12  # keeps a row whose probability rounds to 0 or 1 from dividing by zero
-
+from core.arrays import Floats, Ints, RowIndex
+from core.families.family import Family
+from core.inference.covariance import Covariance, independent_meat, newey_west_lags, newey_west_meat
+from core.methods import CovarianceKind
+from core.solvers.glm.newton import glm
+from core.solvers.linalg.basis import Basis, factorise_rows
+from core.solvers.linalg.matrix import Columns, Matrix
+from core.solvers.solution import Solution
+from core.solvers.squared_error.least_squares import LeastSquares, least_squares
 
 FULL_LEVERAGE = 1 - 1e-8  # past this the fit is forced through the row, whose error is unseen
+ROUNDING_MARGIN = 1_000  # a leverage within this many of the basis's rounding errors of 1 is 1
+# Working weights underflow far out. These floors keep Pearson residuals finite: the first for a
+# row that is predicted with certainty, the second for one that is certain and wrong.
+MIN_INFORMATION, MIN_INFORMATION_PER_ERROR = 1e-300, 1e-12
+CERTAIN = 30.0  # separated rows count as this far out, and so all alike
+NOTHING_NEW = 1e-12  # of an added column's squared length: what the model leaves of it is rounding
+UNINFORMED = 1e10  # the variance, in that of the mean, along a direction that no row informs
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class WorkingFit:
-    """An unpenalised fit with a constant, as the weighted least squares of its last step."""
-
-    matrix: Floats  # (n, p)
+    family: Family
+    matrix: Matrix  # (n, p)
     response: Floats
-    weights: Floats  # with mean 1
-    binary: bool
-    coefficients: Floats
-    linear: Floats
-    root: Floats  # √ of the working weights
-    errors: Floats  # weighted residuals; Pearson's for a logistic fit
-    span: Floats  # (rank + 1, n) orthonormal rows spanning the weighted terms
-    leverage: Floats
-    losses: Floats  # (n,) weighted squared errors or deviances
-    perfect: bool
-    order: Ints | None = None  # the rows in time order, if their errors follow one another
+    weights: Floats | None  # the rows' own, and not the working ones
+    solution: Solution
+    intercept: bool = True
+    ridge: float = 0.0  # times ‖b‖², added to the deviance
+    order: Ints | None = None  # the rows in time, if their errors may follow one another
+    solved: LeastSquares | None = field(default=None, repr=False)  # for squared error
 
     @classmethod
-    def of(cls, X: Floats, y: Floats, weights: Floats | None, *, binary: bool) -> Self:
-        w = np.ones(len(y)) if weights is None else weights / weights.mean()
-        if binary:
-            solution = logistic(X, y, weights)
-            linear = X @ solution.coefficients + solution.intercept
-            chance = expit(linear)
-            variance = np.maximum(chance * (1 - chance), MIN_INFORMATION)
-            root, basis = np.sqrt(w * variance), factorise(X, w * variance)
-            errors = w * (y - chance) / root
-            losses = -2 * w * log_expit(np.where(y == 1, linear, -linear))
-            perfect = bool(((linear > 0) == (y == 1)).all())  # separated: no finite fit to test
+    def of(
+        cls,
+        family: Family,
+        X: Columns,
+        y: Floats,
+        weights: Floats | None = None,
+        *,
+        intercept: bool = True,
+        ridge: float = 0.0,
+        start: Solution | None = None,
+        low: Columns | None = None,
+    ) -> Self:
+        """Fit by maximum likelihood. `start` is for `glm`, and `low` for `least_squares`."""
+        matrix, solved = Matrix.of(X), None
+        if family.quadratic:
+            rest = y if matrix.offset is None else y - matrix.offset
+            solved = least_squares(matrix, rest, weights, intercept=intercept, low=low, ridge=ridge)
+            solution = solved.solution
         else:
-            solved = least_squares(X, y, weights)
-            solution, basis, perfect, root = (
-                solved.solution,
-                solved.basis,
-                solved.perfect,
-                np.sqrt(w),
+            solution = glm(
+                family, matrix, y, weights, intercept=intercept, start=start, ridge=ridge
             )
-            linear = X @ solution.coefficients + solution.intercept
-            errors = root * solved.residuals
-            losses = errors * errors
-        span = np.ones((basis.rank + 1, len(y)))
-        span[1:] = basis.whiten(X).T
-        span *= root
-        span /= np.sqrt(np.einsum("ij,ij->i", span, span))[:, None]
-        leverage = np.einsum("ij,ij->j", span, span)
-        return cls(
-            X,
-            y,
-            w,
-            binary,
-            solution.coefficients,
-            linear,
-            root,
-            errors,
-            span,
-            leverage,
-            losses,
-            perfect,
+        return cls(family, matrix, y, weights, solution, intercept, ridge, solved=solved)
+
+    def refit(self, X: Columns | None = None, y: Floats | None = None) -> Self:
+        """The same rows, with other terms or another response."""
+        X, y = self.matrix if X is None else X, self.response if y is None else y
+        fit = self.of(self.family, X, y, self.weights, intercept=self.intercept, ridge=self.ridge)
+        return replace(fit, order=self.order)
+
+    def adding(self, columns: Floats) -> Self:
+        return self.refit(self.matrix.adding(columns))
+
+    def on_rows(self, rows: RowIndex) -> Self:
+        """A fit to these rows alone, always with a constant."""
+        weights = None if self.weights is None else self.weights[rows]
+        matrix, y = self.matrix.take(rows), self.response[rows]
+        return self.of(self.family, matrix, y, weights, ridge=self.ridge)
+
+    @cached_property
+    def normalised(self) -> Self:
+        """With weights that average 1, so that they say how much a row matters and not how many."""
+        if self.weights is None or self.family.dispersion is None:  # φ absorbs their scale
+            return self
+        return replace(self, weights=self.weights / self.weights.mean())
+
+    @property
+    def prior_weights(self) -> Floats:
+        return np.ones(len(self.response)) if self.weights is None else self.weights
+
+    @property
+    def coefficients(self) -> Floats:
+        return self.solution.coefficients
+
+    def predict(self, X: Columns) -> Floats:
+        """η for any rows."""
+        return Matrix.of(X).linear(self.coefficients, self.solution.intercept)
+
+    @cached_property
+    def linear(self) -> Floats:
+        return self.predict(self.matrix)
+
+    @cached_property
+    def scores(self) -> Floats:
+        """Each row's derivative in η of the log-likelihood: weight times residual."""
+        if self.solved:
+            return self.prior_weights * self.solved.residuals
+        return -self.prior_weights * self.family.gradient_hessian(self.response, self.linear)[0]
+
+    @cached_property
+    def working_weights(self) -> Floats:
+        if self.solved:
+            return self.prior_weights
+        separated = self.solution.stop == "diverged"
+        linear = self.linear.clip(-CERTAIN, CERTAIN) if separated else self.linear
+        weights = self.prior_weights * self.family.information(linear)
+        floor = np.maximum(MIN_INFORMATION_PER_ERROR * np.abs(self.scores), MIN_INFORMATION)
+        return np.maximum(weights, floor)
+
+    @cached_property
+    def root(self) -> Floats:
+        return np.sqrt(self.working_weights)
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """Pearson's."""
+        return self.scores / self.root
+
+    @property
+    def working_residuals(self) -> Floats:
+        return self.scores / self.working_weights
+
+    @cached_property
+    def deviance(self) -> float:
+        if self.solved:
+            return float(self.residuals @ self.residuals)
+        return float(self.prior_weights @ self.family.unit_deviance(self.response, self.linear))
+
+    @property
+    def exact(self) -> bool:
+        """Whether the residuals are only rounding error."""
+        return bool(self.solved and self.solved.perfect)
+
+    @cached_property
+    def perfect(self) -> bool:
+        """Exact or completely separated, so that there is no pattern left to test."""
+        return self.exact or bool(
+            (self.family.free_direction(self.response) * self.linear > 0).all()
         )
+
+    @cached_property
+    def basis(self) -> Basis:
+        if self.solved:
+            return self.solved.basis
+        weights = self.working_weights
+        return factorise_rows(
+            self.matrix, weights, intercept=self.intercept, ridge=self.ridge
+        ).basis
+
+    @property
+    def parameters(self) -> int:
+        return self.basis.rank + self.intercept
 
     @property
     def df(self) -> int:
-        return len(self.response) - len(self.span)
+        return len(self.response) - self.parameters
+
+    @cached_property
+    def dispersion(self) -> float:
+        """φ: the family's own, or Pearson's χ² over its degrees of freedom."""
+        if self.family.dispersion is not None:
+            return self.family.dispersion
+        return float(self.residuals @ self.residuals) / self.df if self.df > 0 else np.nan
 
     @property
-    def loss(self) -> float:
-        return float(self.losses.sum())
+    def mean_deviance(self) -> float:
+        """Per spare row, by which models of different sizes compare."""
+        return self.deviance / max(self.df, 1)
+
+    def orthonormal(self, rows: RowIndex) -> Floats:
+        """These rows of Q (n, 1 + r) in √w X = QR, the constant first."""
+        return self.basis.orthonormal(self.matrix.take(rows)) * self.root[rows, None]
+
+    def coordinates(self, V: Floats) -> Floats:
+        """QᵀV, for V (n, k)."""
+        weighted = V * self.root[:, None]
+        level = weighted.sum(axis=0) * self.intercept / np.sqrt(self.basis.total_weight)
+        return np.vstack([level, self.basis.coordinates(self.matrix, weighted)])
+
+    def residualised(self, V: Floats) -> Floats:
+        """V − QQᵀV: what the model's terms leave of weighted columns V (n, k)."""
+        place, basis = self.coordinates(V), self.basis
+        fitted = basis.combine(self.matrix, basis.whitener @ place[1:])
+        return np.asarray(
+            V - (fitted + place[0] / np.sqrt(basis.total_weight)) * self.root[:, None]
+        )
+
+    def prediction_variance(self, X: Columns) -> Floats:
+        """Of η at new rows, over φ. It is huge for a row with a level that the fit never saw."""
+        variance, basis = self.basis.leverage(X), self.basis
+        if basis.aliased:
+            outside = basis.combine(X, basis.null_space / basis.scale[:, None])
+            variance += UNINFORMED * np.square(outside).sum(axis=1) / basis.total_weight
+        return variance
+
+    @cached_property
+    def leverage(self) -> Floats:
+        leverage = self.basis.leverage(self.matrix, self.working_weights)
+        return np.where(leverage > 1 - ROUNDING_MARGIN * self.basis.rounding, 1.0, leverage)
+
+    @cached_property
+    def standardised(self) -> Floats:
+        """Pearson residuals over √(φ (1 − leverage))."""
+        if self.exact:
+            return np.full(len(self.response), np.nan)
+        unexplained = np.where(self.leverage < 1, 1 - self.leverage, np.nan)
+        return self.residuals / np.sqrt(self.dispersion * unexplained)
 
     @property
-    def variance(self) -> float:
-        """The loss per spare row, by which models of different sizes compare."""
-        return self.loss / max(self.df, 1)
+    def studentized(self) -> Floats:
+        """The same against the φ of the other rows, where it is estimated."""
+        internal, df = self.standardised, self.df
+        if self.family.dispersion is not None:
+            return internal
+        if df <= 1:
+            return internal * np.nan
+        with np.errstate(divide="ignore"):  # infinite when the other rows fit exactly
+            return np.asarray(internal * np.sqrt((df - 1) / np.maximum(df - internal**2, 0.0)))
 
-    def refitted(self, X: Floats, y: Floats) -> Self:
-        return replace(self.of(X, y, self.weights, binary=self.binary), order=self.order)
+    @cached_property
+    def cook(self) -> Floats:
+        """Cook's distances."""
+        odds = self.leverage / np.where(self.leverage < 1, 1 - self.leverage, np.nan)
+        return self.standardised**2 * odds / (self.parameters or np.nan)
 
-    def adding(self, columns: Floats) -> Self:
-        return self.refitted(np.hstack([self.matrix, columns]), self.response)
+    def vcov(self, kind: CovarianceKind = "classical") -> Covariance:
+        """Classical, MacKinnon and White's HC3, or Newey and West's in the rows' `order`."""
+        basis, X, loadings = self.basis, self.matrix, self.basis.loadings
+        defined = np.append(basis.intercept_estimable, basis.estimable)
+        df: float | None = self.df if self.family.dispersion is None else None
+        if kind == "classical":
+            meat = self.dispersion * np.eye(basis.rank + 1)
+        elif kind == "hc3":
+            # A row of leverage 1 hides its error, and so the error of whatever depends on it.
+            alone = self.leverage == 1
+            meat = independent_meat(
+                X, basis, self.scores / np.where(alone, np.inf, 1 - self.leverage)
+            )
+            negligible = np.sqrt(ROUNDING_MARGIN * basis.rounding) * np.linalg.norm(
+                loadings, axis=1
+            )
+            defined &= (np.abs(self.orthonormal(alone) @ loadings.T) <= negligible).all(axis=0)
+            defined &= self.df > 0
+        else:
+            order = np.arange(len(self.response)) if self.order is None else self.order
+            lags = newey_west_lags(self.scores[order])
+            meat = newey_west_meat(X, basis, self.scores, order, lags)
+            meat *= len(self.response) / self.df if self.df > 0 else np.nan
+            df = min(
+                1.5 * len(self.response) / (lags + 1), self.df
+            )  # what Bartlett's window is worth
+        return Covariance(loadings, meat, defined, df)
+
+    def new_directions(self, blocks: Sequence[Floats]) -> list[tuple[Floats, Floats]]:
+        """For each block (n, k) of added terms: orthonormal columns for what it adds to the
+        model, and the residuals' coordinates there. Their squares sum to the score statistic,
+        which is about the deviance that the block would remove.
+        """
+        Z = np.hstack(blocks) * self.root[:, None]
+        Z /= np.maximum(np.linalg.norm(Z, axis=0), np.finfo(np.float64).tiny)
+        left = self.residualised(Z)
+        other = Z if self.ridge else left  # a ridge makes the hat matrix no projection
+        scores, found, start = self.residuals @ other, [], 0
+        for block in blocks:
+            own = slice(start, start := start + block.shape[1])
+            sizes, directions = np.linalg.eigh(other[:, own].T @ left[:, own])
+            new = sizes > NOTHING_NEW
+            rotation = directions[:, new] / np.sqrt(sizes[new])
+            found.append((left[:, own] @ rotation, scores[own] @ rotation))
+        return found
+
+    def score_statistics(self, blocks: Sequence[Floats]) -> Floats:
+        return np.array([effects @ effects for _, effects in self.new_directions(blocks)])

@@ -9,10 +9,12 @@ import numpy as np
 from scipy.special import chdtrc, expit, log_expit, logit, ndtri
 
 from core.arrays import Floats
+from core.families.binomial import BINOMIAL
 from core.inference.wald import UPPER_QUANTILE
 from core.metrics.losses import SMALLEST_PROBABILITY
-from core.solvers.glm.newton import logistic
+from core.solvers.glm.newton import glm
 from core.solvers.linalg.basis import factorise
+from core.solvers.linalg.matrix import Matrix
 from core.terms.splines import natural_spline, spline_knots
 
 MAX_BINS = 10
@@ -80,10 +82,10 @@ def calibration(y: Floats, p: Floats, weights: Floats | None = None) -> Calibrat
     ordered = np.sort(p)
     pooled = _pool(y, _logits(p), w)
     x = pooled.logits
-    level = logistic(np.empty((len(x), 0)), pooled.y, pooled.weights, offset=x)
+    level = glm(BINOMIAL, Matrix(np.empty((len(x), 0)), offset=x), pooled.y, pooled.weights)
     slope = np.nan
     if np.ptp(x) > SAME_LOGIT:
-        line = logistic(x[:, None], pooled.y, pooled.weights)
+        line = glm(BINOMIAL, x[:, None], pooled.y, pooled.weights)
         slope = np.nan if line.stop == "diverged" else float(line.coefficients[0])
     return Calibration(
         bins=_bins(y, p, w, ordered),
@@ -146,30 +148,27 @@ def _reliability(pooled: _Pooled, ranked: Floats) -> Reliability:
         return np.column_stack([at, natural_spline(at, knots)]) if varies else at[:, None][:, :0]
 
     X = terms(x)
-    fit = logistic(X, y, w, offset=x)
+    fit = glm(BINOMIAL, Matrix(X, offset=x), y, w)
     if fit.stop == "diverged":
         # One imagined row, spread over the scores and perfectly calibrated, keeps the fit finite.
         prior = w / w.sum()
         both = np.concatenate([w * y + prior * expit(x), w * (1 - y) + prior * expit(-x)])
         labels = np.repeat([1.0, 0.0], len(x))
-        fit = logistic(np.vstack([X, X]), labels, both, offset=np.tile(x, 2))
+        fit = glm(BINOMIAL, Matrix(np.vstack([X, X]), offset=np.tile(x, 2)), labels, both)
     smooth = x + X @ fit.coefficients + fit.intercept
 
     variance = np.maximum(expit(smooth) * expit(-smooth), SMALLEST_VARIANCE)
     basis = factorise(X, w * variance)
 
-    def whitened(rows: Floats) -> Floats:
-        return np.column_stack([np.full(len(rows), basis.total_weight**-0.5), basis.whiten(rows)])
-
     # The sandwich: in these coordinates the information is the identity.
-    Q = whitened(X)
+    Q = basis.orthonormal(X)
     covariance = (Q.T * (pooled.squared_weights * variance)) @ Q
     df, signs = len(covariance), 2 * y - 1
     gain = 2 * w @ (log_expit(signs * smooth) - log_expit(signs * x))
     statistic = float(max(gain, 0) * df / np.trace(covariance))  # Rao and Scott's correction
 
     at = np.unique(_logits(np.linspace(expit(x.min()), expit(x.max()), CURVE_POINTS)))
-    centre, Q = at + terms(at) @ fit.coefficients + fit.intercept, whitened(terms(at))
+    centre, Q = at + terms(at) @ fit.coefficients + fit.intercept, basis.orthonormal(terms(at))
     margin = Z * np.sqrt(np.maximum(np.einsum("ij,ij->i", Q @ covariance, Q), 0))
     predicted, low, high = expit(at), expit(centre - margin), expit(centre + margin)
     return Reliability(

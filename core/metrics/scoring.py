@@ -1,13 +1,16 @@
 """The losses and scores of predictions for some cases."""
 
+from abc import ABC, abstractmethod
+
 import numpy as np
 
 from core.arrays import Bools, Floats
 from core.data.cases import Cases
-from core.metrics.classes import class_counts, likeliest_counts
+from core.metrics.classes import class_counts, class_totals, likeliest_counts
 from core.metrics.losses import Difference, log_losses, mean, paired_difference, r_squared
 from core.metrics.ranking import threshold_counts
-from core.spec import DEFAULT_THRESHOLD
+from core.spec import DEFAULT_THRESHOLD, ModelSpec
+from core.wording import percent
 
 SCORES = {
     "rmse": ("RMSE", "The typical error, with large ones counting more."),
@@ -22,55 +25,143 @@ SCORES = {
 }
 
 
+class Scorer(ABC):
+    """How predictions of one kind of target are judged."""
+
+    loss = "log_loss"  # the key in SCORES of the headline loss
+    loss_name = "log loss"
+    loss_text = "log loss"  # in a sentence; {} is the target
+    loss_label = "Log loss"  # on an axis
+    power = 1  # takes the headline loss to the mean of the rows' losses
+    baseline_name = "the base rate"
+    skill: str  # the score that a verdict quotes
+
+    def row_losses(self, y: Floats, expected: Floats) -> Floats:
+        return log_losses(y, expected)
+
+    def baseline(self, cases: Cases) -> Floats:
+        """The prediction that ignores every column."""
+        return np.array(mean(cases.outcome, cases.weights))
+
+    @abstractmethod
+    def scores(
+        self, cases: Cases, expected: Floats, flagged: Bools | None, ranking: Floats | None
+    ) -> dict[str, float]:
+        """Those beside the headline loss. `flagged` and `ranking` are for two classes."""
+
+    def baseline_scores(self, cases: Cases, baseline: Floats) -> dict[str, float]:
+        return scores(cases, baseline)
+
+    @abstractmethod
+    def performance(self, cases: Cases, own: dict[str, float], baseline: dict[str, float]) -> str:
+        """What the model does, as the rest of a sentence."""
+
+
+class Numbers(Scorer):
+    loss, loss_name, loss_text, power = "rmse", "RMSE", "the typical error in {}", 2
+    loss_label = "Typical error (RMSE) in {}"
+    baseline_name, skill = "the average", "r_squared"
+
+    def row_losses(self, y: Floats, expected: Floats) -> Floats:
+        return (y - expected) ** 2
+
+    def scores(self, cases: Cases, expected: Floats, *_: object) -> dict[str, float]:
+        y, weights = cases.outcome, cases.weights
+        return {
+            "mae": mean(np.abs(y - expected), weights),
+            "r_squared": r_squared(y, expected, weights),
+        }
+
+    def performance(self, cases: Cases, own: dict[str, float], baseline: dict[str, float]) -> str:
+        target, explained = cases.spec.target, own["r_squared"]
+        if own["rmse"] >= baseline["rmse"]:
+            return f"predicts {target} on unseen rows no better than its average does"
+        if explained <= 0:
+            saved = percent(1 - own["rmse"] / baseline["rmse"])
+            return f"misses {target} on unseen rows by {saved} less than its average"
+        return f"explains {percent(explained)} of the variation in {target} on unseen rows"
+
+
+class TwoClasses(Scorer):
+    skill = "auc"
+
+    def scores(
+        self, cases: Cases, expected: Floats, flagged: Bools | None, ranking: Floats | None
+    ) -> dict[str, float]:
+        y, weights = cases.outcome, cases.weights
+        counts = threshold_counts(y, expected if ranking is None else ranking, weights)
+        predicted = expected >= DEFAULT_THRESHOLD if flagged is None else flagged
+        return {
+            "auc": counts.auc,
+            "average_precision": counts.average_precision,
+            "brier": mean((y - expected) ** 2, weights),
+            "mean_probability": mean(expected, weights),
+            "macro_f1": class_counts(y, predicted.astype(np.float64), 2, weights).macro_f1,
+        }
+
+    def baseline_scores(self, cases: Cases, baseline: Floats) -> dict[str, float]:
+        """A constant ranks nothing, although the folds' slightly different ones would seem to."""
+        rate = mean(cases.outcome, cases.weights)
+        return scores(cases, baseline) | {"auc": 0.5, "average_precision": rate}
+
+    def performance(self, cases: Cases, own: dict[str, float], _: object) -> str:
+        spec = cases.spec
+        return (
+            f"ranks unseen rows for {spec.target} = {spec.positive} with an AUC of {own['auc']:.2f}"
+        )
+
+
+class SeveralClasses(Scorer):
+    skill = "macro_f1"
+
+    def baseline(self, cases: Cases) -> Floats:
+        totals = class_totals(cases.outcome, cases.weights, len(cases.classes))
+        return np.asarray(totals / totals.sum())
+
+    def scores(self, cases: Cases, expected: Floats, *_: object) -> dict[str, float]:
+        tally = likeliest_counts(cases.outcome, expected, cases.weights)
+        return {"macro_f1": tally.macro_f1, "weighted_f1": tally.weighted_f1}
+
+    def performance(self, cases: Cases, own: dict[str, float], _: object) -> str:
+        return (
+            f"tells {len(cases.classes)} classes of {cases.spec.target} apart on unseen rows "
+            f"with a macro F1 of {own['macro_f1']:.2f}"
+        )
+
+
+SCORERS = {"regression": Numbers(), "binary": TwoClasses(), "multiclass": SeveralClasses()}
+
+
+def scorer(spec: ModelSpec) -> Scorer:
+    return SCORERS[spec.task or "regression"]
+
+
 def row_losses(cases: Cases, expected: Floats) -> Floats:
-    return log_losses(cases.outcome, expected) if cases.classes else (cases.outcome - expected) ** 2
+    return scorer(cases.spec).row_losses(cases.outcome, expected)
 
 
 def headline_loss(cases: Cases, expected: Floats) -> float:
     """Root mean squared error in the target's units, or log loss."""
-    loss = mean(row_losses(cases, expected), cases.weights)
-    return loss if cases.classes else float(np.sqrt(loss))
+    return float(mean(row_losses(cases, expected), cases.weights) ** (1 / scorer(cases.spec).power))
 
 
 def loss_change(
-    cases: Cases, losses: Floats, reference: Floats, *, root: bool = False
+    cases: Cases, losses: Floats, reference: Floats, *, headline: bool = False
 ) -> Difference:
-    """The paired difference of two models' `row_losses`, under the cases' weights and groups."""
+    """The paired difference of two models' `row_losses`, or of their `headline` losses."""
+    root = headline and scorer(cases.spec).power == 2
     return paired_difference(losses, reference, cases.weights, cases.clusters, root=root)
 
 
 def scores(
     cases: Cases, expected: Floats, flagged: Bools | None = None, ranking: Floats | None = None
 ) -> dict[str, float]:
-    y, weights = cases.outcome, cases.weights
-    if not cases.classes:
-        return {
-            "rmse": headline_loss(cases, expected),
-            "mae": mean(np.abs(y - expected), weights),
-            "r_squared": r_squared(y, expected, weights),
-        }
-    if expected.ndim == 2:
-        tally = likeliest_counts(y, expected, weights)
-        return {
-            "log_loss": headline_loss(cases, expected),
-            "macro_f1": tally.macro_f1,
-            "weighted_f1": tally.weighted_f1,
-        }
-    counts = threshold_counts(y, expected if ranking is None else ranking, weights)
-    predicted = expected >= DEFAULT_THRESHOLD if flagged is None else flagged
-    return {
-        "log_loss": headline_loss(cases, expected),
-        "auc": counts.auc,
-        "average_precision": counts.average_precision,
-        "brier": mean((y - expected) ** 2, weights),
-        "mean_probability": mean(expected, weights),
-        "macro_f1": class_counts(y, predicted.astype(np.float64), 2, weights).macro_f1,
-    }
+    own = scorer(cases.spec)
+    return {own.loss: headline_loss(cases, expected)} | own.scores(
+        cases, expected, flagged, ranking
+    )
 
 
-def baseline_scores(cases: Cases, baseline: Floats) -> dict[str, float]:
-    """A constant ranks nothing, although the folds' slightly different constants would seem to."""
-    measured = scores(cases, baseline)
-    if cases.spec.task == "binary":
-        measured |= {"auc": 0.5, "average_precision": mean(cases.outcome, cases.weights)}
-    return measured
+def unpredicted(cases: Cases) -> Floats:
+    """NaN for each case's prediction: one number, or one a class when there are several."""
+    return np.full((len(cases), *scorer(cases.spec).baseline(cases).shape), np.nan)

@@ -7,12 +7,17 @@ directions d maximise dᵀ between d / dᵀ S d in turn. X is (n, p); weights ar
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from core.arrays import Floats, Ints
-from core.solvers.glm.loss import middle
+from core.models.estimator import Estimator, Trained
+from core.models.predictor import predictor_of
+from core.solvers.linalg.matrix import Columns, middle
 from core.solvers.linalg.row_blocks import VALUE_NOISE, row_blocks
+from core.solvers.solution import solution_of
+from core.terms.model_data import ModelData
 
 # An eigenvalue of the within-class correlations below this is rounding: they are singular.
 SINGULAR = 1e-10
@@ -30,7 +35,7 @@ EMPTY_COMPONENT = 1e-12
 class _Deviations:
     """Each row's distance from its class's mean, times the root of its weight."""
 
-    X: Floats
+    X: Columns
     labels: Ints
     weights: Floats
     shift: Floats  # (p,)
@@ -74,7 +79,9 @@ class Discriminant:
         return scores
 
 
-def discriminant(X: Floats, y: Floats, classes: int, weights: Floats | None = None) -> Discriminant:
+def discriminant(
+    X: Columns, y: Floats, classes: int, weights: Floats | None = None
+) -> Discriminant:
     """Fit y (n,) in 0..K − 1. A class with no rows gets the overall mean and half a row's odds."""
     (n, p), labels = X.shape, y.astype(np.int64)
     weights = np.ones(n) if weights is None else weights / weights.mean()
@@ -163,3 +170,28 @@ def _shrinkage(deviations: _Deviations, factors: Floats, squared_norm: float) ->
     amount = products / correlated - 1 / len(deviations.X)
     # Two rows in a class mirror each other, which hides how unsure the correlations are.
     return float(np.clip(amount, max(MIN_SHRINKAGE, 1 / len(deviations.X)), 1.0))
+
+
+class LDA(Estimator):
+    def fit(self, data: ModelData, *_: object) -> Trained:
+        found = _of(data)
+        # Two classes have one linear predictor: the second's log-odds against the first.
+        own = 1 if len(found.priors) == 2 else slice(None)
+        slopes, constant = found.coefficients[:, own], found.intercepts[own]
+        solution = solution_of(slopes, constant, "the scatter matrices", "exact")
+        return Trained(predictor_of(data, solution), solution)
+
+    def statistics(self, data: ModelData) -> dict[str, Any]:
+        found = _of(data)
+        return {
+            "proportion_of_trace": found.proportion_of_trace.tolist(),
+            "shrinkage": found.shrinkage,
+        }
+
+
+def _of(data: ModelData) -> Discriminant:
+    cases = data.cases
+    return discriminant(data.matrix, cases.outcome, len(cases.classes), cases.weights)
+
+
+ESTIMATOR = LDA()

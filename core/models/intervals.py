@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 from core.arrays import Floats
 from core.models.spread import SpreadModel
 from core.records import Array, Record
+from core.solvers.linalg.matrix import Matrix
 
 COVERAGE = 0.95
 MIN_FOR_QUANTILES = 200  # with fewer errors, each tail would rest on a handful of them
@@ -19,9 +20,9 @@ class Leverage(Record):
     centre: Array  # (terms,)
     whitener: Array  # (terms, rank)
 
-    def inflation(self, matrix: Floats) -> Floats:
+    def inflation(self, matrix: Matrix) -> Floats:
         return np.asarray(
-            np.sqrt(1 + np.square((matrix - self.centre) @ self.whitener).sum(axis=1))
+            np.sqrt(1 + np.square(matrix.matvec(self.whitener, self.centre)).sum(axis=1))
         )
 
 
@@ -36,7 +37,7 @@ class Intervals(Record):
     @classmethod
     def learn(
         cls,
-        matrix: Floats,
+        matrix: Matrix,
         linear: Floats,
         errors: Floats,
         leverage: Leverage | None,
@@ -57,7 +58,7 @@ class Intervals(Record):
         return cls(spread=spread, leverage=leverage, low=low, high=high)
 
     def around(
-        self, matrix: Floats, linear: Floats, weights: Floats | None = None
+        self, matrix: Matrix, linear: Floats, weights: Floats | None = None
     ) -> tuple[Floats, Floats]:
         size = self.spread.relative(_drivers(matrix, weights), linear)
         if self.leverage is not None:
@@ -65,5 +66,7 @@ class Intervals(Record):
         return linear + self.low * size, linear + self.high * size
 
 
-def _drivers(matrix: Floats, weights: Floats | None) -> Floats:
-    return matrix if weights is None else np.column_stack([weights, matrix])
+def _drivers(matrix: Matrix, weights: Floats | None) -> Matrix:
+    if weights is None:
+        return matrix
+    return Matrix(np.column_stack([weights, matrix.dense]), matrix.sparse, matrix.coded + 1)

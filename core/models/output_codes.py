@@ -5,12 +5,20 @@ those marked −1 as its negatives, and never sees those marked 0.
 """
 
 import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import expit, log_expit, softmax
 
 from core.arrays import Floats, Ints
+from core.models.estimator import Estimator, Trained, or_ridge_fallback, train
+from core.models.predictor import Predictor, predictor_of
 from core.solvers.linalg.row_blocks import row_blocks
+from core.spec import ModelSpec
+from core.terms.model_data import ModelData
+from core.wording import listing
 
 # Up to here every split of the classes is used: 31 models for six classes, against 63 for seven.
 MAX_EXHAUSTIVE_CLASSES = 6
@@ -27,6 +35,10 @@ DECODING_ROUNDS = 20
 def one_vs_rest(classes: int) -> Ints:
     """Column k sets class k against all the others."""
     return 2 * np.eye(classes, dtype=np.int64) - 1
+
+
+def is_one_vs_rest(code: Ints) -> bool:
+    return np.array_equal(code, one_vs_rest(len(code)))
 
 
 def one_vs_one(classes: int) -> Ints:
@@ -75,10 +87,7 @@ def class_probabilities(log_odds: Floats, code: Ints) -> Floats:
 
     If the models agree with one set of class probabilities, that set is returned.
     """
-    if np.array_equal(code, one_vs_rest(len(code))):
-        decode = _normalise
-    else:
-        decode = _unmix if code.all() else _couple
+    decode = _normalise if is_one_vs_rest(code) else _unmix if code.all() else _couple
     probabilities = np.full((len(log_odds), len(code)), np.nan)
     known = np.flatnonzero(~np.isnan(log_odds).any(axis=1))
     for span in row_blocks(len(known), code.shape[1]):
@@ -134,3 +143,57 @@ def _unmix(log_odds: Floats, code: Ints) -> Floats:
 def _shares(amounts: Floats) -> Floats:
     shares: Floats = amounts / amounts.sum(axis=1, keepdims=True)
     return shares
+
+
+def code_of(spec: ModelSpec, classes: int) -> Ints | None:
+    """(classes, classifiers), or None for a model that is not made of binary ones."""
+    codes: dict[str | None, Callable[[int], Ints]] = {
+        "ovr": one_vs_rest,
+        "ovo": one_vs_one,
+        "ecoc": partial(error_correcting, seed=spec.seed),
+    }
+    return make(classes) if (make := codes.get(spec.model)) else None
+
+
+def binary_problems(data: ModelData, code: Ints) -> Iterator[ModelData]:
+    spec = data.spec
+    data = data.under(
+        spec.revise(task="binary", model="logistic", penalty=spec.penalty, l1_ratio=spec.l1_ratio)
+    )
+    for column in code.T:
+        sides = column[data.cases.outcome.astype(np.int64)]
+        own = data.take(rows := np.flatnonzero(sides))
+        # The two names are placeholders: each side may hold several classes.
+        cases = replace(own.cases, outcome=(sides[rows] > 0) * 1.0, classes=own.cases.classes[:2])
+        yield replace(own, cases=cases)
+
+
+class OutputCodes(Estimator):
+    def fit(self, data: ModelData, *_: object) -> Trained:
+        code = code_of(data.spec, len(data.cases.classes))
+        assert code is not None
+        fits = [or_ridge_fallback(own, train(own)).solution for own in binary_problems(data, code)]
+        solution = replace(
+            max(fits, key=lambda fit: (fit.stop != "converged", fit.gap)),
+            coefficients=np.column_stack([fit.coefficients for fit in fits]),
+            intercept=0.0,
+            intercepts=np.array([fit.intercept for fit in fits]),
+        )
+        return Trained(predictor_of(data, solution).replacing(code=code), solution)
+
+    def outputs(self, predictor: Predictor) -> tuple[str | None, ...]:
+        code, names = np.asarray(predictor.code), np.array(predictor.classes)
+        if is_one_vs_rest(code):
+            return predictor.classes
+        return tuple(
+            f"{listing(names[c > 0].tolist())} against {listing(names[c < 0].tolist())}"
+            for c in code.T
+        )
+
+    def mean(self, predictor: Predictor, linear: Floats) -> Floats:
+        if predictor.code is None:  # the softmax fit that it is compared with
+            return super().mean(predictor, linear)
+        return class_probabilities(linear, predictor.code)
+
+
+ESTIMATOR = OutputCodes()

@@ -6,16 +6,15 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, softmax
 
 from core.arrays import Bools, Floats
 from core.data.dataset import Dataset
-from core.data.transforms import outcome_of
+from core.data.transforms import outcome_of, smearing
 from core.errors import InputError
 from core.metrics.classes import shift_prior
-from core.metrics.losses import SMALLEST_PROBABILITY
+from core.metrics.losses import mean
+from core.models.estimator import estimator_of
 from core.models.intervals import Intervals
-from core.models.output_codes import class_probabilities
 from core.models.recalibration import Isotonic, Platt
 from core.read_options import Conventions, Kind
 from core.reading.cells import tidy
@@ -23,14 +22,12 @@ from core.reading.frames import from_frame, with_kinds
 from core.reading.number_text import is_currency
 from core.reading.table import read_table
 from core.records import Array, Record
+from core.solvers.linalg.matrix import Matrix
+from core.solvers.solution import Solution
 from core.spec import DEFAULT_THRESHOLD, ModelSpec
 from core.terms.design import Design
+from core.terms.model_data import ModelData
 from core.wording import listing
-
-
-def probabilities(linear: Floats) -> Floats:
-    """From log-odds (n,) of the positive class, or from scores (n, K) of every class."""
-    return np.asarray(expit(linear) if linear.ndim == 1 else softmax(linear, axis=1))
 
 
 class Predictor(Record):
@@ -91,37 +88,17 @@ class Predictor(Record):
 
     @property
     def outputs(self) -> tuple[str | None, ...]:
-        """With several classes, what each column of coefficients is for. None is a baseline."""
-        if self.code is None:
-            return (self.classes[0] if self.penalty else None, *self.classes[1:])
-        if self.spec.model == "ovr":
-            return self.classes
-        names = np.array(self.classes)
-        return tuple(
-            f"{listing(names[c > 0].tolist())} against {listing(names[c < 0].tolist())}"
-            for c in self.code.T
-        )
+        return estimator_of(self.spec).outputs(self)
 
-    def linear(self, matrix: Floats) -> Floats:
-        if self.spec.scores and self.classes:
-            return np.asarray(
-                logit(matrix[:, 0].clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))
-            )
-        constant = self.intercept if self.intercepts is None else self.intercepts
-        return np.asarray(matrix @ self.coefficients + constant)
+    def linear(self, matrix: Matrix) -> Floats:
+        return estimator_of(self.spec).linear(self, matrix)
 
     def expected(self, linear: Floats) -> Floats:
         """The target in its own units, or the chance of the positive class or of each class."""
-        if self.code is not None:
-            return class_probabilities(linear, self.code)
         if self.recalibrator is not None:
             return self.recalibrator.probability(linear)
-        if self.spec.scores and self.classes:  # exactly as given, so that ties at a threshold hold
-            return probabilities(linear).round(14)
-        if self.classes:
-            return probabilities(linear)
         if not self.smearing:
-            return linear
+            return estimator_of(self.spec).mean(self, linear)
         total = sum(outcome_of(linear + offset, self.spec) for offset in self.smearing)
         return np.asarray(total / len(self.smearing))
 
@@ -132,7 +109,7 @@ class Predictor(Record):
             return shift_prior(expected, self.training_rate, self.spec.production_rate)
         return expected
 
-    def _interval(self, frame: pd.DataFrame, matrix: Floats, linear: Floats) -> tuple[Floats, ...]:
+    def _interval(self, frame: pd.DataFrame, matrix: Matrix, linear: Floats) -> tuple[Floats, ...]:
         if self.weighted_intervals and (column := frame.get(self.spec.weights or "")) is not None:
             weights = column.to_numpy()
             if weights.dtype.kind in "if" and np.isfinite(weights).all():
@@ -215,3 +192,28 @@ class Predictor(Record):
         labels[np.isnan(next(iter(chances.values())))] = None
         columns = {"prediction": labels, **chances, "note": notes}
         return pd.DataFrame(columns, index=given.index).infer_objects()
+
+
+def predictor_of(
+    data: ModelData, solution: Solution, penalty: float | None = None, l1_ratio: float | None = None
+) -> Predictor:
+    cases = data.cases
+    offsets: tuple[float, ...] = ()
+    if cases.spec.transformed:
+        residuals = cases.response - data.matrix.linear(solution.coefficients, solution.intercept)
+        offsets = smearing(residuals, cases.weights, cases.spec)
+    return Predictor(
+        smearing=offsets,
+        training_rate=mean(cases.outcome, cases.weights)
+        if cases.spec.offers("probability")
+        else None,
+        intercepts=solution.intercepts,
+        spec=data.spec,
+        design=data.design,
+        classes=data.cases.classes,
+        labels=data.cases.labels,
+        intercept=solution.intercept,
+        coefficients=solution.coefficients,
+        penalty=penalty,
+        l1_ratio=l1_ratio,
+    )

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.special import expit
 
 from core.arrays import Floats
+from core.families.binomial import BINOMIAL
 from core.metrics.isotonic import isotonic
 from core.records import Record
-from core.solvers.glm.newton import logistic
+from core.solvers.glm.newton import glm
 
 TILT = 0.05  # how far the ends move towards 0 and 1, so that extreme rows keep their order
 SAME_RATE = 1e-9  # rounding can split one step in two, which would move its centre
@@ -26,7 +27,7 @@ class Platt(Record):
         # Each row is entered as both classes, weighted by its softened target.
         share, w = _softened(y), np.ones(len(y)) if weights is None else weights
         both = np.tile(log_odds, 2)[:, None], np.repeat([1.0, 0.0], len(y))
-        line = logistic(*both, np.concatenate([w * share, w * (1 - share)]))
+        line = glm(BINOMIAL, *both, np.concatenate([w * share, w * (1 - share)]))
         return cls(intercept=line.intercept, slope=float(line.coefficients[0]))
 
     def probability(self, log_odds: Floats) -> Floats:

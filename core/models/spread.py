@@ -7,7 +7,10 @@ from scipy.special import chdtrc
 
 from core.arrays import Floats
 from core.data.sampling import sample_rows
+from core.families.gamma import GAMMA
 from core.records import Record
+from core.solvers.glm.newton import glm
+from core.solvers.linalg.matrix import Columns
 
 LEVEL = 0.01  # a driver must be this unlikely by chance, allowing for all those tried
 MAX_DRIVERS, MAX_CANDIDATES = 4, 200
@@ -15,7 +18,7 @@ MAX_ROWS, MIN_ROWS = 10_000, 20
 ROWS_PER_KNOT = 50
 EDGE = 0.01  # the outer knots, as quantiles; beyond them the spread stays level
 MAX_RATIO = 30.0  # no row's spread is further from the average, or a few rows would carry the fit
-ITERATIONS = 25
+SMALLEST_SIZE = 1e-9  # of the average; a gamma deviance has no value at zero
 
 
 class Driver(Record):
@@ -25,10 +28,10 @@ class Driver(Record):
     knots: tuple[float, ...]
     heights: tuple[float, ...] = ()
 
-    def values(self, matrix: Floats, linear: Floats) -> Floats:
+    def values(self, matrix: Columns, linear: Floats) -> Floats:
         return linear if self.term is None else matrix[:, self.term]
 
-    def basis(self, matrix: Floats, linear: Floats) -> Floats:
+    def basis(self, matrix: Columns, linear: Floats) -> Floats:
         x = self.values(matrix, linear)
         return np.column_stack([np.interp(x, self.knots, hat) for hat in np.eye(len(self.knots))])
 
@@ -39,7 +42,7 @@ class SpreadModel(Record):
     drivers: tuple[Driver, ...] = ()
 
     @classmethod
-    def learn(cls, matrix: Floats, linear: Floats, errors: Floats) -> Self:
+    def learn(cls, matrix: Columns, linear: Floats, errors: Floats) -> Self:
         """A gamma regression of |error|, adding the clearest driver while there is one."""
         rows = sample_rows(len(errors), MAX_ROWS, 0)
         matrix, linear, sizes = matrix[rows, :MAX_CANDIDATES], linear[rows], np.abs(errors[rows])
@@ -62,7 +65,7 @@ class SpreadModel(Record):
             model = cls(drivers=_fitted((*model.drivers, driver), matrix, linear, sizes))
         return model
 
-    def relative(self, matrix: Floats, linear: Floats) -> Floats:
+    def relative(self, matrix: Columns, linear: Floats) -> Floats:
         logs = np.zeros(len(linear))
         for driver in self.drivers:
             logs += np.interp(driver.values(matrix, linear), driver.knots, driver.heights)
@@ -82,14 +85,10 @@ def _chance(stretch: Floats, excess: Floats) -> float:
 
 
 def _fitted(
-    drivers: tuple[Driver, ...], matrix: Floats, linear: Floats, sizes: Floats
+    drivers: tuple[Driver, ...], matrix: Columns, linear: Floats, sizes: Floats
 ) -> tuple[Driver, ...]:
     basis = np.hstack([driver.basis(matrix, linear) for driver in drivers])
-    # One row's worth of pull towards an even spread steadies a knot that has few rows.
-    inverse = np.linalg.inv(basis.T @ basis + np.eye(basis.shape[1]))
-    heights = np.zeros(basis.shape[1])
-    for _ in range(ITERATIONS):
-        step = inverse @ (basis.T @ (sizes / np.exp(basis @ heights) - 1) - heights)
-        heights += step / max(np.abs(step).max(), 1)
+    # A ridge worth one row shrinks a knot that has few rows towards an even spread.
+    heights = glm(GAMMA, basis, sizes.clip(SMALLEST_SIZE), intercept=False, ridge=1.0).coefficients
     parts = np.split(heights, np.cumsum([len(driver.knots) for driver in drivers])[:-1])
     return tuple(d.replacing(heights=tuple(own)) for d, own in zip(drivers, parts, strict=True))

@@ -11,20 +11,30 @@ from core.arrays import Floats
 from core.data.cases import Cases
 from core.data.folds import make_folds
 from core.errors import InputError
+from core.families.family import Family
+from core.methods import PenaltyKind
 from core.metrics.losses import log_losses, mean
-from core.models.predictor import probabilities
+from core.models.estimator import inverse_link, likelihood_of
 from core.progress import Progress, part, silent
+from core.solvers.linalg.matrix import Matrix
 from core.solvers.paths import compare_paths, fit_paths, largest_penalty
 from core.solvers.solution import Path
-from core.spec import PenaltyKind
 from core.terms.model_data import ModelData, Partition
 
-GRID_SIZE = {"regression": 60, "binary": 25, "multiclass": 15}  # each class fit costs passes
-RIDGE_RANGE = {"regression": (1e3, 1e-5), "binary": (1e2, 1e-5), "multiclass": (10, 1e-4)}
 LASSO_DEPTH = 1e-4  # the smallest penalty as a share of the largest
 WIDE_LASSO_DEPTH = 1e-2  # with more terms than rows, smaller penalties only interpolate
 WIDENING, MAX_WIDENINGS = 100.0, 3
 STILL_FALLING = 1e-4  # relative gain over the grid's last step that makes widening worthwhile
+
+
+@dataclass(frozen=True)
+class PathSettings:
+    """What an estimator's loss asks of the search."""
+
+    loss: Family | str  # as `compare_paths` takes it
+    penalties: int  # on each grid
+    ridge_range: tuple[float, float]
+    max_cells: int | None  # a larger table is compared on a sample
 
 
 @dataclass(frozen=True)
@@ -53,16 +63,20 @@ class Tuned:
 
 
 def solver_options(data: ModelData) -> dict[str, Any]:
-    spec = data.cases.spec
-    return {"task": spec.task, "weights": data.cases.weights, "intercept": spec.intercept}
+    spec = data.spec
+    return {
+        "task": likelihood_of(spec).path_settings(spec).loss,
+        "weights": data.cases.weights,
+        "intercept": spec.intercept,
+    }
 
 
 def paths_of(
     data: ModelData, penalties: Mapping[str, ArrayLike], l1_ratio: float
 ) -> dict[str, Path]:
     """Paths on all of `data`. With no terms, as when a fold's only column is constant, the mean."""
-    matrix = data.matrix if data.design.terms else np.zeros((len(data.cases), 1))
-    ranges = np.ptp(matrix, axis=0) if data.cases.spec.scaling == "min_max" else None
+    matrix = data.matrix if data.design.terms else Matrix(np.zeros((len(data.cases), 1)))
+    ranges = matrix.ranges() if data.spec.scaling == "min_max" else None
     options = solver_options(data)
     paths = fit_paths(
         matrix, data.cases.response, penalties, l1_ratio=l1_ratio, scales=ranges, **options
@@ -78,13 +92,13 @@ def inner_partition(data: ModelData) -> Partition | None:
 
     They share the training rows' design, which is far quicker and never sees the outer fold.
     """
-    spec = data.cases.spec
+    spec = data.spec
     if data.cases.smallest_class() < 2 or not data.design.terms:
         return None
     # Leave-one-out inside leave-one-out would cost n² fits.
-    cases = data.cases.under(spec.revise(folds=None) if spec.folds == "leave_one_out" else spec)
+    data = data.under(spec.revise(folds=None) if spec.folds == "leave_one_out" else spec)
     try:
-        return Partition(replace(data, cases=cases), make_folds(cases), lambda _, design: design)
+        return Partition(data, make_folds(data.cases), lambda _, design: design)
     except InputError:
         return None
 
@@ -114,7 +128,7 @@ def standard_mix(l1_ratio: float, cases: Cases) -> float:
 
 
 def _target_spread(cases: Cases) -> float:
-    if cases.classes:
+    if not cases.family.quadratic:  # other losses have no units
         return 1.0
     deviations = cases.response - mean(cases.response, cases.weights)
     return float(mean(deviations**2, cases.weights) ** 0.5) or 1.0
@@ -123,12 +137,12 @@ def _target_spread(cases: Cases) -> float:
 def _grids(
     data: ModelData, kinds: tuple[PenaltyKind, ...], l1_ratio: float
 ) -> dict[PenaltyKind, Floats]:
-    task = data.cases.spec.task or "regression"
+    settings = likelihood_of(data.spec).path_settings(data.spec)
     rows, terms = data.matrix.shape
-    size = GRID_SIZE[task]
+    size = settings.penalties
     top = largest_penalty(data.matrix, data.cases.response, **solver_options(data)) or 1.0
     lasso = top * np.geomspace(1, LASSO_DEPTH if rows > terms else WIDE_LASSO_DEPTH, size)
-    ridge = np.geomspace(*RIDGE_RANGE[task], size) * max(1, terms / rows)
+    ridge = np.geomspace(*settings.ridge_range, size) * max(1, terms / rows)
     grids: dict[PenaltyKind, Floats] = {
         "ridge": ridge,
         "lasso": lasso,
@@ -153,7 +167,7 @@ def _validate(
     ratios = {"ridge": 0.0, "lasso": 1.0, "elastic_net": l1_ratio}
     data = partition.whole
     penalties = {str(kind): grid for kind, grid in grids.items()}
-    if not partition.shares_matrix or data.cases.spec.scaling == "min_max":
+    if not partition.shares_matrix or data.spec.scaling == "min_max":
         return _validate_fold_by_fold(partition, grids, ratios, progress)
     paths = compare_paths(
         data.matrix,
@@ -191,22 +205,15 @@ def _validate_fold_by_fold(
         progress(done / (len(partition.folds) + 1), "Comparing penalties")
         paths, matrix = paths_of(split.training(), penalties, mix), split.held_out()
         held_out = partition.whole.cases.take(split.held_out_rows)
-        y = held_out.response
         losses = {}
         for kind, path in paths.items():
             linears = (
-                matrix @ b + a for b, a in zip(path.coefficients, path.intercepts, strict=True)
+                matrix.linear(b, a) for b, a in zip(path.coefficients, path.intercepts, strict=True)
             )
-            losses[kind] = [
-                mean(
-                    log_losses(y, probabilities(z)) if held_out.classes else (y - z) ** 2,
-                    held_out.weights,
-                )
-                for z in linears
-            ]
+            losses[kind] = [_path_loss(held_out, linear) for linear in linears]
         fold_paths.append(paths)
         fold_losses.append(losses)
-        sizes.append(len(y) if held_out.weights is None else held_out.weights.sum())
+        sizes.append(held_out.weights_or_ones.sum())
     whole = paths_of(partition.whole, penalties, mix)
     return {
         kind: Tuned(
@@ -219,3 +226,11 @@ def _validate_fold_by_fold(
         )
         for kind in grids
     }
+
+
+def _path_loss(cases: Cases, linear: Floats) -> float:
+    """As the path solvers measure it: squared error, or else half the deviance."""
+    if linear.ndim == 2:
+        return mean(log_losses(cases.response, inverse_link(cases.spec, linear)), cases.weights)
+    deviance = mean(cases.family.unit_deviance(cases.response, linear), cases.weights)
+    return deviance if cases.family.quadratic else deviance / 2

@@ -60,7 +60,7 @@ def ranked(bench: Workbench, now: Scored, moves: list[Move], progress: Progress)
         batch = moves[done : done + BATCH]
         progress(done / len(moves), "Looking for curves and interactions")
         blocks = [_terms(bench, move, now.spec) for move in batch]
-        for move, block, gain in zip(batch, blocks, now.fit.gains(blocks), strict=True):
+        for move, block, gain in zip(batch, blocks, now.fit.score_statistics(blocks), strict=True):
             replaced = 0
             if isinstance(move, Bend):
                 replaced = max(now.spec.splines.get(move.column, 0) - 1, 1)
@@ -81,8 +81,8 @@ def _by_promise(bench: Workbench, start: Scored, named: Collection[str]) -> list
         own = bench.column(name, spec.transforms.get(name), 0)[:, : encoder.main_terms]
         if own.any():
             explained = np.sum(((start.fit.linear * bench.weights) @ own) ** 2) / len(own)
-            spread = np.mean(start.fit.root**2)
-            promise[name] = explained * spread + start.fit.gains([own**2])[0]
+            spread = start.fit.working_weights.mean()
+            promise[name] = explained * spread + start.fit.score_statistics([own**2])[0]
     return sorted(promise, key=lambda name: (name not in named, -promise[name]))
 
 
@@ -132,8 +132,5 @@ def _supported(bench: Workbench, pair: tuple[str, str], first: Ints, second: Int
         return False
     cells, size = first * (second.max() + 1) + second, (first.max() + 1) * (second.max() + 1)
     rows = np.bincount(cells, minlength=size)
-    if bench.cases.classes:
-        positives = np.bincount(cells, bench.cases.outcome, minlength=size)
-        if np.minimum(positives, rows - positives).min() < 2:
-            return False
-    return bool(rows.min() >= ROWS_PER_CELL)
+    fewest = min(np.bincount(cells[own], minlength=size).min() for own in bench.cases.strata)
+    return bool(rows.min() >= ROWS_PER_CELL and fewest >= 2)

@@ -45,9 +45,11 @@ def applied(spec: ModelSpec, moves: Iterable[Move]) -> ModelSpec:
 def target_scales(spec: ModelSpec, domain: Cases) -> list[ModelSpec]:
     """Other scales on which every target value in `domain` can be fitted."""
     lowest = domain.outcome.min()
-    if domain.classes or spec.transformed or not spec.intercept or lowest < 0:
+    if not domain.family.quadratic or spec.transformed or not spec.intercept or lowest < 0:
         return []
-    if spec.penalty_kind and spec.penalty != "cv":  # a given penalty belongs to the target's units
+    if (
+        spec.method.penalty and spec.penalty != "cv"
+    ):  # a given penalty belongs to the target's units
         return []
     spec = spec.revise(ceiling=spec.ceiling or float(f"{HEADROOM * domain.outcome.max():.2g}"))
     log = spec.revise(target_transform="log" if lowest > 0 else "log1p")

@@ -1,14 +1,15 @@
 """Saying so when a run's terms were searched for on the rows that score it."""
 
 from core.fitting.verdict import faults
+from core.metrics.scoring import scorer
 from core.run import Proof, Run
-from core.titles import loss_name, model_title
+from core.titles import model_title
 from core.wording import number
 
 
 def as_repaired(found: Run, before: Run, proof: Proof) -> Run:
     """The verdict gives the proof's figure, since the run's own scores are too good."""
-    loss = loss_name(found.spec)
+    loss = scorer(found.spec).loss_name
     note = (
         "The repair chose this model on these same rows, so its out-of-fold scores are "
         f"flattered. On rows that the search did not see, {loss} is {number(proof.after, 4)}."

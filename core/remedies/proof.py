@@ -23,7 +23,7 @@ def paired(cases: Cases, before: Floats, after: Floats) -> Proof:
     return Proof(
         before=headline_loss(cases, before),
         after=headline_loss(cases, after),
-        difference=loss_change(cases, *losses, root=not cases.classes),
+        difference=loss_change(cases, *losses, headline=True),
         rows=len(cases),
     )
 

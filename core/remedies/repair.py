@@ -7,6 +7,8 @@ from core.data.cases import Cases
 from core.data.folds import Folds, make_folds
 from core.diagnosis import run_spec
 from core.effects.curves import effect_plots
+from core.methods import REPAIR_NEEDS
+from core.metrics.scoring import scorer
 from core.progress import Progress, part, silent
 from core.remedies.optimism import as_repaired
 from core.remedies.proof import paired, predicted_from
@@ -14,7 +16,6 @@ from core.remedies.search import search
 from core.run import Proof, RepairReport, Run
 from core.solvers.threads import own_threads
 from core.spec import ModelSpec
-from core.titles import loss_name
 from core.wording import change_with_interval, number, percent
 
 BIG_TABLE = 10_000  # rows; from here one held-out fold is proof enough
@@ -25,7 +26,7 @@ MAX_OUTER_FOLDS = 10  # each repeats the whole search
 @own_threads()
 def repair(run: Run, progress: Progress = silent) -> Run:
     """The run of the best spec found, or of the same one, with a report in `repair`."""
-    if run.spec.task == "multiclass" or run.spec.scores:
+    if not run.spec.offers(*REPAIR_NEEDS):
         headline = "Repair covers fitted models of numbers or two classes, so nothing is changed."
         return _left_alone(run, headline, None)
     cases = run.cases.under(_with_few_folds(run.spec))
@@ -117,9 +118,9 @@ def _left_alone(run: Run, headline: str, proof: Proof | None) -> Run:
 
 
 def _sum(run: Run, proof: Proof) -> str:
-    gap = proof.difference
+    gap, loss = proof.difference, scorer(run.spec).loss_name
     return (
-        f"on {proof.rows:,} rows that the search did not see, {loss_name(run.spec)} goes from "
+        f"on {proof.rows:,} rows that the search did not see, {loss} goes from "
         f"{number(proof.before, 4)} to {number(proof.after, 4)}, a change of "
         f"{change_with_interval(gap.change, gap.low, gap.high)}"
     )

@@ -1,15 +1,14 @@
 """The search's last step: a penalty, where one clearly helps."""
 
-from scipy.special import expit
-
 from core.fitting.comparison import at_best_penalties
-from core.fitting.training import train_plain
 from core.fitting.validation import cross_validate
+from core.methods import L1_RATIOS, PenaltyKind
 from core.metrics.losses import mean
 from core.metrics.scoring import loss_change, row_losses
+from core.models.estimator import train_plain
 from core.models.tuning import inner_partition, tune
 from core.progress import Progress, part
-from core.spec import L1_RATIOS, ModelSpec, PenaltyKind
+from core.spec import ModelSpec
 from core.terms.model_data import ModelData
 
 MANY_COLUMNS = 15  # with fewer, a Lasso on curves and products is slow and does no more than ridge
@@ -18,15 +17,17 @@ LEAST_GAIN = 0.05  # of the held-out loss: a penalty costs the analyst p-values 
 
 def shrunk(data: ModelData, progress: Progress, *, reshaped: bool) -> ModelSpec:
     """The analyst's own penalty stays, as does a model whose intervals were asked for."""
-    spec = data.cases.spec
-    if (spec.penalty_kind and not spec.fallback) or spec.model == "firth":
+    spec = data.spec
+    if (spec.method.penalty and not spec.fallback) or (
+        spec.method.covariance and not spec.method.plain
+    ):
         return spec
     plain, deviance = not spec.fallback, float(len(data.cases))
-    if plain and data.cases.classes:
+    if plain and data.cases.family.dispersion:
         trained = train_plain(data)
         if reshaped and trained.solution.stop == "diverged":
             return spec.revise(model="ridge", penalty="cv", l1_ratio=0.0)
-        fitted = expit(trained.predictor.linear(data.matrix))
+        fitted = trained.predictor.expected(trained.predictor.linear(data.matrix))
         deviance *= 2 * mean(row_losses(data.cases, fitted), data.cases.weights)
     # Estimating a term costs one unit of deviance, and a penalty wins back no more than that.
     ample = len(data.design.terms) < LEAST_GAIN * deviance

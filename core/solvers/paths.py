@@ -1,13 +1,14 @@
 """Ridge, Lasso and elastic net paths, alone or cross-validated on shared folds.
 
-Each minimises loss + λ(α Σ|sⱼbⱼ| + (1 - α)/2 Σ(sⱼbⱼ)²). The loss is half the weighted mean squared
-error or the weighted mean log loss, and sⱼ the weighted population SD of column j in the training
-rows. The intercept is never penalised; without one, a constant column takes its place.
+Each minimises loss + λ(α Σ|sⱼbⱼ| + (1 - α)/2 Σ(sⱼbⱼ)²). The loss is half the weighted mean deviance
+(squared error, or twice the log loss), and sⱼ the weighted population SD of column j in the
+training rows. The intercept is never penalised; without one, a constant column takes its place.
 With K classes the penalty is summed over all of them, and coefficients gain a last axis K.
 """
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -15,26 +16,31 @@ from numpy.typing import ArrayLike, NDArray
 
 from core.arrays import Bools, Floats, Ints
 from core.errors import InputError
+from core.families.binomial import BINOMIAL
+from core.families.family import Family
+from core.families.gaussian import GAUSSIAN
 from core.progress import Progress, silent
-from core.solvers.glm.paths import logistic_paths
+from core.solvers.glm.paths import glm_paths
+from core.solvers.linalg.matrix import Matrix
 from core.solvers.multinomial.paths import softmax_paths
 from core.solvers.solution import Path, ValidatedPath
-from core.solvers.squared_error.moments import NOT_FINITE, Centre, Sample, rough_mean
+from core.solvers.squared_error.moments import NOT_FINITE, Sample
 from core.solvers.squared_error.paths import squared_paths
-from core.solvers.squared_error.standardised import learn_scaling
 from core.solvers.threads import own_threads
 
 # Sums of squares of anything larger can overflow.
 MAX_MAGNITUDE = 1e150
+# None is softmax regression, which has a linear predictor for each class.
+TASKS: dict[str, Family | None] = {"regression": GAUSSIAN, "binary": BINOMIAL, "multiclass": None}
 
 
 @own_threads()
 def compare_paths(
-    X: ArrayLike,
+    X: ArrayLike | Matrix,
     y: ArrayLike,
     folds: ArrayLike,
     penalties: Mapping[str, ArrayLike],
-    task: str = "regression",
+    task: str | Family = "regression",
     l1_ratio: float = 0.5,
     *,
     weights: ArrayLike | None = None,
@@ -45,7 +51,8 @@ def compare_paths(
 
     X is (n, p). y, weights and folds are (n,), with folds numbered from 0. `penalties` maps any of
     "ridge", "lasso" and "elastic_net" to decreasing values of λ; `l1_ratio` is the elastic net's
-    α. `task` is "regression", "binary" with y in {0, 1}, or "multiclass" with y in 0..K − 1.
+    α. `task` is "regression", "binary" with y in {0, 1}, or "multiclass" with y in 0..K − 1, or
+    any `Family`.
     """
     sample = _sample(X, y, weights, task)
     numbers = _fold_numbers(folds, sample)
@@ -55,10 +62,10 @@ def compare_paths(
 
 @own_threads()
 def fit_paths(
-    X: ArrayLike,
+    X: ArrayLike | Matrix,
     y: ArrayLike,
     penalties: Mapping[str, ArrayLike],
-    task: str = "regression",
+    task: str | Family = "regression",
     l1_ratio: float = 0.5,
     *,
     weights: ArrayLike | None = None,
@@ -72,48 +79,51 @@ def fit_paths(
 
 
 def largest_penalty(
-    X: ArrayLike,
+    X: ArrayLike | Matrix,
     y: ArrayLike,
     *,
     weights: ArrayLike | None = None,
     intercept: bool = True,
-    task: str = "regression",
+    task: str | Family = "regression",
 ) -> float:
     """The smallest Lasso λ that zeroes every slope. For the elastic net, divide it by α."""
     sample = _sample(X, y, weights, task)
-    if task != "multiclass":
-        return _largest_gradient(sample, intercept, 0.5 if task == "binary" else 0.0)
-    classes = int(sample.y.max()) + 1
-    indicators = (replace(sample, y=(sample.y == k).astype(float)) for k in range(classes))
-    return max(_largest_gradient(one, intercept, 1 / classes) for one in indicators)
+    if (family := _family(task)) is None:
+        classes = int(sample.y.max()) + 1
+        residuals = [(sample.y == k) - 1 / classes for k in range(classes)]
+    else:
+        level = family.link(sample.weights @ sample.y / len(sample.y)) if intercept else 0.0
+        offset = Matrix.of(sample.X).offset
+        eta = np.zeros(len(sample.y)) + level + (0.0 if offset is None else offset)
+        residuals = [family.gradient_hessian(sample.y, eta)[0]]
+    return max(_largest_gradient(replace(sample, y=each), intercept) for each in residuals)
 
 
-def _largest_gradient(sample: Sample, intercept: bool, empty: float) -> float:
-    """The steepest slope of the loss at zero. `empty` is what a model with no terms predicts."""
-    rows = np.flatnonzero(sample.weights)
+def _largest_gradient(sample: Sample, intercept: bool) -> float:
+    """The steepest slope of the loss at zero, where `sample.y` is each row's derivative in η."""
+    X, shares = Matrix.of(sample.X), sample.weights / sample.weights.sum()
     with np.errstate(invalid="ignore", over="ignore"):
-        shift = rough_mean(sample, rows)
-        sums = np.zeros((3, len(shift) + 1))
-        for block in sample.blocks(rows, shift):
-            sums[:2] += block[:, -2:].T @ block
-            sums[2] += np.einsum("ij,ij->j", block, block)
-    if not np.isfinite(sums).all():
+        spreads, means = X.spreads(shares), shares @ X
+    if not np.isfinite(spreads).all():
         raise InputError(NOT_FINITE)
-    with_y, offset, squares = sums[:, :-1] / sums[2, -1]
-    mean = Centre(shift, offset)
-    scaling = learn_scaling(mean, squares - offset**2, intercept)
-    step = mean.minus(scaling.centre)
-    if not intercept and scaling.stand_in is None:
-        step[-1] -= empty
-    gradient = (with_y - offset * offset[-1] + step * step[-1]) * scaling.factors
-    return float(np.abs(gradient[:-1]).max())
+    varies = spreads > 0
+    centred = intercept or means[~varies].any()  # a constant column plays the intercept
+    derivatives = sample.y - centred * sample.y[0]  # exact zeros for a constant target
+    gradient = X.rmatvec(shares * (derivatives - centred * (shares @ derivatives)), means * centred)
+    return float(np.abs(gradient[varies] / spreads[varies]).max(initial=0))
+
+
+def _family(task: str | Family) -> Family | None:
+    if isinstance(task, str) and task not in TASKS:
+        raise InputError(f'task must be "regression", "binary" or "multiclass", not "{task}".')
+    return TASKS[task] if isinstance(task, str) else task
 
 
 def _paths(
     sample: Sample,
     folds: Ints | None,
     penalties: Mapping[str, ArrayLike],
-    task: str,
+    task: str | Family,
     l1_ratio: float,
     intercept: bool,
     progress: Progress,
@@ -125,16 +135,20 @@ def _paths(
         raise InputError('penalties must map "ridge", "lasso" or "elastic_net" to values of λ.')
     grids = {name: _grid(name, values) for name, values in penalties.items()}
     ratios = {name: kinds[name] for name in grids}
-    if task != "regression":
-        X = np.ascontiguousarray(sample.X, dtype=float)
-        if not np.isfinite(np.vdot(X, X)):
+    X, family = sample.X, _family(task)
+    if family is None or not family.quadratic:
+        if isinstance(X, np.ndarray):
+            X = np.ascontiguousarray(X, dtype=float)
+        if not np.isfinite(np.vdot(dense := Matrix.of(X).dense, dense)):
             raise InputError(NOT_FINITE)
-        solve = logistic_paths if task == "binary" else softmax_paths
+        solve = partial(glm_paths, family) if family else softmax_paths
         return solve(
             X, sample.y, folds, grids, ratios, sample.weights, intercept, progress, sample.scales
         )
+    if isinstance(X, Matrix) and X.offset is not None:
+        sample = replace(sample, X=X.values, y=sample.y - X.offset)
     used = sample.weights > 0
-    if not np.isfinite(sample.X[~used]).all():
+    if not np.isfinite(Matrix.of(X).dense[~used]).all():
         raise InputError(NOT_FINITE)
     return squared_paths(sample, _fold_rows(folds, used), grids, ratios, intercept, progress)
 
@@ -169,18 +183,20 @@ def _per_row(name: str, values: ArrayLike, n: int) -> NDArray[Any]:
     return array
 
 
-def _sample(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, task: str) -> Sample:
+def _sample(
+    X: ArrayLike | Matrix, y: ArrayLike, weights: ArrayLike | None, task: str | Family
+) -> Sample:
     """Check everything but the cells of X, which the pass that reads them checks for free."""
-    if task not in ("regression", "binary", "multiclass"):
-        raise InputError(f'task must be "regression", "binary" or "multiclass", not "{task}".')
-    matrix = _numbers("X", X)
-    if matrix.ndim != 2 or not matrix.size:
+    family = _family(task)
+    if isinstance(X, Matrix):
+        matrix = X.values if X.offset is None else X
+    elif (matrix := _numbers("X", X)).ndim != 2 or not matrix.size:
         raise InputError("X must be a matrix with at least one row and one column.")
     n = len(matrix)
     target = _per_row("y", y, n).astype(float)
-    if task == "binary" and not ((target == 0) | (target == 1)).all():
+    if family is BINOMIAL and not ((target == 0) | (target == 1)).all():
         raise InputError("y must hold only 0 and 1 for a binary task.")
-    if task == "multiclass" and (target.min() < 0 or target.max() >= n or (target % 1).any()):
+    if family is None and (target.min() < 0 or target.max() >= n or (target % 1).any()):
         raise InputError("y must hold class numbers counted from 0 for a multiclass task.")
     if weights is None:
         return Sample(matrix, target, np.ones(n))

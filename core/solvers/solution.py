@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from core.arrays import Floats, Ints
 
 Stop = Literal["exact", "converged", "iteration_limit", "stalled", "diverged"]
@@ -20,6 +22,12 @@ class Solution:
     gap: float = 0.0  # largest violation of the KKT conditions, in standardised units
     trace: tuple[float, ...] = ()  # the objective after each iteration
     intercepts: Floats | None = None  # with M outputs: these are (M,), and `coefficients` (p, M)
+
+    @property
+    def parameters(self) -> Floats:
+        """The intercept and then the slopes: (1 + p,) or (1 + p, M)."""
+        constant = self.intercept if self.intercepts is None else self.intercepts
+        return np.concatenate([np.array([constant]), self.coefficients])
 
 
 @dataclass(frozen=True)
@@ -56,3 +64,10 @@ class ValidatedPath(Path):
     fold_loss: Floats  # (K, L)
     fold_coefficients: Floats  # (K, L, p)
     fold_intercepts: Floats  # (K, L)
+
+
+def solution_of(slopes: Floats, constant: Floats | float, solver: str, stop: Stop) -> Solution:
+    """For one output or for several."""
+    if slopes.ndim == 1:
+        return Solution(slopes, float(constant), solver, stop)
+    return Solution(slopes, 0.0, solver, stop, intercepts=np.asarray(constant))

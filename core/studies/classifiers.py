@@ -4,10 +4,9 @@ from time import perf_counter
 
 from core.evidence import Cell, Evidence, Heatmap, Table
 from core.findings import Remedy
-from core.fitting.class_models import code_of
 from core.fitting.validation import held_out_under
 from core.metrics.scoring import loss_change, row_losses, scores
-from core.models.output_codes import correctable_errors, minimum_distance
+from core.models.output_codes import code_of, correctable_errors, minimum_distance
 from core.progress import Progress, part, silent
 from core.run import Run
 from core.studies.study import Study
@@ -32,7 +31,7 @@ def classifier_study(run: Run, progress: Progress = silent) -> Study:
     # LDA and rebalancing both need an intercept.
     models = [model for model in MODELS if run.spec.intercept or model != "lda"]
     specs = {TITLES[model]: run.spec.revise(model=model) for model in models}
-    if run.spec.penalty_kind and run.predictor.code is None:
+    if run.spec.method.penalty and run.predictor.code is None:
         specs = {model_title(run.spec): run.spec} | dict(list(specs.items())[1:])
     if run.spec.intercept:
         titles = IMBALANCE_TITLES | {"none": "No rebalancing"}

@@ -10,7 +10,7 @@ from core.data.dataset import Dataset
 from core.data.target import label_places
 from core.data.transforms import transformed
 from core.evidence import Cell, Evidence, Table
-from core.metrics.scoring import SCORES, scores
+from core.metrics.scoring import SCORES, scorer, scores
 from core.models.predictor import Predictor
 from core.studies.study import Study
 from core.terms.encoders import CategoryEncoder
@@ -83,7 +83,7 @@ def _scores(predictor: Predictor, dataset: Dataset, predictions: pd.DataFrame) -
     if "lower" in predictions:
         inside = predictions["lower"].le(outcome) & predictions["upper"].ge(outcome)
         lines.append(("Inside the 95% interval", percent(inside.iloc[rows].mean()), "95%"))
-    name = "log_loss" if classes else "rmse"
+    name = scorer(predictor.spec).loss
     return [
         Table(
             title=(

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
+import scipy
 from pandas.api.extensions import ExtensionArray
 from pydantic import Field
 
@@ -16,6 +17,7 @@ from core.data.cases import Cases
 from core.data.cells import present
 from core.errors import InputError
 from core.records import Record
+from core.solvers.linalg.matrix import Matrix
 from core.solvers.threads import in_parts
 from core.terms.encoders import CategoryEncoder, NumericEncoder
 
@@ -23,6 +25,8 @@ Encoder = Annotated[NumericEncoder | CategoryEncoder, Field(discriminator="kind"
 
 BLOCK_CELLS = 2**20  # bounds the temporary copy made while turning columns into rows
 MIN_BLOCK_ROWS = 2_000  # fewer would spend the time in pandas, column by column
+# Categories stay codes from these sizes on. Below them, dense dummies are small and quicker.
+MIN_CODED_CELLS, MIN_CODED_TERMS = 1_000_000, 10
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,21 @@ class TermGroup:
     @property
     def categorical(self) -> bool:
         return bool(self.levels)
+
+    @property
+    def compound(self) -> bool:
+        """Whether it is a curve or an interaction, whose terms overlap by construction."""
+        return len(self.columns) > 1 or (len(self.indices) > 1 and not self.categorical)
+
+    def effect(self, matrix: Matrix, slopes: Floats) -> Floats:
+        """These terms times their own slopes (len(indices),), for each row."""
+        every = np.zeros(matrix.shape[1])
+        every[list(self.indices)] = slopes
+        return matrix @ every
+
+    def codes(self, matrix: Matrix) -> Floats:
+        """For a category, each row's place in `levels`."""
+        return self.effect(matrix, np.arange(1.0, len(self.indices) + 1))
 
 
 class Design(Record):
@@ -124,29 +143,72 @@ class Design(Record):
             )
         )
 
-    def matrix(self, frame: pd.DataFrame, positions: Ints) -> Floats:
-        """Return (rows, terms), without the constant. Cells that cannot be encoded are NaN."""
+    def matrix(self, frame: pd.DataFrame, positions: Ints, *, coded: bool | None = None) -> Matrix:
+        """(rows, terms), without the constant. Cells that cannot be encoded are NaN.
+
+        `coded` says whether categories stay codes. By default, the size decides.
+        """
+        names = {e.column for e in self.encoders if e.main_terms > 1}
+        groups = [
+            g for g in self.groups if g.name in names or (g.columns[1:] and names & {*g.columns})
+        ]
+        places = np.array([term for group in groups for term in group.indices], dtype=np.int64)
+        rows, terms = len(positions), len(self.terms)
+        if coded is None:
+            coded = (
+                rows > terms and rows * terms >= MIN_CODED_CELLS and len(places) >= MIN_CODED_TERMS
+            )
+        if not (coded and groups):
+            return Matrix(self._dense(frame, positions, set(), terms))
+        parts = [self._sparse(frame, positions, group) for group in groups]
+        dense = self._dense(frame, positions, names, terms - len(places))
+        return Matrix(dense, scipy.sparse.hstack(parts, format="csr"), places)
+
+    def _dense(self, frame: pd.DataFrame, positions: Ints, coded: set[str], terms: int) -> Floats:
         arrays = {name: frame[name].array for name in self.by_column}
-        matrix = np.empty((len(positions), len(self.terms)))
-        height = max(BLOCK_CELLS // max(len(self.terms), 1), MIN_BLOCK_ROWS)
+        matrix = np.empty((len(positions), terms))
+        height = max(BLOCK_CELLS // max(terms, 1), MIN_BLOCK_ROWS)
 
         def fill(span: slice) -> None:
             for start in range(span.start, span.stop, height):
                 rows = slice(start, min(start + height, span.stop))
-                np.stack(self._terms_of(arrays, positions[rows]), axis=1, out=matrix[rows])
+                np.stack(self._terms_of(arrays, positions[rows], coded), axis=1, out=matrix[rows])
 
-        if self.terms:
+        if terms:
             in_parts(fill, *matrix.shape)
         return matrix
 
-    def _terms_of(self, arrays: Mapping[str, ExtensionArray], block: Ints) -> list[Floats]:
+    def _sparse(self, frame: pd.DataFrame, positions: Ints, group: TermGroup) -> Any:
+        """A category's terms, or their products with another column's."""
+
+        def main_terms(name: str) -> Any:
+            encoder, cells = self.by_column[name], frame[name].iloc[positions]
+            if isinstance(encoder, CategoryEncoder):
+                return scipy.sparse.csr_array(encoder.coding)[encoder.codes(cells)]
+            return scipy.sparse.csr_array(encoder.encode(cells)[0][:, None])
+
+        first, *others = map(main_terms, group.columns)
+        if not others:
+            return first
+        cells, second = first.tocoo(), others[0]
+        pairs = (second[cells.row] * cells.data[:, None]).tocoo()
+        places = cells.row[pairs.row], cells.col[pairs.row] * second.shape[1] + pairs.col
+        return scipy.sparse.csr_array((pairs.data, places), (len(positions), len(group.indices)))
+
+    def _terms_of(
+        self, arrays: Mapping[str, ExtensionArray], block: Ints, coded: set[str]
+    ) -> list[Floats]:
         unbroken = block[-1] - block[0] == len(block) - 1 and (np.diff(block) == 1).all()
         which = slice(block[0], block[-1] + 1) if unbroken else block
         cells = {name: pd.Series(a[which], copy=False) for name, a in arrays.items()}
-        own = {name: encoder.encode(cells[name]) for name, encoder in self.by_column.items()}
+        own = {
+            name: encoder.encode(cells[name])
+            for name, encoder in self.by_column.items()
+            if name not in coded
+        }
         terms = [term for terms in own.values() for term in terms]
         terms += [np.where(present(cells[name]), 0.0, 1.0) for name in self.indicators]
-        for pair in self.interactions:
+        for pair in filter(coded.isdisjoint, self.interactions):
             sides = [own[name][: self.by_column[name].main_terms] for name in pair]
             terms += [first * second for first, second in product(*sides)]
         return terms
@@ -163,8 +225,3 @@ class Design(Record):
 
 def source_columns(groups: tuple[TermGroup, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(column for group in groups for column in group.columns))
-
-
-def is_compound(group: TermGroup) -> bool:
-    """Whether it is a curve or an interaction, whose terms overlap by construction."""
-    return len(group.columns) > 1 or (len(group.indices) > 1 and not group.categorical)

@@ -185,14 +185,15 @@ class CategoryEncoder(Record):
         ]
         return np.array([*places, MISSING], dtype=np.int64)[labels.codes.to_numpy()]
 
+    @property
+    def coding(self) -> Floats:
+        """The terms for each code: a row a level, and then rows for UNSEEN and MISSING."""
+        levels, average = np.eye(len(self.levels)), np.array(self.shares)
+        missing = {None: average * np.nan, "reference": levels[0], "average": average}[self.fill]
+        return np.vstack([levels, levels[-1] if self.merged else average, missing])[:, 1:]
+
     def encode(self, column: "pd.Series[Any]") -> list[Floats]:
-        codes, places = self.codes(column), np.arange(len(self.levels))
-        average = np.array(self.shares)
-        unseen = (places == places[-1]) if self.merged else average
-        missing = {None: average * np.nan, "reference": places == 0, "average": average}[self.fill]
-        terms = (codes == places[1:, None]).astype(np.float64)
-        terms[:, codes == UNSEEN], terms[:, codes == MISSING] = unseen[1:, None], missing[1:, None]
-        return list(terms)
+        return list(self.coding.T[:, self.codes(column)])
 
     def doubts(self, column: "pd.Series[Any]") -> dict[str, Bools]:
         codes = self.codes(column)

@@ -1,7 +1,7 @@
-"""Cases with their design matrix, and the same split into folds."""
+"""Cases with their model matrix, and the same split into folds."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -9,7 +9,9 @@ from core.arrays import Floats, Ints
 from core.data.cases import Cases
 from core.data.folds import Folds
 from core.errors import InputError
+from core.solvers.linalg.matrix import Matrix
 from core.solvers.linalg.row_blocks import row_blocks
+from core.spec import ModelSpec
 from core.terms.design import Design
 from core.terms.encoders import UNSEEN, CategoryEncoder
 
@@ -18,9 +20,11 @@ MAX_DESIGN_CELLS = 500_000_000  # 4 GB of float64
 
 @dataclass(frozen=True, eq=False)
 class ModelData:
+    """All that an estimator sees: X with any offset, y, weights, clusters and row numbers."""
+
     cases: Cases
     design: Design
-    matrix: Floats  # (cases, terms)
+    matrix: Matrix  # (cases, terms)
 
     @classmethod
     def of(cls, cases: Cases, design: Design | None = None) -> Self:
@@ -33,6 +37,22 @@ class ModelData:
                 f"{widest.name}, with {len(widest.indices):,} terms."
             )
         return cls(cases, design, design.matrix(cases.dataset.frame, cases.positions))
+
+    @property
+    def spec(self) -> ModelSpec:
+        return self.cases.spec
+
+    def take(self, rows: Ints) -> "ModelData":
+        """Keep these rows, given in ascending order."""
+        if len(rows) == len(self.cases):
+            return self
+        return ModelData(self.cases.take(rows), self.design, self.matrix.take(rows))
+
+    def under(self, spec: ModelSpec) -> "ModelData":
+        return replace(self, cases=self.cases.under(spec))
+
+    def weighted(self, weights: Floats) -> "ModelData":
+        return replace(self, cases=replace(self.cases, weights=weights))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,19 +68,21 @@ class Split:
         rows = self.training_rows
         return ModelData(self.whole.cases.take(rows), self.design, self._matrix(rows))
 
-    def held_out(self) -> Floats:
+    def held_out(self) -> Matrix:
         return self._matrix(self.held_out_rows)
 
-    def held_out_blocks(self) -> Iterator[tuple[Ints, Floats]]:
+    def held_out_blocks(self) -> Iterator[tuple[Ints, Matrix]]:
         """The held-out rows with their terms, a few at a time."""
-        for span in row_blocks(len(self.held_out_rows), len(self.design.terms)):
+        for span in row_blocks(len(self.held_out_rows), self.whole.matrix.dense.shape[1]):
             yield self.held_out_rows[span], self._matrix(self.held_out_rows[span])
 
-    def _matrix(self, rows: Ints) -> Floats:
+    def _matrix(self, rows: Ints) -> Matrix:
         if self.design is self.whole.design or self.design.matches(self.whole.design):
-            return self.whole.matrix.take(rows, axis=0)
+            return self.whole.matrix.take(rows)
         cases = self.whole.cases
-        return self.design.matrix(cases.dataset.frame, cases.positions[rows])
+        return self.design.matrix(
+            cases.dataset.frame, cases.positions[rows], coded=self.whole.matrix.sparse is not None
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,23 +8,14 @@ from dash.development.base_component import Component
 
 from core.changes import setting_text
 from core.data.cells import numbers
-from core.fitting.prepare import suited_models
-from core.spec import Task
-from core.titles import TITLES
+from core.families.family import Task
+from core.methods import suited_models
+from core.spec import OPTIONS
+from core.titles import TITLES, value_title
 from dashboard.components.blocks import controls
-from dashboard.model_form import KEPT, ModelForm
+from dashboard.model_form import KEPT, SELECTS, SWITCHES, ModelForm
+from dashboard.options import SPEC_FIELDS, Field
 
-SWITCH_LABELS = {
-    "intercept": "Fit an intercept",
-    "quadratic": "Add every square and pair",
-    "screen": "Screen the features: constants, near-duplicates, then Lasso",
-}
-FOLDS = {
-    "shuffled": "Shuffled",
-    "stratified": "Stratified",
-    "leave_one_out": "Leave one out",
-    "out_of_time": "Out of time",
-}
 MAX_SUGGESTED_PAIRS = 500
 MAX_NUMBERED_CLASSES = 10
 
@@ -50,47 +41,32 @@ def model_choices(form: ModelForm) -> list[dict[str, str]]:
     return _listed({name: title for name, title in TITLES.items() if name in offered}, None)
 
 
+def _select(form: ModelForm, field: Field) -> Component:
+    """Where the default is None, clearing the choice means that."""
+    about, value, clearable = field.about, form.value(field.name), field.default is None
+    choices = {choice: value_title(choice) for choice in field.choices}
+    choices |= {name: name for name, kind in form.dataset.kinds.items() if kind in about.columns}
+    data = model_choices(form) if field.name == "model" else _listed(choices, value)
+    select: Component = dmc.Select(
+        id=field.name,
+        label=about.prompt,
+        data=data,
+        value=value,
+        placeholder=about.unset if clearable else None,
+        allowDeselect=clearable,
+        clearable=clearable,
+        clearButtonProps={"aria-label": f"Clear {about.prompt.lower()}"},
+        searchable=len(data) > 10,
+        limit=200,
+    )
+    return select
+
+
 def model_options(form: ModelForm) -> list[Component]:
-    def select(name: str, label: str, choices: Any, default: str | None = None) -> Any:
-        """With a `default`, clearing the choice means that."""
-        return dmc.Select(
-            id=name,
-            label=label,
-            data=_listed(choices, form.value(name)) if isinstance(choices, dict) else choices,
-            value=form.value(name),
-            placeholder=default,
-            allowDeselect=default is not None,
-            clearable=default is not None,
-            clearButtonProps={"aria-label": f"Clear {label.lower()}"},
-            searchable=len(choices) > 10,
-            limit=200,
-        )
-
-    def columns(*kinds: str) -> dict[str, str]:
-        return {name: name for name, kind in form.dataset.kinds.items() if kind in kinds}
-
-    pairs = islice(combinations(columns("numeric", "categorical"), 2), MAX_SUGGESTED_PAIRS)
+    paired = (k for k, kind in form.dataset.kinds.items() if kind in ("numeric", "categorical"))
+    pairs = islice(combinations(paired, 2), MAX_SUGGESTED_PAIRS)
     return [
-        controls(
-            select("model", "Model", model_choices(form), "Unpenalised"),
-            select("scores", "Or judge these predictions", columns("numeric"), "None: fit a model"),
-            select(
-                "target_transform", "Log of the target", {"log": "log", "log1p": "log1p"}, "None"
-            ),
-            select(
-                "missing", "Empty cells", {"drop": "Leave the row out", "impute": "Fill them in"}
-            ),
-            select("scaling", "Scaling", {"standard": "Standard", "min_max": "Min-max"}),
-            select("weights", "Row weights", columns("numeric"), "None"),
-            select("folds", "Folds", FOLDS, "Automatic"),
-            select(
-                "groups",
-                "Keep groups together",
-                columns("numeric", "categorical", "text", "date"),
-                "None",
-            ),
-            select("order_by", "Time order", columns("numeric", "date"), "None"),
-        ),
+        controls(*(_select(form, SPEC_FIELDS[name]) for name in SELECTS)),
         dmc.TagsInput(
             id="interactions",
             label="Interactions",
@@ -102,8 +78,8 @@ def model_options(form: ModelForm) -> list[Component]:
         ),
         controls(
             *(
-                dmc.Checkbox(id=name, label=label, checked=form.value(name))
-                for name, label in SWITCH_LABELS.items()
+                dmc.Checkbox(id=name, label=OPTIONS[name].prompt, checked=form.value(name))
+                for name in SWITCHES
             )
         ),
     ]

@@ -32,7 +32,7 @@ def _facts(run: Run, position: int) -> list[tuple[str, Cell]]:
     rows, frame = run.rows, run.dataset.frame
     facts: list[tuple[str, Cell]] = []
     for at in np.flatnonzero(rows.positions[rows.scored] == position):
-        what = f"chance of {run.spec.positive}" if run.predictor.classes else run.spec.target
+        what = f"chance of {run.spec.positive}" if run.spec.positive else run.spec.target
         facts.append((f"Predicted {what}, {scoring_text(run.spec)}", float(rows.held_out[at])))
     for at in np.flatnonzero(rows.positions == position):
         if rows.leverage is not None and rows.cook is not None:

@@ -18,12 +18,13 @@ from core.effects.equation import equation
 from core.evidence import Evidence, Plot, Table
 from core.fitting.comparison_plots import comparison_table, difference_plot
 from core.metrics.class_plots import class_overview
+from core.metrics.scoring import scorer
 from core.metrics.threshold_plots import threshold_plots
 from core.progress import Progress, part
 from core.reading.wording import without_keywords
 from core.remedies.proof import prove
 from core.run import Run
-from core.titles import loss_name, model_title, scoring_text
+from core.titles import model_title, scoring_text
 from core.wording import capitalised, cell_text, count, number, p_value
 from dashboard.cross_check_tables import cross_check_tables
 from dashboard.figures.draw import draw
@@ -70,7 +71,7 @@ def report_html(
         }
         for step in steps
     ]
-    checked = None if run.spec.scores else check(run, part(progress, 0.3, 0.9))
+    checked = check(run, part(progress, 0.3, 0.9)) if run.spec.offers("refit") else None
     flagged = [f for f in run.findings if f.status in ("problem", "error", "note")]
     performance = _performance(run)
     repairs = [item for step in steps if step.after.repair for item in step.after.repair.evidence]
@@ -89,8 +90,8 @@ def report_html(
         others=[f for f in run.findings if f.status in ("ok", "inconclusive")],
         applied=applied,
         performance=performance,
-        coefficients=[] if run.spec.scores else _coefficients(run),
-        equation=None if run.spec.scores else equation(run),
+        coefficients=_coefficients(run) if run.coefficients else [],
+        equation=equation(run),
         checked=checked,
         check_tables=cross_check_tables(checked)[:1] if checked else [],
         plotted=_row_ranges(run.dataset, rows),
@@ -110,15 +111,15 @@ def report_html(
 
 def _performance(run: Run) -> list[Evidence]:
     evidence: list[Evidence] = []
-    if not run.spec.scores:
-        loss = loss_name(run.spec)
+    if run.comparison.candidates:
+        loss = scorer(run.spec).loss_name
         evidence += [
             comparison_table(run.comparison, loss, run.elastic_net_mix),
             difference_plot(run.comparison, loss),
         ]
-    if run.spec.task == "multiclass":
+    if run.spec.offers("class_probabilities"):
         evidence += class_overview(run.scored, run.rows.held_out)
-    if run.spec.task == "binary":
+    if run.spec.offers("probability"):
         decisions, (negative, positive) = run.decisions(), run.predictor.classes
         plots, counts = threshold_plots(decisions, *run.spec.error_costs), decisions.outcome
         cell = round if decisions.weights is None else float

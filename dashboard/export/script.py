@@ -8,6 +8,7 @@ from pprint import pformat
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from core.models.predictor import Predictor
 from core.run import Run
 from core.terms.encoders import NumericEncoder
 from dashboard.export.script_terms import term_lines
@@ -33,7 +34,7 @@ def script_text(run: Run) -> str:
         template = TEMPLATES.get_template("with_core.py.jinja")
         return template.render(shared, reason=reason, options=options)
     encoders = predictor.design.encoders
-    estimator = _estimator(run)
+    estimator = ESTIMATORS[spec.method.name](predictor)
     return TEMPLATES.get_template("with_sklearn.py.jinja").render(
         shared,
         predictor=predictor,
@@ -58,8 +59,8 @@ def _fitted_spread(run: Run) -> float:
 def _no_equivalent(run: Run) -> str | None:
     spec, terms = run.spec, run.predictor.design.terms
     reasons = {
-        "judging given scores": spec.scores,
-        "this model": spec.model in ("firth", "lda", "ovr", "ovo", "ecoc"),
+        "judging given scores": not spec.offers("refit"),
+        "this model": spec.method.name not in ESTIMATORS,
         "this rebalancing and its correction": spec.imbalance != "none",
         "this recalibration": spec.recalibration,
         "weights learned from the errors": spec.reweighting,
@@ -69,16 +70,18 @@ def _no_equivalent(run: Run) -> str | None:
     return next((reason for reason, applies in reasons.items() if applies), None)
 
 
-def _estimator(run: Run) -> str:
-    penalty, ratio = run.predictor.penalty, run.predictor.l1_ratio or 0.0
-    intercept = "" if run.spec.intercept else ", fit_intercept=False"
-    if run.predictor.classes:
-        strength = f"1 / ({penalty!r} * weights.sum())" if penalty else "np.inf"
-        solver = "saga" if ratio else "newton-cg"
-        return (
-            f'LogisticRegression(C={strength}, l1_ratio={ratio!r}, solver="{solver}", tol=1e-10, '
-            f"max_iter=100_000{intercept})"
-        )
+def _logistic(predictor: Predictor) -> str:
+    penalty, ratio = predictor.penalty, predictor.l1_ratio or 0.0
+    strength = f"1 / ({penalty!r} * weights.sum())" if penalty else "np.inf"
+    solver = "saga" if ratio else "newton-cg"
+    return (
+        f'LogisticRegression(C={strength}, l1_ratio={ratio!r}, solver="{solver}", tol=1e-10, '
+        f"max_iter=100_000{_intercept(predictor)})"
+    )
+
+
+def _least_squares(predictor: Predictor) -> str:
+    penalty, ratio, intercept = predictor.penalty, predictor.l1_ratio, _intercept(predictor)
     if not penalty:
         return f"LinearRegression(tol=0{intercept})"
     if not ratio:
@@ -87,3 +90,11 @@ def _estimator(run: Run) -> str:
         f"ElasticNet(alpha={penalty!r}, l1_ratio={ratio!r}, tol=1e-12, "
         f"max_iter=1_000_000{intercept})"
     )
+
+
+def _intercept(predictor: Predictor) -> str:
+    return "" if predictor.spec.intercept else ", fit_intercept=False"
+
+
+# The models that scikit-learn has too.
+ESTIMATORS = {"ols": _least_squares, "logistic": _logistic, "softmax": _logistic}

@@ -11,7 +11,7 @@ from core.run import Run
 
 
 def coefficient_table(run: Run) -> pd.DataFrame:
-    if run.spec.scores:
+    if not run.coefficients:
         raise InputError("Given scores have no coefficients.")
     return pd.DataFrame(run.to_dict()["coefficients"])
 
@@ -47,7 +47,7 @@ def row_table(run: Run) -> pd.DataFrame:
 
 
 def threshold_table(run: Run) -> pd.DataFrame:
-    if run.spec.task != "binary":
+    if not run.spec.offers("probability"):
         raise InputError("The threshold table needs a target with two classes.")
     counts = run.decisions().steps.counts
     columns = {

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from core.data.cases import Cases
 from core.data.dataset import Dataset
 from core.data.generated import COLUMNS, Recipe
+from core.families.family import Task
 from core.fitting.prepare import prepare
 from core.run import Run
-from core.spec import ModelSpec, Task
+from core.spec import ModelSpec
 from core.terms.design import Design
 from dashboard.store import Workspace
 from dashboard.store.records import Json

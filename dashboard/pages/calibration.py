@@ -51,8 +51,7 @@ PAGE = Page(
     "/calibration",
     "Calibration",
     layout,
-    tasks=("binary",),
+    needs=("probability",),
     topic="calibration",
     register=register,
-    needs_fit=False,
 )

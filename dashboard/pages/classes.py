@@ -43,5 +43,10 @@ def register(app: Dash) -> None:
 
 
 PAGE = Page(
-    "/classes", "Classes", layout, tasks=("multiclass",), topic="classes", register=register
+    "/classes",
+    "Classes",
+    layout,
+    needs=("class_probabilities",),
+    topic="classes",
+    register=register,
 )

@@ -87,8 +87,11 @@ def _estimates(run: Run, *, standardised: bool) -> Content:
         )
     if first.se is not None:
         add(number_column("p-value", "pValue"), [c.p_value for c in shown])
-    if run.spec.task == "binary" or run.spec.model == "softmax":
-        add(number_column("Odds ratio"), [_odds_ratio(c, standardised) for c in shown])
+    method = run.spec.method
+    if method.family.words.ratio and (
+        run.spec.offers("working_fit") or method.model.maximum_likelihood
+    ):
+        add(number_column(method.family.words.ratio), [_odds_ratio(c, standardised) for c in shown])
     if any(c.flag for c in shown):
         add(text_column("Note", minWidth=160), [FLAGS.get(c.flag or "") for c in shown])
     plot = coefficient_plot(run, standardised=standardised)
@@ -110,7 +113,7 @@ def _odds_ratio(coefficient: Coefficient, standardised: bool) -> float | None:
 
 def _reading(run: Run) -> str:
     text = how_to_read(run)
-    if run.spec.task == "binary":
+    if run.spec.positive:
         return f"{text} The odds ratio multiplies the odds of {run.spec.positive}."
     if run.coefficients[0].se_hc3 is not None and not run.spec.robust:
         return f"{text} The HC3 error holds under uneven spread too."

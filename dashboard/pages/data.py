@@ -246,4 +246,4 @@ def register(app: Dash) -> None:
             _refuse(error, reveal=True)
 
 
-PAGE = Page("/data", "Data", layout, needs="table", topic="data", register=register)
+PAGE = Page("/data", "Data", layout, shows="table", topic="data", register=register)

@@ -13,4 +13,4 @@ def layout(view: View) -> Content:
     return [heading("LDA", lead), *study(view, "projection", "Project the classes")]
 
 
-PAGE = Page("/lda", "LDA", layout, group="more", tasks=("binary", "multiclass"))
+PAGE = Page("/lda", "LDA", layout, group="more", needs=("classes", "refit"))

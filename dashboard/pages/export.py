@@ -51,8 +51,10 @@ PATIENCE_SECONDS = 2.0
 
 def layout(view: View) -> Content:
     spec = view.run.spec
-    fitted, binary = not spec.scores, spec.task == "binary"
-    predicts = fitted or binary  # given probabilities have a threshold, and may be recalibrated
+    fitted, has_threshold = spec.offers("refit"), spec.offers("probability")
+    predicts = (
+        fitted or has_threshold
+    )  # given probabilities have a threshold, and may be recalibrated
     documents = [
         _entry(title, text, _button(name, "Download", f"Download the {title.lower()}"))
         for name, (title, text) in DOCUMENTS.items()
@@ -61,7 +63,7 @@ def layout(view: View) -> Content:
     tables = [
         _entry(title, text, _formats(name, title))
         for name, (title, text) in TABLES.items()
-        if {"coefficients": fitted, "thresholds": binary}.get(name, True)
+        if {"coefficients": fitted, "thresholds": has_threshold}.get(name, True)
     ]
     new = view.query.get("new")
     return [
@@ -151,4 +153,4 @@ def register(app: Dash) -> None:
             go(view.link("/export", new=new, job=job.id), replace=True)
 
 
-PAGE = Page("/export", "Export", layout, group="result", register=register, needs_fit=False)
+PAGE = Page("/export", "Export", layout, group="result", register=register, needs=())

@@ -134,4 +134,4 @@ def register(app: Dash) -> None:
         go(View.of(search).link("/history", other=other))
 
 
-PAGE = Page("/history", "History", layout, group="result", register=register, needs_fit=False)
+PAGE = Page("/history", "History", layout, group="result", register=register, needs=())

@@ -135,4 +135,4 @@ def register(app: Dash) -> None:
         redraw()
 
 
-PAGE = Page("/", "Tables", layout, group="start", needs="nothing", register=register)
+PAGE = Page("/", "Tables", layout, group="start", shows="nothing", register=register)

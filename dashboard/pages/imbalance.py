@@ -19,4 +19,11 @@ def layout(view: View) -> Content:
     ]
 
 
-PAGE = Page("/imbalance", "Imbalance", layout, group="more", tasks=("binary",), topic="imbalance")
+PAGE = Page(
+    "/imbalance",
+    "Imbalance",
+    layout,
+    group="more",
+    needs=("probability", "refit"),
+    topic="imbalance",
+)

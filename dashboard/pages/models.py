@@ -18,9 +18,9 @@ from core.fitting.comparison_plots import (
     difference_plot,
     validation_curve,
 )
+from core.metrics.scoring import scorer
 from core.run import Run
-from core.spec import L1_RATIOS
-from core.titles import TITLES, loss_name, model_title
+from core.titles import TITLES, model_title
 from core.wording import number
 from dashboard.components.blocks import (
     Content,
@@ -52,7 +52,7 @@ def layout(view: View) -> Content:
     compared = run.comparison.rows
     sample = f" of a {compared:,}-row sample" if compared < len(run.rows.positions) else ""
     kinds = [{"value": c.model, "label": TITLES[c.model]} for c in run.comparison.candidates[2:]]
-    kind = run.spec.penalty_kind or "lasso"
+    kind = run.spec.method.penalty or "lasso"
     last, step = _slider(run, kind)
     plots, label = _paths(run, kind, step)
     chooser = dmc.SegmentedControl(id="family", data=kinds, value=kind, **aria(label="Penalty"))
@@ -70,7 +70,7 @@ def layout(view: View) -> Content:
             "Models", f"Every model is scored on the same folds{sample}: {run.validation.scheme}."
         ),
         _scoreboard(run),
-        evidence_card(difference_plot(run.comparison, loss_name(run.spec))),
+        evidence_card(difference_plot(run.comparison, scorer(run.spec).loss_name)),
         section(
             "What the penalty does",
             controls(
@@ -86,7 +86,7 @@ def layout(view: View) -> Content:
 
 
 def _scoreboard(run: Run) -> Component:
-    board = comparison_table(run.comparison, loss_name(run.spec), run.elastic_net_mix)
+    board = comparison_table(run.comparison, scorer(run.spec).loss_name, run.elastic_net_mix)
     candidates = zip(board.rows, run.comparison.candidates, strict=True)
     rows = [[*row, _choice(run, candidate)] for row, candidate in candidates]
     if not any(_in_use(run, candidate) for candidate in run.comparison.candidates):
@@ -101,17 +101,15 @@ def _adjusted(run: Run) -> list[str]:
 
 def _in_use(run: Run, candidate: Candidate) -> bool:
     spec, plain = run.spec, run.comparison.candidates[1].model
-    listed = spec.model in (plain, *L1_RATIOS) and (
-        spec.penalty_kind is None or spec.penalty == "cv"
-    )
-    return listed and not _adjusted(run) and candidate.model == (spec.penalty_kind or plain)
+    listed = spec.method.name == plain and (spec.method.penalty is None or spec.penalty == "cv")
+    return listed and not _adjusted(run) and candidate.model == (spec.method.penalty or plain)
 
 
 def _own_row(run: Run) -> list[Any]:
     """For a model that is not among the candidates, such as LDA or a penalty set by hand."""
     slopes = run.predictor.coefficients
     kept = int(slopes.reshape(len(slopes), -1).any(axis=1).sum())
-    loss = run.validation.scores["log_loss" if run.predictor.classes else "rmse"]
+    loss = run.validation.scores[scorer(run.spec).loss]
     rows = "Scored on all rows" if run.comparison.rows < len(run.rows.positions) else ""
     adjustments = [setting_text(run.spec, name, run.dataset) for name in _adjusted(run)]
     title = model_title(run.spec) + "".join(f" ({text})" for text in adjustments)
@@ -144,12 +142,12 @@ def _slider(run: Run, kind: str) -> tuple[int, int]:
 
 
 def _own_penalty(run: Run, kind: str) -> float | None:
-    return run.predictor.penalty if run.spec.penalty_kind == kind else None
+    return run.predictor.penalty if run.spec.method.penalty == kind else None
 
 
 def _paths(run: Run, kind: str, step: int) -> tuple[Content, str]:
     _, path = _candidate(run, kind)
-    index, loss = max(len(path.penalties) - 1 - step, 0), loss_name(run.spec)
+    index, loss = max(len(path.penalties) - 1 - step, 0), scorer(run.spec).loss_name
     if run.spec.transformed:
         loss += f" of {response_name(run.spec)}"
     at = Guide(axis="x", value=path.penalties[index])

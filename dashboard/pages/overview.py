@@ -6,6 +6,8 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, dcc, html
 
 from core.findings import Finding
+from core.methods import REPAIR_NEEDS
+from core.metrics.scoring import scorer
 from core.remedies.trials import offered
 from core.run import RepairReport
 from core.wording import count, listing
@@ -50,21 +52,18 @@ def layout(view: View) -> Content:
         seen = "Scored as given." if run.spec.as_given else "Recalibrated out of fold."
     if run.searched:
         seen = "Out-of-fold scores, which the repair's search flatters."
-    guess = "the base rate" if run.predictor.classes else f"the average {run.spec.target}"
     return [
         stack(
             _origin(view), html.H1(with_names(run.verdict, [run.spec.target]), className="verdict")
         ),
         stack(
             tiles(score_metrics(run)),
-            hint(f"{seen} The baseline always predicts {guess}."),
+            hint(f"{seen} The baseline always predicts {scorer(run.spec).baseline_name}."),
             bullets([*run.dataset.notes, *run.notes]),
         ),
         _repaired(run.repair) if run.repair else None,
         stack(*urgent, *trying) if urgent else None,
-        None
-        if run.repair or run.spec.scores or run.spec.task == "multiclass"
-        else _repair_offer(view),
+        _repair_offer(view) if not run.repair and run.spec.offers(*REPAIR_NEEDS) else None,
         stack(_folded(view, "inconclusive", "could not tell"), _folded(view, "ok", "passed")),
     ]
 
@@ -79,7 +78,7 @@ def _origin(view: View) -> Content:
 
 
 def _card(view: View, finding: Finding, remedies: Content = None) -> Content:
-    shown = finding.evidence and not (view.run.spec.scores and finding.topic == "imbalance")
+    shown = finding.evidence and (finding.topic != "imbalance" or view.run.spec.offers("refit"))
     evidence = evidence_link(view, finding) if shown else None
     return finding_card(view.run, finding, evidence, remedies)
 
@@ -115,4 +114,4 @@ def register(app: Dash) -> None:
         start("repair", {"table": view.table_id, "parent": view.run_id})
 
 
-PAGE = Page("/overview", "Overview", layout, group="start", register=register, needs_fit=False)
+PAGE = Page("/overview", "Overview", layout, group="start", register=register, needs=())

@@ -7,8 +7,8 @@ from typing import Literal
 from dash import Dash
 
 from core.findings import Topic
+from core.methods import Need
 from core.run import Run
-from core.spec import Task
 from dashboard.components.blocks import Content
 from dashboard.navigation import View
 
@@ -19,9 +19,8 @@ class Page:
     title: str
     layout: Callable[[View], Content]
     group: Literal["start", "main", "result", "more"] | None = "main"  # None is not listed
-    needs: Literal["nothing", "table", "run"] = "run"
-    tasks: tuple[Task, ...] | None = None  # None suits every task
+    shows: Literal["nothing", "table", "run"] = "run"
+    needs: tuple[Need, ...] = ("refit",)  # of the run's model; without one, it is not offered
     topic: Topic | None = None  # the findings that it shows
     caveats: Callable[[Run], Sized] = lambda _: ()  # other pages' problems that bear on it
-    needs_fit: bool = True  # False if it also suits scores given by another model
     register: Callable[[Dash], None] | None = None  # adds its callbacks

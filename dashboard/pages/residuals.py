@@ -61,8 +61,7 @@ PAGE = Page(
     "/residuals",
     "Residuals",
     layout,
-    tasks=("regression", "binary"),
+    needs=("working_fit",),
     topic="residuals",
     register=register,
-    needs_fit=False,
 )

@@ -176,6 +176,4 @@ def register(app: Dash) -> None:
             start_fit(view, spec, f"Set the threshold to {number(threshold)}")
 
 
-PAGE = Page(
-    "/thresholds", "Thresholds", layout, tasks=("binary",), register=register, needs_fit=False
-)
+PAGE = Page("/thresholds", "Thresholds", layout, needs=("probability",), register=register)

@@ -12,25 +12,16 @@ from core.progress import Progress, part
 from core.reading.table import read_table
 from core.run import Run
 from dashboard.terminal.files import check_destinations, table_extension
+from dashboard.terminal.flags import OUTPUTS
 from dashboard.terminal.options import chosen_spec, given_flags, read_spec, reading_options
 from dashboard.terminal.progress import progress_bar
-
-EXPORTS = {
-    "save": "model.json",
-    "save_spec": "spec.json",
-    "script": "script.py",
-    "coefficient_table": "coefficients",
-    "residual_table": "residuals",
-    "threshold_table": "thresholds",
-    "report": "report.html",
-}
 
 
 def check_file(file: Path, spec_file: Path | None, flags: Mapping[str, Any]) -> Run:
     given, saved = given_flags(flags), read_spec(spec_file) if spec_file else None
     if saved is None and "target" not in given:
         raise InputError("Name the column to predict with --target.")
-    outputs = {name: Path(given[flag]) for flag, name in EXPORTS.items() if flag in given}
+    outputs = {name: Path(given[flag]) for flag, (name, _) in OUTPUTS.items() if flag in given}
     check_destinations(outputs.values(), [file])
     if spec_file:  # only a spec may take its place
         check_destinations((outputs[name] for name in outputs if name != "spec.json"), [spec_file])

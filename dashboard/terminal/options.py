@@ -34,8 +34,9 @@ def chosen_spec(dataset: Dataset, saved: ModelSpec | None, given: dict[str, Any]
         options["interactions"] = [
             column_pair(text, dataset.kinds) for text in given["interactions"]
         ]
+    for name in given.keys() & {"features", "held_level"}:
+        options[name] = tuple(_names(given[name], dataset.kinds))
     if "features" in given:
-        options["features"] = tuple(_names(given["features"], dataset.kinds))
         saved = saved.keeping(options["features"]) if saved else None
     return saved.revise(**options) if saved else ModelSpec.of(options)
 

@@ -10,11 +10,11 @@ from rich.table import Table
 from rich.text import Text
 
 from core.findings import Remedy
-from core.metrics.scoring import SCORES
+from core.metrics.scoring import SCORES, scorer
 from core.reading.wording import with_flags
 from core.run import Run
 from core.studies.study import Study
-from core.titles import TITLES, loss_name, scoring_text
+from core.titles import TITLES, scoring_text
 from core.wording import capitalised, cell_text, listing, number, p_value
 from dashboard.scores import score_text
 from dashboard.status import WORDS
@@ -46,7 +46,7 @@ def print_run(run: Run, *, as_json: bool) -> None:
         for place, step in enumerate(run.repair.steps, start=1):
             console.print(text(f"  {place}. {step}"))
     _print_findings(console, run)
-    fitted = () if run.spec.scores else (_comparison(run), _coefficients(run))
+    fitted = (_comparison(run), _coefficients(run)) if run.coefficients else ()
     for table in (_scores(run), *fitted):
         console.print()
         console.print(table)
@@ -112,7 +112,7 @@ def _comparison(run: Run) -> Table:
     rows = [
         (TITLES[c.model], number(c.penalty), number(c.loss, 4)) for c in run.comparison.candidates
     ]
-    return _table(["Model", "Penalty", f"Tuning {loss_name(run.spec)}"], rows)
+    return _table(["Model", "Penalty", f"Tuning {scorer(run.spec).loss_name}"], rows)
 
 
 def _coefficients(run: Run) -> Table:

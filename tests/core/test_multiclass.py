@@ -66,7 +66,7 @@ def test_lda_matches_r(name):
 
 def test_one_vs_rest_matches_scikit_learn():
     run, _ = diagnose("womenlf", model="ovr", fold_count=3)
-    X, y = run.predictor.design.matrix(run.dataset.frame, run.rows.positions), run.rows.outcome
+    X, y = run.predictor.design.matrix(run.dataset.frame, run.rows.positions)[:], run.rows.outcome
     theirs = OneVsRestClassifier(LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10))
     ours = run.predict(run.dataset).filter(like="probability_").to_numpy()
     assert ours == approx(theirs.fit(X, y).predict_proba(X), abs=1e-6)

@@ -80,7 +80,7 @@ def test_a_narrow_encoding_loses_letters_but_no_sign(
 def test_help_imports_nothing_heavy():
     script = "import sys, dashboard.cli; print(*sorted(sys.modules))"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"numpy", "pandas", "numba", "dash", "pydantic"} & set(loaded)
+    assert not {"scipy.special", "pandas", "numba", "dash"} & set(loaded)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@ import numpy as np
 from scipy.special import bdtr, ndtr
 
 from core.arrays import Floats, Ints
+from core.inference.working_fit import WorkingFit
+from core.solvers.linalg.row_blocks import row_blocks
 from core.solvers.squared_error.least_squares import least_squares
 
 CLIPPED_SHARE = 0.01  # at each end, so that a few wild rows neither make nor hide a correlation
@@ -40,10 +42,13 @@ def lag_correlation(e: Floats, lag: int = 1, bias: float = 0.0) -> Lag:
     return Lag(rho, max(float(products.std()) * len(e) ** 0.5 / total, len(e) ** -0.5))
 
 
-def fitting_bias(Q: Floats) -> float:
-    """The lag-1 correlation that fitting orthonormal Q (n, r) and a constant leaves in noise."""
-    n, r = Q.shape
-    return -(float(np.einsum("ij,ij->", Q[1:], Q[:-1])) + 1) / max(n - r - 1, 1)
+def fitting_bias(fit: WorkingFit, order: Ints) -> float:
+    """The lag-1 correlation that fitting these terms and a constant leaves in pure noise."""
+    shared, (n, p) = 1.0, fit.matrix.shape
+    for span in row_blocks(n - 1, p):
+        Q = fit.orthonormal(order[span.start : span.stop + 1])[:, 1:]
+        shared += float(np.einsum("ij,ij->", Q[1:], Q[:-1]))
+    return -shared / max(n - fit.basis.rank - 1, 1)
 
 
 def lag_after(e: Floats, X: Floats, blocks: Ints, negligible: float) -> Lag:

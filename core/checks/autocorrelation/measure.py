@@ -17,13 +17,10 @@ from core.checks.autocorrelation.lags import (
     sorted_in_runs,
 )
 from core.checks.common.significance import SURE, VISIBLE
-from core.fitting.coefficients import information_weights
 from core.fitting.fit import Fit
 from core.terms.splines import natural_spline, spline_knots
 
-# At 0.3 the standard error of a mean is a third too small. A 0/1 outcome hides about half of the
-# correlation behind it.
-MIN_RHO, MIN_BINARY_RHO = 0.3, 0.15
+MIN_RHO = 0.3  # from here, the standard error of a mean is a third too small
 MIN_ROWS, MIN_SPARE_ROWS = 12, 8
 BIAS_ROWS_PER_TERM = 200  # with more rows, fitting biases the correlation by under 0.005
 STRETCHES, STRETCH_ROWS = 20, 500  # unbroken runs of rows on which other causes are tried
@@ -33,12 +30,6 @@ MIN_BLOCK_ROWS = 2
 ROWS_PER_KNOT, KNOTS = 15, (4, 12)
 LEFT_BY_CURVE = 0.005  # a spline leaves far more than this of even a random walk
 CLASS_SWITCHES = 0.05  # of those that chance would give; slow real series switch more often
-
-
-@dataclass(frozen=True, eq=False)
-class Serial:
-    order: Ints  # the cases in time order
-    rho: float  # the lag-1 correlation of the errors
 
 
 @dataclass(frozen=True)
@@ -66,42 +57,38 @@ class Neighbours:
         return _visible(self.lag, self.floor)
 
 
-def serial_dependence(fit: Fit) -> Serial | None:
-    """None unless the dependence is proven, and not a product of how the file is sorted."""
+def errors_carry_over(fit: Fit) -> bool:
+    """Whether that is proven, and not a product of how the file is sorted."""
     found = fit.once(neighbours)
-    if found is None or found.sorting or not found.visible or found.lag.p_value >= SURE:
-        return None
-    return Serial(found.order, found.lag.rho)
+    if found is None or found.sorting or not found.visible:
+        return False
+    return found.lag.p_value < SURE and found.lag.rho > 0
 
 
 def neighbours(fit: Fit) -> Neighbours | None:
     """None when there are no errors to speak of, or too few."""
     rows, terms = fit.matrix.shape
-    solved, weights = fit.plain.least_squares, fit.cases.weights
+    working, weights = fit.working, fit.cases.weights
     crowded = rows - (terms - len(fit.aliased)) - 1 < MIN_SPARE_ROWS
-    if rows < MIN_ROWS or (crowded and fit.spec.penalty_kind is None):
+    if rows < MIN_ROWS or (crowded and fit.method.penalty is None):
         return None
-    if fit.separation is not None and fit.separation.complete and fit.spec.penalty_kind is None:
+    if fit.separation is not None and fit.separation.complete and fit.method.penalty is None:
         return None
     order, bias = fit.cases.time_order, -1 / rows
     root = np.ones(rows) if weights is None else np.sqrt(weights / weights.mean())
     errors = fit.residuals
-    if solved is not None and not crowded:
-        if solved.perfect:
+    if (solved := working.solved) and not crowded:
+        if working.exact:
             return None
         errors = solved.residuals  # shrinkage would leave a smooth column's trend in them
         if rows < BIAS_ROWS_PER_TERM * terms:
-            bias = fitting_bias((solved.basis.whiten(fit.matrix) * _root(fit)[:, None])[order])
+            bias = fitting_bias(working, order)
     errors = (errors * root)[order]
     centred = clipped(errors)
     lag = lag_correlation(centred, bias=bias)
-    floor = MIN_BINARY_RHO if fit.cases.classes else MIN_RHO
+    floor = MIN_RHO * fit.family.attenuation
     sorting = _sorting(fit, order, centred, lag, floor) if _visible(lag, floor) else None
     return Neighbours(order, errors, lag, floor, sorting)
-
-
-def _root(fit: Fit) -> Floats:
-    return np.sqrt(fit.cases.weights_or_ones)
 
 
 def _visible(lag: Lag, floor: float) -> bool:
@@ -116,9 +103,8 @@ def _sorting(fit: Fit, order: Ints, errors: Floats, lag: Lag, floor: float) -> S
     blocked = _blocked_columns(fit, rows)
     if _sorted_by_target(fit, order, rows, errors, blocked):
         return Sorting("target", fit.spec.target)
-    matrix, scale = fit.matrix[rows], _root(fit)[rows, None]
-    if fit.cases.classes:
-        scale = scale * information_weights(fit.linear[rows], None)[:, None]
+    matrix, root = fit.matrix[rows], np.sqrt(fit.cases.weights_or_ones[rows])
+    scale = (root * fit.family.information(fit.linear[rows]))[:, None]
     refitted = matrix.shape[1] <= min(MAX_REFITTED_TERMS, len(rows) // 2)
     own = matrix - matrix.mean(axis=0) if refitted else matrix[:, :0]
 
@@ -180,7 +166,7 @@ def _sorted_by_target(
 ) -> bool:
     steps, target = np.diff(fit.response[order]), fit.response[rows]
     within = (np.diff(target)[np.diff(blocks) == 0] for blocks in blocked.values())
-    if fit.cases.classes:
+    if "classes" in fit.method.offers:
         rate = fit.response.mean()
         few = np.count_nonzero(steps) < CLASS_SWITCHES * 2 * rate * (1 - rate) * len(order)
         return bool(one_way(steps) or (few and not fit.spec.order_by) or any(map(one_way, within)))

@@ -76,8 +76,7 @@ def run(fit: Fit) -> Judgement:
 
 
 def _unjudged(fit: Fit) -> Judgement:
-    solved, inference = fit.plain.least_squares, fit.inference
-    if solved is not None and solved.perfect and inference is not None and inference.df_residual:
+    if fit.working.exact and fit.working.df:
         exact = "The fit is exact, so there are no errors to examine."
         return Judgement(status="not_applicable", headline=exact)
     if fit.separation is not None and fit.separation.complete:
@@ -131,14 +130,14 @@ def _meaning(fit: Fit, rho: float) -> str:
 
 def _measures(fit: Fit) -> list[str]:
     """What the spec already does about it."""
-    lagged = fit.spec.errors == "newey_west" and fit.spec.has_intervals
+    lagged = fit.method.covariance == "newey_west"
     return ["Newey-West errors"] * lagged + ["out-of-time folds"] * fit.spec.out_of_time
 
 
 def _remedies(fit: Fit) -> tuple[Remedy, ...]:
     """Whichever of the two measures is missing and possible."""
     spec, added = fit.spec, []
-    if spec.has_intervals and spec.errors != "newey_west":
+    if spec.method.covariance and spec.errors != "newey_west":
         spec, added = spec.revise(errors="newey_west"), ["Newey-West errors"]
     if not spec.out_of_time:
         with suppress(InputError):  # the folds are grouped, or a class appears only late
@@ -153,14 +152,11 @@ def _in_order(fit: Fit, found: Neighbours, title: str, order: str) -> Plot:
     places = np.arange(1.0, total + 1)
     runs = np.arange(total) * min(AVERAGED_RUNS, total // MIN_RUN) // total
     x, y = (np.bincount(runs, values) / np.bincount(runs) for values in (places, found.errors))
-    kind = "Residual" if fit.cases.weights is None else "Weighted residual"
     return Plot(
         title=title,
         reading="Independent errors scatter around zero; errors that carry over drift in waves.",
         x_label=f"Position in {order}",
-        y_label="Outcome minus predicted chance"
-        if fit.cases.classes
-        else f"{kind} of {fit.response_name}",
+        y_label=fit.cases.words.residual,
         cloud=cloud(places, found.errors, fit.cases.row_numbers[found.order]),
         curves=(Curve(name="Local average", x=x, y=y),),
         guides=(Guide(axis="y", value=0),),
@@ -187,7 +183,7 @@ CHECK = Check(
     id="autocorrelation",
     title="Autocorrelation",
     topic="residuals",
-    tasks=("regression", "binary"),
+    needs=("working_fit", "refit"),
     explanation="Is each row's error independent of the one before it?",
     run=run,
 )

@@ -11,9 +11,9 @@ from core.arrays import Floats, Ints
 from core.checks.common.significance import SIGNIFICANCE
 from core.fitting.fit import Fit
 from core.fitting.statistics import column_gvif
-from core.inference.collinearity import gvif, moments, variance_proportions
+from core.inference.collinearity import gvif, variance_proportions
 from core.solvers.linalg.basis import factorise
-from core.terms.design import TermGroup, is_compound
+from core.terms.design import TermGroup
 from core.wording import number
 
 HIGH_VIF = 10.0  # intervals are over three times wider than with unrelated columns
@@ -59,7 +59,7 @@ def dependence(fit: Fit) -> Dependence:
     if np.isnan(list(factors.values())).all():
         return Dependence(factors, factors, ())
     correlation = fit.once(_untangled_correlation)
-    if any(is_compound(group) for group in groups):
+    if any(group.compound for group in groups):
         values = gvif(correlation, [group.indices for group in groups])
         factors = dict(zip(factors, values.tolist(), strict=True))
     inflation = {group.name: factors[group.name] ** (1 / len(group.indices)) for group in groups}
@@ -107,25 +107,22 @@ def redundant_groups(fit: Fit, limit: float) -> tuple[TermGroup, ...]:
 
 def _untangled_correlation(fit: Fit) -> Floats:
     """With each curve made orthogonal within itself, and each interaction to its own columns."""
-    if not any(map(is_compound, fit.design.groups)):
+    if not any(group.compound for group in fit.design.groups):
         return fit.moments.correlation
-    matrix, groups = fit.matrix.copy(), fit.design.groups
-    for group in filter(is_compound, groups):
-        parents = [
-            index
-            for other in groups
-            if set(other.columns) < set(group.columns)
-            for index in other.indices
-        ]
-        own = list(group.indices)
-        matrix[:, own] = own_part(fit.matrix, own, parents, fit.cases.weights)
-    return moments(matrix, fit.cases.weights).correlation
+    groups, triangle = fit.design.groups, fit.factors.triangle
+    # The triangular factor has the columns' inner products, in far fewer rows.
+    columns = triangle.copy()
+    for group in (group for group in groups if group.compound):
+        parents = [j for g in groups if set(g.columns) < set(group.columns) for j in g.indices]
+        columns[:, group.indices] = own_part(triangle, group.indices, parents)
+    lengths = np.linalg.norm(columns, axis=0)
+    columns /= np.where(lengths > 0, lengths, np.nan)
+    return columns.T @ columns
 
 
 def aliases(fit: Fit) -> tuple[Alias, ...]:
     """The first exact dependences, as equations in the columns' own units."""
-    solved = fit.plain.least_squares
-    basis = solved.basis if solved else factorise(fit.matrix, intercept=fit.spec.intercept)
+    basis = fit.unweighted_factors.basis
     terms, owners = fit.design.terms, fit.design.term_groups
     kept = np.delete(np.arange(len(terms)), list(basis.aliased))
     found = []
@@ -195,19 +192,14 @@ def gvif_p_value(factor: float, df: int, terms: int, rows: int) -> float:
     return float(fdtrc(df1, df2, (factor ** (1 / s) - 1) * df2 / df1))
 
 
-def own_part(
-    X: Floats, own: Sequence[int], parents: Sequence[int], weights: Floats | None
-) -> Floats:
-    """Uncorrelated columns (n, len(own)) spanning what X[:, own] adds to X[:, parents].
+def own_part(X: Floats, own: Sequence[int], parents: Sequence[int]) -> Floats:
+    """Orthonormal columns (n, len(own)) spanning what centred X[:, own] adds to X[:, parents].
 
     Those that add nothing are zero.
     """
     block = X[:, [*parents, *own]]
-    basis = factorise(block, weights)
-    known = factorise(block[:, : len(parents)], weights) if parents else None
-    whitened = basis.whiten(block)
-    if known is not None:
-        inherited = known.whiten(block[:, : len(parents)])
-        weighted = inherited if weights is None else inherited * weights[:, None]
-        whitened = whitened @ np.linalg.svd(whitened.T @ weighted)[0][:, known.rank :]
+    whitened = factorise(block, intercept=False).whiten(block)
+    if parents:
+        inherited = factorise(X[:, parents], intercept=False).whiten(X[:, parents])
+        whitened = whitened @ np.linalg.svd(whitened.T @ inherited)[0][:, inherited.shape[1] :]
     return np.pad(whitened, ((0, 0), (0, len(own) - whitened.shape[1])))

@@ -7,7 +7,7 @@ from core.checks.collinearity.measure import HIGH_VIF, Dependence
 from core.checks.common.marginals import marginals
 from core.evidence import Bars, Cell, Guide, Heatmap, Series, Table
 from core.fitting.fit import Fit
-from core.fitting.statistics import MAX_CORRELATED_TERMS, fitted_gvif
+from core.fitting.statistics import MAX_CORRELATED_TERMS, fitted_gvif, weighs_rows
 from core.inference.collinearity import moments
 from core.wording import correlation_text, number
 
@@ -23,7 +23,7 @@ def inflation_bars(fit: Fit, found: Dependence, title: str) -> Bars:
     df = {group.name: len(group.indices) for group in fit.design.groups}
     series = [Series(name="Columns as they are", values=np.where(np.isinf(values), np.nan, values))]
     reading = "1 means no overlap with the other columns; above 10, effects are hard to tell apart."
-    if _is_weighted(fit):
+    if weighs_rows(fit):
         fitted = np.array([fit.once(fitted_gvif)[name] ** (1 / df[name]) for name in names])
         series.append(Series(name=AS_FITTED, values=np.where(np.isinf(fitted), np.nan, fitted)))
         reading += " The verdict uses the columns as they are."
@@ -53,7 +53,7 @@ def inflation_table(fit: Fit, found: Dependence) -> Table:
         [name, df[name], _cell(found.gvif[name]), _cell(found.inflation[name] ** 0.5)]
         for name in names
     ]
-    if _is_weighted(fit):
+    if weighs_rows(fit):
         headers.append(f"GVIF, {AS_FITTED.lower()}")
         reading += " The weighted GVIF is that of R's car::vif, and of this run's statistics."
         for row, name in zip(rows, names, strict=True):
@@ -121,10 +121,6 @@ def _between_columns(correlation: Floats, sources: list[tuple[str, ...]]) -> Flo
 
 def _by_inflation(found: Dependence) -> list[str]:
     return sorted(found.inflation, key=lambda name: -np.nan_to_num(found.inflation[name]))
-
-
-def _is_weighted(fit: Fit) -> bool:
-    return bool(fit.cases.classes) and fit.spec.plain and fit.separation is None
 
 
 def _cell(value: float) -> Cell:

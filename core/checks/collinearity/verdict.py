@@ -17,7 +17,7 @@ from core.checks.collinearity.plots import correlation_heatmap, inflation_bars, 
 from core.checks.common.remedies import drop_remedy, penalty_remedy
 from core.evidence import Evidence, Metric, Table
 from core.findings import Judgement, Status
-from core.fitting.fit import Fit, chose_penalty, lacks_rows
+from core.fitting.fit import Fit
 from core.fitting.statistics import MAX_CORRELATED_TERMS
 from core.terms.design import TermGroup, source_columns
 from core.wording import count, listing, number
@@ -52,8 +52,8 @@ def _run(fit: Fit) -> Judgement:
     verdict = _judge(fit, found)
     status, meaning = verdict.status, verdict.meaning
     troubled = status in ("problem", "note")
-    if troubled and fit.spec.penalty_kind and chose_penalty(fit):
-        status, meaning = "note", HANDLED[fit.spec.penalty_kind]
+    if troubled and fit.method.penalty and fit.chose_penalty:
+        status, meaning = "note", HANDLED[fit.method.penalty]
 
     measured = not all(math.isnan(factor) for factor in found.gvif.values())
     inflation: Evidence = Metric(
@@ -78,7 +78,7 @@ def _run(fit: Fit) -> Judgement:
 
 def _judge(fit: Fit, found: Dependence) -> _Verdict:
     rows, terms = fit.matrix.shape
-    if lacks_rows(fit):
+    if fit.lacks_rows:
         return _Verdict(
             "problem",
             f"With {count(terms, 'term')} and only {count(rows, 'row')}, "
@@ -167,7 +167,7 @@ def _near(fit: Fit, clusters: tuple[Cluster, ...]) -> _Verdict:
     width = f"{number(worst.inflation**0.5, 2)} times"
     if math.isinf(worst.inflation):
         width = "millions of times"
-    subject = "unpenalised interval" if fit.spec.penalty_kind else "interval"
+    subject = "unpenalised interval" if fit.method.penalty else "interval"
     headline = f"{overlap}, which makes the {subject} for {names[0]} {width} as wide"
     if len(clusters) > 1:
         headline += f"; {count(len(clusters) - 1, 'more group overlaps', 'more groups overlap')}"
@@ -199,7 +199,7 @@ CHECK = Check(
     id="collinearity",
     title="Collinearity",
     topic="collinearity",
-    tasks=("regression", "binary", "multiclass"),
+    needs=("refit",),
     explanation="Do some columns repeat what others already say?",
     run=_run,
 )

@@ -4,11 +4,8 @@ import numpy as np
 import pandas as pd
 
 from core.arrays import Floats, Ints
-from core.data.sampling import sample_rows
-from core.fitting.fit import Fit
 
 CROSS_FITS = 5
-MEASURING_ROWS = 10_000
 
 
 def ranks(values: Floats) -> Floats:
@@ -40,12 +37,3 @@ def level_means(codes: Ints, y: Floats, weights: Floats | None, seed: int | None
     means = np.full(sums.shape, np.average(y, weights=w))
     np.divide(sums, totals, out=means, where=totals > 0)
     return np.asarray(means.ravel()[cells])
-
-
-def measured_rows(fit: Fit, most: int = MEASURING_ROWS) -> Ints:
-    """A seeded sample, in which a rare class keeps its rows."""
-    if not fit.cases.classes or len(fit.cases) <= most:
-        return sample_rows(len(fit.cases), most, fit.spec.seed)
-    classes = [np.flatnonzero(fit.response == label) for label in range(len(fit.cases.classes))]
-    kept = [rows[sample_rows(len(rows), most // len(classes), fit.spec.seed)] for rows in classes]
-    return np.sort(np.concatenate(kept))

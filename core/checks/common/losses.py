@@ -28,9 +28,10 @@ def losses(fit: Fit) -> Losses:
 
 
 def loss_name(fit: Fit) -> str:
-    return "Log loss" if fit.cases.classes else f"Typical error (RMSE) in {fit.spec.target}"
+    """In a sentence, such as "log loss"."""
+    return fit.scorer.loss_text.format(fit.spec.target)
 
 
 def shown_loss(fit: Fit, loss: Floats) -> Floats:
     """Mean losses in the unit of `loss_name`."""
-    return loss if fit.cases.classes else np.sqrt(loss)
+    return np.asarray(loss ** (1 / fit.scorer.power))

@@ -7,7 +7,6 @@ import numpy as np
 from core.arrays import Floats
 from core.fitting.fit import Fit
 from core.fitting.statistics import MAX_CORRELATED_TERMS
-from core.solvers.linalg.row_blocks import row_blocks
 
 
 @dataclass(frozen=True)
@@ -25,9 +24,8 @@ def correlations_with(fit: Fit, values: Floats) -> Floats:
     """The weighted correlation (terms,) of each term with `values` (rows,); 0 for a constant."""
     shares = _shares(fit)
     deviations = values - shares @ values
-    weighted, centre = shares * deviations, shares @ fit.matrix
-    blocks = row_blocks(*fit.matrix.shape)
-    covariance = sum(weighted[rows] @ (fit.matrix[rows] - centre) for rows in blocks)
+    weighted = shares * deviations
+    covariance = fit.matrix.rmatvec(weighted, shares @ fit.matrix)
     scale = fit.fitted_spreads * np.sqrt(weighted @ deviations)
     return np.asarray(np.clip(covariance / np.where(scale > 0, scale, np.inf), -1, 1))
 
@@ -35,6 +33,11 @@ def correlations_with(fit: Fit, values: Floats) -> Floats:
 def response_spread(fit: Fit) -> float:
     """The response's weighted population SD."""
     return float(np.sqrt(np.cov(fit.response, aweights=fit.cases.weights, ddof=0)))
+
+
+def effect_unit(fit: Fit) -> float:
+    """What a change in η is measured against: the response's SD, where η has its units."""
+    return response_spread(fit) if fit.family.quadratic else 1.0
 
 
 def term_correlations(fit: Fit, term: int) -> Floats:
@@ -51,7 +54,7 @@ def marginals(fit: Fit) -> Marginals:
     for group in fit.design.groups:
         if group.categorical and len(group.columns) == 1 and len(group.indices) > 1:
             levels = slice(group.indices[0], group.indices[-1] + 1)
-            share = _shares(fit) @ fit.matrix[:, levels]
+            share = (_shares(fit) @ fit.matrix)[levels]
             reference = 1 - share.sum()
             excess = correlation[levels] * fit.fitted_spreads[levels]
             gap = excess / share + excess.sum() / reference  # between means, in SDs of the target

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from core.fitting.fit import Fit
-from core.fitting.training import train_like, train_plain
+from core.models.estimator import train_like, train_plain
 
 
 def with_given_weights(fit: Fit) -> Fit:
@@ -29,5 +29,5 @@ def _unbalanced(fit: Fit) -> Fit:
 def _refitted(fit: Fit) -> Fit:
     data = fit.partition.whole
     plain = train_plain(data)
-    trained = fit.trained if fit.spec.penalty_kind else plain
+    trained = fit.trained if fit.method.penalty else plain
     return replace(fit, data=data, plain=plain, trained=trained, _shared={})

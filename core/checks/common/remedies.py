@@ -21,9 +21,9 @@ def elastic_net_remedy(fit: Fit) -> Remedy:
 
 
 def penalty_remedy(fit: Fit) -> tuple[Remedy, ...]:
-    if fit.spec.penalty_kind == "lasso":
+    if fit.method.penalty == "lasso":
         return (elastic_net_remedy(fit),)
-    if fit.spec.penalty_kind is not None:
+    if fit.method.penalty is not None:
         return ()
     spec = fit.spec.revise(model="ridge", penalty="cv")
     return (Remedy(label="Steady the coefficients with ridge", spec=spec),)

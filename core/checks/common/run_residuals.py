@@ -20,7 +20,7 @@ from core.run import Run
 
 def overall_plots(run: Run) -> list[Plot]:
     rows, numbered = run.rows, run.cases.row_numbers
-    if run.predictor.classes:
+    if not run.spec.offers("dispersion"):
         return [_against(run, expit(rows.fitted), f"predicted chance of {run.spec.positive}")]
     label = f"predicted {response_name(run.spec)}"
     standardised = _standardised(run)
@@ -32,7 +32,7 @@ def overall_plots(run: Run) -> list[Plot]:
     if rows.leverage is not None and rows.studentized is not None and rows.cook is not None:
         parameters = round(rows.leverage.sum())
         leverage = leverage_plot(rows.leverage, rows.studentized, rows.cook, run.cases, parameters)
-        if run.spec.penalty_kind:
+        if run.spec.method.penalty:
             reading = f"{leverage.reading} These belong to the fit without a penalty."
             leverage = leverage.model_copy(update={"reading": reading})
         plots.append(leverage)
@@ -49,17 +49,16 @@ def against_column(run: Run, name: str) -> Plot:
 
 def _against(run: Run, x: Floats, label: str, categories: tuple[str, ...] = ()) -> Plot:
     rows = run.rows
-    if run.predictor.classes:
+    if not run.spec.offers("dispersion"):
         return binned_residuals(
             x, rows.outcome, expit(rows.fitted), rows.weights, x_label=label, categories=categories
         )
-    kind = "Residual" if run.fitted_cases.weights is None else "Weighted residual"
     plot = residuals_against(
         x,
         _weighted(run),
         run.cases.row_numbers,
         x_label=label,
-        y_label=f"{kind} of {response_name(run.spec)}",
+        y_label=run.fitted_cases.words.residual,
         categories=categories,
     )
     return with_row_labels(plot, run.dataset)
@@ -72,7 +71,7 @@ def _weighted(run: Run) -> Floats:
 
 
 def _standardised(run: Run) -> Floats:
-    if run.spec.plain and run.rows.studentized is not None:
+    if run.spec.method.plain and run.rows.studentized is not None:
         return run.rows.studentized
     errors = _weighted(run)
     return errors / (errors.std() or np.nan)

@@ -5,7 +5,7 @@ easily passes the effect floors of the searches below, so each spends its whole 
 checks' floors keep them far under their 1%.
 """
 
-SURE, VISIBLE = 0.01, 0.05  # for a problem and for a note, after correcting for what was tried
+SURE, VISIBLE = 0.01, 0.05  # for a problem and for a note, after a Bonferroni correction
 CURVE_LEVEL, PAIR_LEVEL, FUNNEL_LEVEL = 0.006, 0.004, 0.007
 # Most funnels, and the curves that multiplying effects leave, run along the predictions.
 PREDICTIONS_SHARE = 0.3

@@ -6,14 +6,12 @@ from core.data.sampling import sample_rows
 from core.evidence import Evidence, Table
 from core.findings import Status
 from core.fitting.fit import Fit
-from core.fitting.statistics import in_sample_statistics
+from core.fitting.statistics import plain_breusch_pagan, plain_reset
 from core.inference.residual_tests import (
     MAX_WHITE_TERMS,
     TestResult,
-    breusch_pagan,
     durbin_watson,
     jarque_bera,
-    reset,
     white,
 )
 from core.wording import number, p_value
@@ -37,14 +35,13 @@ MISSED = {
 
 def textbook_details(fit: Fit, check_id: str, status: Status) -> tuple[Evidence, ...]:
     """One table, or nothing where the tests are undefined, as they are for classes."""
-    solved = fit.plain.least_squares
-    if solved is None or solved.perfect:
+    if not fit.family.quadratic or fit.working.exact:
         return ()
     tests = {name: t for name, t in _tests(fit, check_id).items() if not np.isnan(t.statistic)}
     if not tests:
         return ()
     reading = ["On the least-squares residuals, with no row set aside."]
-    if fit.spec.penalty_kind is not None:
+    if fit.method.penalty is not None:
         reading.append("They belong to the fit without a penalty.")
     for name, test in tests.items():
         if _objects(test) and status != "problem" and (status, check_id) != ("note", "heavy_tails"):
@@ -63,18 +60,14 @@ def _objects(test: TestResult) -> bool:
 
 
 def _tests(fit: Fit, check_id: str) -> dict[str, TestResult]:
-    solved, weights = fit.plain.least_squares, fit.cases.weights
-    assert solved is not None
-    errors = solved.residuals if weights is None else solved.residuals * np.sqrt(weights)
+    errors = fit.working.residuals
     if check_id == "heavy_tails":
         return {"Jarque-Bera": jarque_bera(errors)}
     if check_id == "autocorrelation":
         return {"Durbin-Watson": TestResult(durbin_watson(errors[fit.cases.time_order]), np.nan)}
-    # The run's statistics hold these two unless the model is penalised.
-    known, arrays = fit.once(in_sample_statistics), (fit.matrix, solved, fit.response, weights)
     if check_id == "curvature":
-        return {"RESET": known.reset or reset(*arrays)}
-    tests = {"Breusch-Pagan": known.breusch_pagan or breusch_pagan(*arrays)}
+        return {"RESET": fit.once(plain_reset)}
+    tests = {"Breusch-Pagan": fit.once(plain_breusch_pagan)}
     rows, terms = sample_rows(len(errors), WHITE_ROWS, fit.spec.seed), fit.matrix.shape[1]
     name = "White"
     if terms * (terms + 3) // 2 > min(MAX_WHITE_TERMS, len(rows) - 2):

@@ -65,7 +65,7 @@ def uneven_spreads(fit: Fit) -> Spreads | Unjudged:
         return curves
     for curve in curves.found:
         model = curves.straightened
-        if model.perfect or (model.order is None and _still_smooth(curve.axis, model.errors)):
+        if model.perfect or (model.order is None and _still_smooth(curve.axis, model.residuals)):
             reason = f"The errors are mostly a missed curve in {curve.axis.label}; fix that first."
             return Unjudged("not_applicable", reason)
     sample, errors = curves.sample, scaled_errors(curves.straightened)
@@ -74,7 +74,7 @@ def uneven_spreads(fit: Fit) -> Spreads | Unjudged:
         return Unjudged(
             "inconclusive", "Too few rows differ in any column to compare their errors."
         )
-    allowed = curves.straightened.matrix[:, sample.model.matrix.shape[1] :]
+    allowed = curves.straightened.matrix.dense[:, sample.model.matrix.dense.shape[1] :]
     return Spreads(sample, errors, ranked, curves.found, curves.pairs, allowed)
 
 
@@ -101,7 +101,7 @@ def _still_smooth(axis: Axis, errors: Floats) -> bool:
 def scaled_errors(model: WorkingFit) -> Floats:
     """Residuals shrink by √(1 − leverage), which would look like narrowing at the ends."""
     one_minus_leverage = np.where(model.leverage < FULL_LEVERAGE, 1 - model.leverage, np.nan)
-    errors = np.asarray(model.errors / np.sqrt(one_minus_leverage))
+    errors = np.asarray(model.residuals / np.sqrt(one_minus_leverage))
     if model.order is not None:  # a long run of like errors would pass for a wide stretch
         errors[model.order] = innovations(errors[model.order])
     return errors

@@ -51,7 +51,7 @@ def run(fit: Fit) -> Judgement:
     sizes = f"SD {number(shown.spread.wide)} against {number(shown.spread.narrow)}"
     if fit.cases.weights is not None:
         sizes += ", after weighting"
-    if shown.visible and fit.spec.robust and fit.spec.penalty_kind is None:
+    if shown.visible and fit.spec.robust and fit.method.penalty is None:
         status, title = "note", f"{sentence}, which robust standard errors handle"
         headline = f"{sentence} ({sizes}), which robust standard errors handle."
         meaning = (
@@ -64,7 +64,7 @@ def run(fit: Fit) -> Judgement:
             "Predictions are not biased by this, but a prediction interval of one width is too "
             "narrow for some rows and too wide for others."
         )
-        if fit.spec.penalty_kind is None:
+        if fit.method.penalty is None:
             meaning += " The usual standard errors are off too; robust (HC3) ones are not."
     elif status == "note":
         mild = shown.spread.cautious_ratio < MIN_RATIO
@@ -122,7 +122,6 @@ def _allowance(spreads: Spreads) -> str:
 
 
 def _plot(fit: Fit, spreads: Spreads, shown: Unevenness, title: str) -> Plot:
-    kind = "Residual" if fit.cases.weights is None else "Weighted residual"
     adjusted = "missed effects removed" if _allowance(spreads) else "adjusted for leverage"
     if spreads.sample.model.order is not None:
         adjusted = "drift removed"
@@ -131,7 +130,7 @@ def _plot(fit: Fit, spreads: Spreads, shown: Unevenness, title: str) -> Plot:
         spreads.errors,
         spreads.sample.row_numbers,
         x_label=shown.axis.label,
-        y_label=f"{kind} of {fit.response_name}, {adjusted}",
+        y_label=f"{fit.cases.words.residual}, {adjusted}",
         categories=shown.axis.categories,
         title=title,
     )
@@ -163,8 +162,8 @@ CHECK = Check(
     id="funnel",
     title="Uneven spread",
     topic="residuals",
-    tasks=("regression",),
-    explanation="Are the errors about the same size for every kind of row?",
+    needs=("least_squares",),
+    explanation="Are the errors about the same size for every kind of row, or heteroscedastic?",
     run=run,
 )
 
@@ -174,7 +173,7 @@ def funnel_remedies(fit: Fit, spreads: Spreads) -> tuple[Remedy, ...]:
     sample, spec, clearing, narrowing = spreads.sample, fit.spec, [], []
     ratio = spreads.ranked[0].spread.cautious_ratio
     suspects = [pattern.axis for pattern in spreads.ranked[:5] if pattern.axis.group]
-    has_errors = spec.penalty_kind is None  # a penalised fit has no standard errors to mend
+    has_errors = spec.method.penalty is None  # a penalised fit has no standard errors to mend
     for scale in fit.once(rescalings):
         axes = (*suspects, Axis("", scale.model.linear))
         model = scale.model.adding(spreads.allowed) if spreads.allowed.size else scale.model
@@ -198,7 +197,10 @@ def funnel_remedies(fit: Fit, spreads: Spreads) -> tuple[Remedy, ...]:
 def _weighting(spec: ModelSpec, sample: ShapeSample) -> list[Remedy]:
     """Only where the fit would find something to weight by."""
     model = sample.model
-    if spec.reweighting or not SpreadModel.learn(model.matrix, model.linear, model.errors).drivers:
+    if (
+        spec.reweighting
+        or not SpreadModel.learn(model.matrix, model.linear, model.residuals).drivers
+    ):
         return []
     label = "Weight rows by their estimated spread"
     return [Remedy(label=label, spec=spec.revise(reweighting="spread"))]

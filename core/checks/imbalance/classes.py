@@ -7,6 +7,7 @@ from core.evidence import Bars, Series
 from core.findings import Judgement, Status
 from core.fitting.fit import Fit
 from core.metrics.classes import likeliest_counts
+from core.models.output_codes import is_one_vs_rest
 from core.wording import listing, percent
 
 NEGLECTED = 0.1  # a class with less recall than this is all but never found
@@ -32,7 +33,7 @@ def _run(fit: Fit) -> Judgement:
             "probability "
             "can still be useful, and the Classes page shows how well it ranks the rows."
         )
-    if fit.spec.model == "ovr":
+    if (code := fit.trained.predictor.code) is not None and is_one_vs_rest(code):
         status = "note"
         meaning += (
             f" One-vs-rest sets each class against all the others, so its classifier for "
@@ -58,7 +59,7 @@ CHECK = Check(
     id="imbalance",
     title="Class imbalance",
     topic="classes",
-    tasks=("multiclass",),
+    needs=("class_probabilities",),
     explanation="Is some class never, or hardly ever, predicted?",
     run=_run,
 )

@@ -65,7 +65,7 @@ CHECK = Check(
     id="imbalance",
     title="Class imbalance",
     topic="imbalance",
-    tasks=("binary",),
+    needs=("probability",),
     explanation="Is one class so rare that accuracy hides how often it is missed?",
     run=_run,
 )

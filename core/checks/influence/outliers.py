@@ -1,121 +1,66 @@
-"""Rows that disagree with a linear or logistic fit to the other rows."""
-
-from dataclasses import dataclass
-from typing import Self
+"""Rows that disagree with a fit to the other rows."""
 
 import numpy as np
-from scipy.special import bdtrc, betainc, expit, fdtrc, ndtr, ndtri, stdtr
+from scipy.special import bdtrc, betainc, fdtrc, ndtr, ndtri, stdtr
 
-from core.arrays import Bools, Floats, Ints
-from core.inference.working_fit import FULL_LEVERAGE
-from core.solvers.glm.newton import logistic
+from core.arrays import Floats, Ints, RowIndex
+from core.inference.working_fit import FULL_LEVERAGE, WorkingFit
 from core.solvers.linalg.row_blocks import VALUE_NOISE
 
-# On unit columns. It leaves a direction that no row informs with a huge variance, so that a row
-# which alone has some level is never an outlier.
-RIDGE = 1e-10
-MIN_INFORMATION = 1e-12
 MAD_TO_SD = 1.4826
 TRIMMED_SHARE = 0.06  # by each of three measures; larger groups can mask one another
 FAR_IN_COLUMN, KEPT_SIZE, CONCENTRATION_STEPS = 2.5, 2.8, 2
 TAIL_SPACINGS = 30  # the next-largest errors, which show how fast the tail thins out
 
 
-@dataclass(frozen=True, eq=False)
-class Rows:
-    X: Floats  # (n, p)
-    y: Floats
-    w: Floats
-    binary: bool
-
-    def take(self, rows: Ints | Bools) -> "Rows":
-        return Rows(self.X[rows], self.y[rows], self.w[rows], self.binary)
-
-    def adding(self, column: Floats) -> "Rows":
-        return Rows(np.column_stack([self.X, column]), self.y, self.w, self.binary)
+def error_sd(fit: WorkingFit) -> float:
+    """√φ. Where the rows fit exactly, rounding must not pass for an error."""
+    if fit.family.dispersion is not None:
+        return float(np.sqrt(fit.dispersion))
+    eta = fit.family.link(fit.response)
+    noise = (1e-7 * eta.std() + VALUE_NOISE * abs(eta.mean())) * fit.prior_weights.mean() ** 0.5
+    return float(np.fmax(np.sqrt(fit.dispersion), noise or 1e-100))
 
 
-@dataclass(frozen=True, eq=False)
-class Trial:
-    """A quick fit with a constant, for judging rows; its coefficients are never reported."""
+def studentized_residuals(
+    trial: WorkingFit, table: WorkingFit, rows: RowIndex = slice(None), *, exact: bool = True
+) -> Floats:
+    """How many SDs these rows of `table` are from what `trial` predicts, without the sign.
 
-    center: Floats  # (p,)
-    whitener: Floats  # (p, p)
-    total: float  # of the working weights
-    slopes: Floats
-    level: float  # the linear predictor at the center
-    sigma: float  # 1 for a logistic fit
-    df: int
-
-    @classmethod
-    def of(cls, rows: Rows) -> Self:
-        X, y, w = rows.X, rows.y, rows.w
-        if rows.binary:
-            solved = logistic(X, y, w)
-            chance = expit(X @ solved.coefficients + solved.intercept)
-            w = w * np.maximum(chance * (1 - chance), MIN_INFORMATION)
-        center = X[0] + w @ (X - X[0]) / w.sum()
-        Z = (X - center) * np.sqrt(w)[:, None]
-        gram = Z.T @ Z
-        scale = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1.0))
-        values, vectors = np.linalg.eigh(gram / np.outer(scale, scale))
-        whitener = vectors / np.sqrt(np.maximum(values, RIDGE)) / scale[:, None]
-        df = max(len(y) - int((values > RIDGE).sum()) - 1, 1)
-        if rows.binary:
-            level = solved.intercept + float(center @ solved.coefficients)
-            return cls(center, whitener, float(w.sum()), solved.coefficients, level, 1.0, df)
-        level = float(w @ y / w.sum())
-        centred = (y - level) * np.sqrt(w)
-        slopes = whitener @ (whitener.T @ (centred @ Z))
-        # Where the other rows fit exactly, rounding must not pass for an error.
-        noise = (1e-7 * centred.std() + VALUE_NOISE * abs(level) * w.mean() ** 0.5) or 1e-100
-        sigma = max(float(np.linalg.norm(centred - Z @ slopes)) / df**0.5, noise)
-        return cls(center, whitener, float(w.sum()), slopes, level, sigma, df)
-
-    def linear(self, X: Floats) -> Floats:
-        return np.asarray(X @ self.slopes + (self.level - self.center @ self.slopes))
-
-    def variance(self, X: Floats) -> Floats:
-        """Of the linear predictor, in units of sigma²."""
-        whitened = (X - self.center) @ self.whitener
-        return np.asarray(np.einsum("ij,ij->i", whitened, whitened) + 1 / self.total)
-
-    def studentized_residuals(self, rows: Rows, *, exact: bool = True) -> Floats:
-        """How many SDs each row is from its prediction; without `exact`, a cheap upper bound.
-
-        For classes it is the normal quantile of the chance of the outcome seen.
-        """
-        linear = self.linear(rows.X)
-        variance = self.variance(rows.X) if exact else np.zeros(len(linear))
-        if not rows.binary:
-            return np.asarray(np.abs(rows.y - linear) / self.sigma / np.sqrt(1 / rows.w + variance))
-        margin = linear * (2 * rows.y - 1)
-        chance = expit(margin)
-        if exact:
-            chance = np.maximum(chance, ndtr(margin / np.sqrt(variance)))
-        return np.asarray(-ndtri(np.clip(chance, 1e-300, 1) / 2))
+    Where the dispersion is known, it is the normal quantile of the chance of the outcome seen.
+    Without `exact`, it is a cheap upper bound that ignores the uncertainty of the prediction.
+    """
+    family, X, y = table.family, table.matrix.take(rows), table.response[rows]
+    linear = trial.predict(X)
+    variance = trial.prediction_variance(X) if exact else np.zeros(len(y))
+    if family.dispersion is None:
+        spread = np.sqrt(1 / table.prior_weights[rows] + variance * family.information(linear))
+        return np.asarray(np.abs(family.pearson_residuals(y, linear)) / error_sd(trial) / spread)
+    chance = family.tail_probability(y, linear)
+    if exact:  # η may be on the row's own side after all
+        chance = np.maximum(chance, ndtr(linear * family.free_direction(y) / np.sqrt(variance)))
+    return np.asarray(-ndtri(np.clip(chance, 1e-300, 1) / 2))
 
 
-def resistant_fit(rows: Rows, leverage: Floats, errors: Floats) -> Trial:
-    """Start without every row that could be wrong, then take back those that agree."""
-    n, p = rows.X.shape
-    most = min(int(np.ceil(TRIMMED_SHARE * n)) + 1, (n - p - 1) // 6)
-    spread = rows.X.std(axis=0)
-    distance = np.abs(rows.X - rows.X.mean(axis=0)) / np.where(spread, spread, np.inf)
+def resistant_fit(table: WorkingFit, sample: Ints) -> WorkingFit:
+    """Start without every sampled row that could be wrong, then take back those that agree."""
+    X, n = table.matrix.dense[sample], len(sample)
+    most = min(int(np.ceil(TRIMMED_SHARE * n)) + 1, (n - table.matrix.shape[1] - 1) // 6)
+    spread = X.std(axis=0)
+    distance = np.abs(X - X.mean(axis=0)) / np.where(spread, spread, np.inf)
     # The rows of a rare level are far in its dummy without being unusual.
-    graded = ((rows.X != 0) & (rows.X != 1)).any(axis=0)
-    farthest = distance[:, graded].max(axis=1, initial=0)
+    farthest = distance[:, ((X != 0) & (X != 1)).any(axis=0)].max(axis=1, initial=0)
     kept = np.ones(n, dtype=np.bool_)
-    for measure in (leverage, farthest) if rows.binary else (leverage, farthest, np.abs(errors)):
-        worst = np.argsort(-measure)[:most]
-        kept[worst[farthest[worst] > FAR_IN_COLUMN] if measure is farthest else worst] = False
-    if rows.binary:
-        return Trial.of(rows.take(kept) if np.ptp(rows.y[kept]) else rows)
-    trial = Trial.of(rows.take(kept))
+    kept[np.argsort(-table.leverage[sample])[:most]] = False
+    worst = np.argsort(-farthest)[:most]
+    kept[worst[farthest[worst] > FAR_IN_COLUMN]] = False
+    if table.family.dispersion is not None:  # large errors are then no sign of a wrong row
+        return table.on_rows(sample[kept] if np.ptp(table.response[sample[kept]]) else sample)
+    kept[np.argsort(-np.abs(table.residuals[sample]))[:most]] = False
+    trial = table.on_rows(sample[kept])
     for _ in range(CONCENTRATION_STEPS):
-        sizes = trial.studentized_residuals(rows)
-        agree = sizes <= KEPT_SIZE * max(MAD_TO_SD * float(np.median(sizes)), 1.0)
-        trial = Trial.of(rows.take(agree))
+        sizes = studentized_residuals(trial, table, sample)
+        trial = table.on_rows(sample[sizes <= KEPT_SIZE * max(MAD_TO_SD * np.median(sizes), 1.0)])
     return trial
 
 

@@ -1,7 +1,6 @@
 """Evidence on rows that are left out: where they lie, what they hold and what they move."""
 
 import numpy as np
-from scipy.special import expit
 
 from core.arrays import Floats
 from core.checks.common.cloud import EXTREME_POINTS, cloud
@@ -23,13 +22,12 @@ def moves(fit: Fit, without: Deletion) -> Floats:
 def marked_rows(fit: Fit, without: Deletion, term: int | None, title: str) -> Plot:
     """Along a term, with its slope both ways; without one, along the other rows' predictions."""
     marked = tuple(fit.cases.row_numbers[without.rows[:EXTREME_POINTS]].tolist())
-    binary, y = bool(fit.cases.classes), fit.response
-    y_label = f"{fit.spec.target} is {fit.cases.classes[1]}" if binary else fit.response_name
+    words, y = fit.cases.words, fit.response
     x = without.linear if term is None else fit.matrix[:, term]
     middle = float(np.delete(x, without.rows).mean())
     grid = np.union1d(np.linspace(x.min(), x.max(), 60), np.quantile(x, np.linspace(0, 1, 40)))
     if term is None:
-        x_label = f"Predicted {'log-odds' if binary else y_label}, from the other rows"
+        x_label = f"Predicted {words.unit}, from the other rows"
         lines = {"Without them": grid}
     else:
         x_label, lines = fit.design.terms[term], {}
@@ -44,11 +42,10 @@ def marked_rows(fit: Fit, without: Deletion, term: int | None, title: str) -> Pl
         reading="The marked rows are the ones left out."
         + ("" if term is None else " The lines hold every other column at its average."),
         x_label=x_label,
-        y_label=y_label,
+        y_label=words.observed,
         cloud=cloud(x, y, fit.cases.row_numbers, marked),
         curves=tuple(
-            Curve(name=name, x=grid, y=expit(line) if binary else line)
-            for name, line in lines.items()
+            Curve(name=name, x=grid, y=fit.family.mean(line)) for name, line in lines.items()
         ),
     )
 
@@ -61,19 +58,19 @@ def side_by_side(fit: Fit, without: Deletion) -> Table:
     ]
     if fit.spec.intercept:
         rows.append((INTERCEPT, float(before.intercept), float(after.intercept)))
-    if not fit.cases.classes:
+    if fit.family.dispersion is None:
         rows.append(("Error SD", without.sigma_with, without.sigma_without))
     return Table(
         title="The fit with and without these rows",
         reading="The coefficients that move most come first."
-        + (" Both fits have the same penalty." if fit.spec.penalty_kind else ""),
+        + (" Both fits have the same penalty." if fit.method.penalty else ""),
         headers=("Term", "With them", "Without them"),
         rows=tuple(rows),
     )
 
 
 def row_values(fit: Fit, without: Deletion, term: int | None) -> Table:
-    shown, classes = without.rows[:LISTED], fit.cases.classes
+    shown, cases = without.rows[:LISTED], fit.cases
     labels = fit.cases.dataset.labels_of(fit.cases.row_numbers[shown])
     columns: list[tuple[str, list[Cell]]] = [("Row", [*labels])]
     reading = "Check these against their source."
@@ -82,13 +79,10 @@ def row_values(fit: Fit, without: Deletion, term: int | None) -> Table:
         rest = np.delete(values, without.rows)
         columns.append((name, values[shown].tolist()))
         reading += f" In other rows {name} runs from {number(rest.min())} to {number(rest.max())}."
-    if classes:
-        columns.append((fit.spec.target, [classes[int(y)] for y in fit.response[shown]]))
-        label, expected = f"Chance of {classes[1]}", expit(without.linear[shown])
-    else:
-        columns.append((fit.response_name, fit.response[shown].tolist()))
-        label, expected = "Predicted", without.linear[shown]
-    columns.append((f"{label}, from the other rows", expected.tolist()))
+    observed = [cases.classes[int(y)] if cases.classes else y for y in fit.response[shown].tolist()]
+    expected = fit.family.mean(without.linear[shown])
+    columns.append((fit.response_name, observed))
+    columns.append((f"{cases.words.predicted}, from the other rows", expected.tolist()))
     return Table(
         title="The rows" if len(shown) == len(without.rows) else f"The {LISTED} worst rows",
         reading=reading,

@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from core.checks.influence.deletion import MIN_COOK, MIN_SHIFT, Deletion, Pulls
+from core.checks.influence.deletion import MIN_COOK, MIN_SHIFT, Deletion
 from core.data.set_aside import setting_aside
 from core.findings import Remedy
 from core.fitting.fit import Fit
 from core.fitting.procedure import HUBER_BEND
+from core.inference.working_fit import WorkingFit
 
 MAX_SET_ASIDE = 10_000  # a spec lists every one
-WITHIN_BEND = 0.82  # the share of normal errors, which are the ones that resist a pull
+WITHIN_BEND = 0.82  # the share of normal errors, which are the ones that resist a move
 
 
-def row_remedies(fit: Fit, without: Deletion, working: Pulls | None) -> tuple[Remedy, ...]:
+def row_remedies(fit: Fit, without: Deletion, working: WorkingFit | None) -> tuple[Remedy, ...]:
     spec, numbers = fit.spec, fit.cases.row_numbers[without.rows].tolist()
     remedies = []
     if len(numbers) <= MAX_SET_ASIDE and _classes_remain(fit, without):
@@ -26,19 +27,19 @@ def row_remedies(fit: Fit, without: Deletion, working: Pulls | None) -> tuple[Re
     return tuple(remedies)
 
 
-def huber_discounts(fit: Fit, without: Deletion, working: Pulls | None) -> bool:
+def huber_discounts(fit: Fit, without: Deletion, working: WorkingFit | None) -> bool:
     """Whether a Huber fit stays close to the fit without these rows.
 
-    It caps each row's error but not its leverage, so rows far out in a column still pull. One
+    It caps each row's error but not its leverage, so rows far out in a column still count. One
     step from the fit without them, with their errors capped, shows how far.
     """
-    if fit.cases.classes or working is None or not without.sigma_without:
+    if not fit.family.quadratic or working is None or not without.sigma_without:
         return False
     rows = without.rows
     root = working.root[rows] / np.sqrt(np.mean(np.delete(working.root, rows) ** 2))
     errors = root * (fit.response - without.linear)[rows] / without.sigma_without
     capped = errors.clip(-HUBER_BEND, HUBER_BEND)
-    basis = working.coordinates(fit.matrix[rows], rows)
+    basis = working.orthonormal(rows)
     others = np.eye(basis.shape[1]) - basis.T @ basis
     step = np.linalg.lstsq(others, capped @ basis / WITHIN_BEND)[0]
     moves = float(step @ others @ step)
@@ -48,5 +49,4 @@ def huber_discounts(fit: Fit, without: Deletion, working: Pulls | None) -> bool:
 
 def _classes_remain(fit: Fit, without: Deletion) -> bool:
     """A fit needs two rows of each class."""
-    left = np.delete(fit.response, without.rows)
-    return not fit.cases.classes or min(left.sum(), (1 - left).sum()) >= 2
+    return all(len(np.setdiff1d(rows, without.rows)) >= 2 for rows in fit.cases.strata)

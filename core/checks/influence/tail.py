@@ -1,22 +1,22 @@
 """Whether outlying rows only continue a curve, interaction or funnel that the other rows show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit
 
-from core.arrays import Bools, Floats
+from core.arrays import Bools, Floats, Ints
 from core.checks.common.tails import tails
 from core.checks.influence.deletion import Deletion
 from core.checks.influence.outliers import (
     TAIL_SPACINGS,
-    Rows,
-    Trial,
+    error_sd,
     excess_p_value,
     standing_apart,
+    studentized_residuals,
 )
 from core.fitting.fit import Fit
+from core.inference.working_fit import WorkingFit
 
 Pattern = Literal["curve", "interaction", "funnel"]
 
@@ -40,11 +40,15 @@ class Continued:
     share: float  # of the suspects' squared studentized residual that those rows hold
 
 
-def continued(rows: Rows, suspect: Bools, limit: float) -> Continued | None:
+def continued(table: WorkingFit, suspects: Ints, others: Ints, limit: float) -> Continued | None:
     """`limit` is the studentized residual up to which a row agrees with the fit."""
-    rest, trial = ~suspect, Trial.of(rows.take(~suspect))
-    before = trial.studentized_residuals(rows.take(suspect))
-    axes = np.column_stack([rows.X, trial.linear(rows.X)])
+    both = np.append(suspects, others)
+    suspect, rest = slice(len(suspects)), slice(len(suspects), None)
+    arrays = table.matrix.take(both), table.response[both], table.prior_weights[both]
+    rows = WorkingFit(table.family, *arrays, table.solution)
+    trial = rows.on_rows(rest)
+    before = studentized_residuals(trial, rows, suspect)
+    axes = np.column_stack([rows.matrix[:], trial.predict(rows.matrix)])
     spread = axes[rest].std(axis=0)
     Z = (axes - axes[rest].mean(axis=0)) / np.where(spread, spread, np.inf)
     reach = (np.abs(Z[suspect]) / np.maximum(np.abs(Z[rest]).max(axis=0), 1.0)).max(axis=1)
@@ -58,17 +62,18 @@ def continued(rows: Rows, suspect: Bools, limit: float) -> Continued | None:
     # The further a pattern must be carried to meet the nearest suspect, the clearer it must be.
     needed, after = SHOWN + np.log(max(reach.min(), 1.0)), before
     for _ in range(ADDED_TERMS):
-        scores = _scores(rows.take(rest), trial, added[rest])
+        centred = added[rest] - added[rest].mean(axis=0)
+        scores = np.sqrt(trial.score_statistics(list(centred.T[:, :, None]))) / error_sd(trial)
         if scores.max() < needed:
             break
         causes.append(names[int(scores.argmax())])
-        rows = rows.adding(added[:, scores.argmax()])
-        trial = Trial.of(rows.take(rest))
-        after = np.minimum(after, trial.studentized_residuals(rows.take(suspect)))
+        rows = replace(rows, matrix=rows.matrix.adding(added[:, scores.argmax()]))
+        trial = rows.on_rows(rest)
+        after = np.minimum(after, studentized_residuals(trial, rows, suspect))
     agree = after < np.maximum(limit, LEFT_OVER * before if causes else 0)
-    if not rows.binary and not (causes and agree.all()):
+    if table.family.dispersion is None and not (causes and agree.all()):
         widening, term = _widening(
-            trial.studentized_residuals(rows.take(rest)), Z[rest], Z[suspect], far
+            studentized_residuals(trial, rows, rest), Z[rest], Z[suspect], far
         )
         if term is not None:
             agree |= after / widening < limit * (ROUGHNESS if causes else 1)
@@ -99,21 +104,6 @@ def _extra_terms(
     return names, np.array(columns).T
 
 
-def _scores(rows: Rows, trial: Trial, added: Floats) -> Floats:
-    """The size of the score statistic for each added column on its own."""
-    linear, w = trial.linear(rows.X), rows.w
-    errors = w * (rows.y - (expit(linear) if rows.binary else linear))
-    if rows.binary:
-        w = w * expit(linear) * expit(-linear)
-    Q, added = (rows.X - trial.center) @ trial.whitener, added - w @ added / w.sum()
-    lengths = w @ added**2
-    added = added - Q @ ((Q.T * w) @ added)
-    new = w @ added**2
-    return np.asarray(
-        np.abs(errors @ added) / trial.sigma / np.sqrt(np.where(new > 1e-8 * lengths, new, np.inf))
-    )
-
-
 def _widening(sizes: Floats, Z: Floats, at: Floats, far: list[int]) -> tuple[Floats, int | None]:
     """The error SD at the suspects over the usual one, along the axis that shows it best."""
     Z, at = np.hstack([Z, np.abs(Z)]), np.hstack([at, np.abs(at)])
@@ -134,10 +124,10 @@ def _widening(sizes: Floats, Z: Floats, at: Floats, far: list[int]) -> tuple[Flo
 
 def in_long_tail(fit: Fit, without: Deletion) -> bool:
     """A power-law tail is exponential in the log of the sizes, so gaps are judged there."""
-    if fit.cases.classes:
+    if fit.family.dispersion is not None:
         return False
-    weights = 1.0 if fit.cases.weights is None else fit.cases.weights
-    errors = (fit.response - without.linear) * np.sqrt(weights)
+    errors = fit.family.pearson_residuals(fit.response, without.linear)
+    errors *= np.sqrt(fit.cases.weights_or_ones)
     sizes = np.abs(errors)
     rest = np.sort(np.delete(sizes, without.rows))[::-1]
     largest = rest[: 2 * TAIL_SPACINGS]

@@ -5,7 +5,7 @@ import numpy as np
 from core.checks.check import Check
 from core.checks.common.refits import without_huber, without_rebalancing
 from core.checks.common.residual_plots import leverage_plot
-from core.checks.influence.deletion import Deletion, Pulls
+from core.checks.influence.deletion import Deletion
 from core.checks.influence.measure import MAX_TERMS, Influence, influence
 from core.checks.influence.plots import marked_rows, moves, row_values, side_by_side
 from core.checks.influence.remedies import huber_discounts, row_remedies
@@ -14,7 +14,7 @@ from core.data.sampling import sample_rows
 from core.evidence import Evidence
 from core.findings import Judgement, Status
 from core.fitting.fit import Fit
-from core.inference.working_fit import FULL_LEVERAGE
+from core.inference.working_fit import FULL_LEVERAGE, WorkingFit
 from core.wording import capitalised, count, number
 
 ROWS_TO_PASS = 15  # spare rows; with fewer, a wrong row bends the fit enough to hide
@@ -36,7 +36,7 @@ def run(fit: Fit) -> Judgement:
         return _flagged(fit, found, without)
     if found.working is None:
         return Judgement(status="inconclusive", headline=_why_not(fit))
-    if fit.plain.least_squares is not None and fit.plain.least_squares.perfect:
+    if found.working.exact:
         exact = "The fit is exact, so no row disagrees with the others."
         return Judgement(status="not_applicable", headline=exact)
     if without is not None and without.visible and fit.separation is None:
@@ -62,18 +62,18 @@ def _why_not(fit: Fit) -> str:
     return f"Too few rows to tell: {count(rows, 'row')} for {count(terms, 'term')}."
 
 
-def _forced(fit: Fit, working: Pulls) -> list[int]:
+def _forced(fit: Fit, working: WorkingFit) -> list[int]:
     """The rows of leverage 1."""
     numbers: list[int] = fit.cases.row_numbers[working.leverage > FULL_LEVERAGE].tolist()
     return numbers
 
 
-def _leverage(fit: Fit, working: Pulls, title: str, marked: tuple[int, ...]) -> Evidence:
+def _leverage(fit: Fit, working: WorkingFit, title: str, marked: tuple[int, ...]) -> Evidence:
     measures = working.leverage, working.studentized, working.cook
     return leverage_plot(*measures, fit.cases, working.parameters, title=title, marked=marked)
 
 
-def _quiet(fit: Fit, working: Pulls) -> Judgement:
+def _quiet(fit: Fit, working: WorkingFit) -> Judgement:
     forced, worst = _forced(fit, working), int(np.nan_to_num(working.cook).argmax())
     status: Status = "ok"
     title = "No row or small group of rows decides the fit"
@@ -113,13 +113,13 @@ def _flagged(fit: Fit, found: Influence, without: Deletion) -> Judgement:
         before, after = (s.coefficients[slope] for s in (fit.trained.solution, without.solution))
         size = f"the coefficient of {fit.design.terms[slope]} goes from {number(before)}"
         size += f" to {number(after)}"
-    elif fit.cases.classes:
+    elif fit.family.dispersion:
         title, size = f"{named} {'pulls' if one else 'pull'} the fit", "the base rate moves"
     else:
         title = f"{named} {'is' if one else 'are'} far from what the other rows predict"
         size = f"the typical error in {fit.response_name} falls from {number(without.sigma_with)}"
         size += f" to {number(without.sigma_without)}"
-    unit = "log-odds" if fit.cases.classes else fit.response_name
+    unit = fit.cases.words.unit
     meaning = f"Predictions for the other rows move by about {number(without.shift, 2)} in {unit}. "
     culprit = fit.spec.target if blamed is None else fit.design.term_groups[blamed].columns[0]
     handled = fit.spec.reweighting == "huber" and huber_discounts(fit, without, found.working)
@@ -180,16 +180,16 @@ def _blamed_term(fit: Fit, without: Deletion) -> int | None:
     terms = [g.indices[0] for g in fit.design.groups if not g.categorical and len(g.columns) == 1]
     sample = sample_rows(len(fit.cases), COMPARED_ROWS, fit.spec.seed)
     rest, rows = (
-        fit.matrix[np.setdiff1d(sample, without.rows)][:, terms],
+        fit.matrix[np.setdiff1d(sample, without.rows), terms],
         without.rows[:COMPARED_ROWS],
     )
-    gaps, spread = fit.matrix[rows][:, terms] - rest.mean(axis=0), rest.std(axis=0)
+    gaps, spread = fit.matrix[rows, terms] - rest.mean(axis=0), rest.std(axis=0)
     distance = np.abs(gaps) / np.where(spread > 0, spread, np.inf)
     linear = without.linear[rows]
-    errors = -linear if fit.cases.classes else fit.response[rows] - linear
+    errors = -linear if fit.family.dispersion else fit.family.link(fit.response[rows]) - linear
     accounts = -gaps * without.solution.coefficients[terms] * np.sign(errors)[:, None]
     # A rare 0/1 flag is far from its mean without being out of range.
-    outside = (fit.matrix[rows][:, terms] != rest.max(axis=0)) & (distance > UNUSUAL)
+    outside = (fit.matrix[rows, terms] != rest.max(axis=0)) & (distance > UNUSUAL)
     guilty = outside & ((distance > WILD) | (accounts > ACCOUNTS_FOR * np.abs(errors)[:, None]))
     shares = errors**2 @ guilty / (errors @ errors or 1)
     if not terms or shares.max() < 1 / 3:
@@ -201,7 +201,7 @@ CHECK = Check(
     id="influence",
     title="Influential rows",
     topic="residuals",
-    tasks=("regression", "binary"),
+    needs=("working_fit", "refit"),
     explanation="Does the fit rest on a few rows that disagree with all the others?",
     run=run,
 )

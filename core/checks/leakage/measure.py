@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from core.arrays import Floats, Ints
-from core.checks.common.association import correlations, level_means, measured_rows, ranks
+from core.checks.common.association import correlations, level_means, ranks
 from core.checks.common.marginals import response_spread
 from core.fitting.fit import Fit
 from core.metrics.losses import mean
@@ -14,6 +14,7 @@ from core.metrics.ranking import threshold_counts
 from core.terms.design import TermGroup
 
 SCREENING_ROWS = 1_000  # a near copy of the target stands out in any sample
+MEASURING_ROWS = 10_000
 SHORTLIST = 8
 ROWS_PER_LEVEL = 20  # with fewer, a level's mean remembers the row that it predicts
 EXTREME_ROWS = 3  # one far row can make any two columns correlate
@@ -38,7 +39,7 @@ def single_column_scores(fit: Fit) -> list[ColumnScore]:
     """The columns closest to the target, the closest first."""
     groups = [group for group in fit.design.groups if len(group.columns) == 1]
     if len(groups) > SHORTLIST:
-        rows = measured_rows(fit, SCREENING_ROWS)
+        rows = fit.cases.sample(SCREENING_ROWS)
         values = np.column_stack([single_values(fit, group, rows) for group in groups])
         y, weights = fit.response[rows], _weights(fit, rows)
         closeness = np.maximum(
@@ -46,7 +47,7 @@ def single_column_scores(fit: Fit) -> list[ColumnScore]:
             np.abs(correlations(ranks(values), ranks(y), weights)),
         )
         groups = [groups[place] for place in np.argsort(-closeness)[:SHORTLIST]]
-    rows = measured_rows(fit)
+    rows = fit.cases.sample(MEASURING_ROWS)
     y_ranks = ranks(fit.response[rows])
     found = [_measure(fit, group, rows, y_ranks) for group in groups]
     return sorted(found, key=lambda each: (not each.banded, -each.score))
@@ -57,7 +58,7 @@ def single_values(fit: Fit, group: TermGroup, rows: Ints) -> Floats:
     first, last = group.indices[0], group.indices[-1]
     if not group.categorical or first == last:
         return np.asarray(fit.matrix[rows, first])
-    codes = (fit.matrix[rows, first : last + 1] @ np.arange(1, last - first + 2)).astype(np.int64)
+    codes = group.codes(fit.matrix.take(rows)).astype(np.int64)
     well_filled = min(len(rows), fit.cases.smallest_class()) >= ROWS_PER_LEVEL * len(group.levels)
     seed = None if well_filled else fit.spec.seed
     return level_means(codes, fit.response[rows], _weights(fit, rows), seed)
@@ -65,7 +66,7 @@ def single_values(fit: Fit, group: TermGroup, rows: Ints) -> Floats:
 
 def unexplained(fit: Fit) -> float:
     """The share of the target's variance that all the terms leave, per degree of freedom."""
-    solved, weights = fit.plain.least_squares, fit.cases.weights
+    solved, weights = fit.working.solved, fit.cases.weights
     if solved is None or (spare := len(fit.cases) - solved.basis.rank - 1) < SPARE_ROWS:
         return np.nan
     return mean(solved.residuals**2, weights) / response_spread(fit) ** 2 * len(fit.cases) / spare
@@ -89,7 +90,7 @@ def _measure(fit: Fit, group: TermGroup, rows: Ints, y_ranks: Floats) -> ColumnS
     x_ranks = ranks(x)
     in_order = float(correlations(x_ranks[:, None], y_ranks, weights)[0] ** 2)
     chance = float(2 * ndtr(-np.sqrt(in_order * (len(y) - 1))))
-    if fit.cases.classes:
+    if fit.scorer.skill == "auc":
         auc = threshold_counts(y, x, weights).auc
         return ColumnScore(group, max(auc, 1 - auc), by_rank=True, banded=False, chance=chance)
     usual = np.arange(len(y))

@@ -3,13 +3,13 @@
 import numpy as np
 
 from core.checks.check import Check
-from core.checks.common.association import measured_rows
 from core.checks.common.cloud import cloud
 from core.checks.common.refits import with_given_weights
 from core.checks.common.remedies import drop_remedy
 from core.checks.common.significance import SIGNIFICANCE
 from core.checks.leakage.measure import (
     EXACT,
+    MEASURING_ROWS,
     ColumnScore,
     formula,
     single_column_scores,
@@ -23,8 +23,8 @@ from core.terms.design import source_columns
 from core.wording import listing, percent
 
 # Honest columns seldom leave under 2% of the variance, or 1% of the pairs in the wrong order.
-SUSPECT_SHARE, SUSPECT_AUC = 0.98, 0.99
-STRIKING_SHARE, STRIKING_AUC = 0.95, 0.98
+SUSPECT, STRIKING = {"r_squared": 0.98, "auc": 0.99}, {"r_squared": 0.95, "auc": 0.98}
+AXES = {"r_squared": "R², of values or ranks", "auc": "AUC"}
 SURE_ROWS, SURE_EVENTS = 50, 10  # with fewer, a merely strong column can look perfect
 MIN_ROWS, MIN_EVENTS = 20, 5
 COMPLEMENTED = 2 / 3  # other columns cannot remove a third of what a copy of the target leaves
@@ -50,7 +50,7 @@ def _run(fit: Fit) -> Judgement:
             evidence=(_scores(fit, found, exact),),
             remedies=drop_remedy(fit, parts[:1]),
         )
-    striking = STRIKING_AUC if fit.cases.classes else STRIKING_SHARE
+    striking = STRIKING[fit.scorer.skill]
     close = [each for each in found if each.banded or each.score >= striking]
     if not close or best.chance >= SIGNIFICANCE / len(fit.design.groups):
         sure = not close and _has_rows(fit, MIN_ROWS, MIN_EVENTS)
@@ -63,7 +63,7 @@ def _run(fit: Fit) -> Judgement:
             evidence=(_scores(fit, found, title),),
         )
 
-    suspects = [each for each in close if each.banded or each.score >= _suspect(fit)]
+    suspects = [each for each in close if each.banded or each.score >= SUSPECT[fit.scorer.skill]]
     complemented = len(suspects) == 1 and not best.banded
     complemented &= unexplained(fit) + EXACT < COMPLEMENTED * (1 - best.score)
     status: Status = "note"
@@ -83,17 +83,13 @@ def _run(fit: Fit) -> Judgement:
     )
 
 
-def _suspect(fit: Fit) -> float:
-    return SUSPECT_AUC if fit.cases.classes else SUSPECT_SHARE
-
-
 def _has_rows(fit: Fit, rows: int, events: int) -> bool:
     return len(fit.cases) >= rows and fit.cases.smallest_class() >= events
 
 
 def _feat(fit: Fit, found: ColumnScore) -> str:
     share, target = percent(found.score), fit.spec.target
-    if fit.cases.classes:
+    if fit.scorer.skill == "auc":
         return f"tells the two values of {target} apart in {share} of pairs of rows"
     if found.banded:
         return f"cuts {target} into ranges that barely overlap"
@@ -105,36 +101,32 @@ def _scores(fit: Fit, found: list[ColumnScore], title: str) -> Bars:
     reading = "Each column is used by itself; at 1 it predicts without error."
     if len(found) < len(fit.cases.features):
         reading += f" The {len(found)} closest columns are shown."
-    if (rows := len(measured_rows(fit))) < len(fit.cases):
+    if (rows := len(fit.cases.sample(MEASURING_ROWS))) < len(fit.cases):
         reading += f" Measured on a sample of {rows:,} rows."
-    label = "AUC" if fit.cases.classes else "R², of values or ranks"
     return Bars(
         title=title,
         reading=reading,
-        value_label=label,
+        value_label=AXES[fit.scorer.skill],
         labels=tuple(each.group.name for each in found),
         series=(Series(name="Alone", values=np.array([each.score for each in found])),),
-        guides=(Guide(axis="x", value=_suspect(fit), label="Suspect"),),
+        guides=(Guide(axis="x", value=SUSPECT[fit.scorer.skill], label="Suspect"),),
     )
 
 
 def _against_target(fit: Fit, found: ColumnScore) -> tuple[Evidence, ...]:
-    group, rows = found.group, measured_rows(fit)
-    if fit.cases.classes and group.categorical:
+    group, rows = found.group, fit.cases.sample(MEASURING_ROWS)
+    if "classes" in fit.method.offers and group.categorical:
         return ()  # the rows would pile up on a few points
     x_label = fit.design.terms[group.indices[0]]
     if group.categorical and len(group.indices) > 1:
         x_label = f"Mean {fit.response_name} at the row's level of {group.name}"
-    y_label = fit.response_name
-    if fit.cases.classes:
-        y_label = f"1 where {fit.spec.target} = {fit.spec.positive}"
     points = cloud(single_values(fit, group, rows), fit.response[rows], fit.cases.row_numbers[rows])
     return (
         Plot(
             title=f"{fit.spec.target} can nearly be read off {group.name}",
             reading="Each point is a row. An ordinary predictor leaves more scatter.",
             x_label=x_label,
-            y_label=y_label,
+            y_label=fit.cases.words.observed,
             cloud=points,
         ),
     )
@@ -144,7 +136,7 @@ CHECK = Check(
     id="leakage",
     title="Possible leak",
     topic="data",
-    tasks=("regression", "binary"),
+    needs=("working_fit", "refit"),
     explanation="Does a column give the answer away?",
     run=_run,
 )

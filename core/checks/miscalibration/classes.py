@@ -57,7 +57,7 @@ CHECK = Check(
     id="miscalibration",
     title="Miscalibration",
     topic="classes",
-    tasks=("multiclass",),
+    needs=("class_probabilities",),
     explanation="Do the probabilities match how often each class occurs?",
     run=_run,
 )

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from core.arrays import Floats
 from core.checks.check import Check
@@ -52,7 +51,7 @@ def _run(fit: Fit) -> Judgement:
     status: Status
     cause: Misfit | None = None
 
-    if fit.spec.plain and fit.separation is not None and fit.separation.complete:
+    if fit.method.plain and fit.separation is not None and fit.separation.complete:
         status = "inconclusive"
         headline = "The separated model has no finite fit, so its probabilities cannot be judged."
         meaning = "It claims certainty about every row. The plots show a light ridge fit instead."
@@ -74,7 +73,7 @@ def _run(fit: Fit) -> Judgement:
             f"Probabilities of {positive} are too extreme on unseen rows, by {gap} on average."
         )
         meaning = "They match the rows they were fitted to, so the model has learned some noise."
-        if fit.spec.penalty_kind is None:
+        if fit.method.penalty is None:
             remedies = (Remedy(label="Add a ridge penalty", spec=fit.spec.revise(model="ridge")),)
     elif (events := _effective_events(fit)) < ENOUGH_EVENTS:
         status = "inconclusive"
@@ -126,7 +125,7 @@ def _effective_events(fit: Fit) -> int:
     weights = fit.cases.weights
     if weights is None:
         return fit.cases.smallest_class()
-    classes = (weights[fit.response == label] for label in (0, 1))
+    classes = (weights[rows] for rows in fit.cases.strata)
     return round(min(float(own.sum() ** 2 / (own @ own)) for own in classes))
 
 
@@ -141,7 +140,7 @@ def _remedies_for_bias(fit: Fit, measured: Calibration) -> tuple[Remedy, ...]:
     spec, remedies = fit.spec, []
     if not spec.intercept:
         remedies.append(Remedy(label="Add an intercept", spec=spec.revise(intercept=True)))
-    if spec.penalty_kind and spec.penalty != "cv" and measured.slope > 1:
+    if spec.method.penalty and spec.penalty != "cv" and measured.slope > 1:
         label = "Choose the penalty by cross-validation"
         remedies.append(Remedy(label=label, spec=spec.revise(penalty="cv")))
     if spec.recalibration != "isotonic":
@@ -220,7 +219,7 @@ CHECK = Check(
     id="miscalibration",
     title="Miscalibration",
     topic="calibration",
-    tasks=("binary",),
+    needs=("probability",),
     explanation="When the model says 30%, does it happen about 30% of the time?",
     run=_run,
 )
@@ -255,4 +254,4 @@ def misfit(fit: Fit) -> Misfit | None:
 
 
 def _reliability(model: WorkingFit) -> Reliability:
-    return calibration(model.response, expit(model.linear), model.weights).curve
+    return calibration(model.response, model.family.mean(model.linear), model.prior_weights).curve

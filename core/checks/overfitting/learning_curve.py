@@ -8,9 +8,9 @@ from core.arrays import Floats, Ints
 from core.checks.common.losses import losses
 from core.fitting.fit import Fit
 from core.fitting.procedure import reweighted
-from core.fitting.training import Trained, ridge_fallback, train, train_penalised, train_plain
 from core.metrics.losses import mean
 from core.metrics.scoring import row_losses
+from core.models.estimator import Trained, ridge_fallback, train_like
 from core.terms.model_data import ModelData
 
 STEPS = 3
@@ -86,9 +86,7 @@ def learning_curve(fit: Fit) -> LearningCurve:
 def _sizes(fit: Fit, available: int) -> Ints:
     terms = len(fit.design.terms) + 1
     largest = min(0.85 * available, max(MAX_TRAINING_ROWS, ROWS_PER_TERM * terms))
-    smallest = (
-        largest / 8 if fit.spec.penalty_kind else max(largest / 8, FEWEST_ROWS_PER_TERM * terms)
-    )
+    smallest = largest / 8 if fit.method.penalty else max(largest / 8, FEWEST_ROWS_PER_TERM * terms)
     if smallest >= largest:
         smallest = (terms + largest) / 2 if terms < largest else largest / 2
     sizes = np.unique(np.geomspace(smallest, largest, STEPS).astype(np.int64))
@@ -97,9 +95,7 @@ def _sizes(fit: Fit, available: int) -> Ints:
 
 def _refit(fit: Fit, data: ModelData) -> Trained:
     predictor, data = fit.trained.predictor, reweighted(data)
-    if predictor.code is not None or fit.spec.model == "lda":
-        return train(data)
-    if predictor.penalty:
-        return train_penalised(data, predictor.penalty, predictor.l1_ratio or 0.0)
     # Small samples of classes are often separated.
-    return ridge_fallback(data) if fit.cases.classes else train_plain(data)
+    if fit.method.model.standard_errors and not predictor.penalty and fit.spec.offers("classes"):
+        return ridge_fallback(data)
+    return train_like(data, fit.trained)

@@ -10,14 +10,14 @@ from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit
 from core.metrics.losses import mean
 from core.metrics.scoring import loss_change
-from core.wording import count, number
+from core.wording import capitalised, count, number
 
 # Least squares with k terms gives a ratio of about 1 / (1 − k/n)²: 2 at 3.4 rows a term.
-LARGE_RATIO = {"regression": 2.0, "classes": 1.5}
-VISIBLE_RATIO = {"regression": 1.5, "classes": 1.25}
+LARGE_RATIO = {"rmse": 2.0, "log_loss": 1.5}
+VISIBLE_RATIO = {"rmse": 1.5, "log_loss": 1.25}
 # The gap as a share of the baseline's loss: twice next to nothing is still next to nothing.
-LARGE_GAP = {"regression": 0.005, "classes": 0.15}
-VISIBLE_GAP = {"regression": 0.001, "classes": 0.05}
+LARGE_GAP = {"rmse": 0.005, "log_loss": 0.15}
+VISIBLE_GAP = {"rmse": 0.001, "log_loss": 0.05}
 CLIPPED_SHARE = 0.05  # a few badly predicted rows are a matter of influence
 TO_ONE_PERCENT = 1.35  # widens a 95% interval to about 99%
 AMPLE_ROWS_PER_TERM = 20  # with this many, too many terms cannot be the cause
@@ -38,14 +38,13 @@ def _run(fit: Fit) -> Judgement:
     gaps = known.held_out - known.training
     gaps = np.minimum(gaps, np.quantile(gaps, 1 - CLIPPED_SHARE))
     gap = loss_change(fit.held_out.cases, gaps, np.zeros(len(gaps)))
-    task = "classes" if fit.cases.classes else "regression"
+    loss = fit.scorer.loss
 
     def exceeds(size: float, ratio: dict[str, float], share: dict[str, float]) -> bool:
-        return size > max((ratio[task] - 1) * training, share[task] * baseline)
+        return size > max((ratio[loss] - 1) * training, share[loss] * baseline)
 
     seen, unseen = map(number, shown_loss(fit, np.array([training, held_out])))
-    measure = "Log loss" if fit.cases.classes else f"The typical error in {fit.spec.target}"
-    sizes = f"{measure} is {seen} on the training rows"
+    sizes = f"{capitalised(loss_name(fit))} is {seen} on the training rows"
     enough = len(fit.cases) >= MIN_ROWS and fit.cases.smallest_class() >= MIN_EVENTS
     if not exceeds(held_out - training, VISIBLE_RATIO, VISIBLE_GAP):
         title = "The model does about as well on unseen rows as on its own"
@@ -82,9 +81,9 @@ def _other_cause(fit: Fit, held_out: float, *, widespread: bool) -> str:
     spec = fit.spec
     if spec.penalty == "cv":
         return "The penalty is already tuned, so a stronger one would not predict better."
-    if spec.penalty_kind and not _better_penalties(fit, held_out):
+    if spec.method.penalty and not _better_penalties(fit, held_out):
         return "No tuned penalty predicts clearly better than this one."
-    if fit.separated and spec.plain:
+    if fit.separated and spec.method.plain:
         return "Separated classes make the training rows look certain: see Separation."
     if fit.cases.smallest_class() >= AMPLE_ROWS_PER_TERM * len(fit.design.terms):
         if spec.out_of_time or spec.groups:
@@ -96,7 +95,7 @@ def _other_cause(fit: Fit, held_out: float, *, widespread: bool) -> str:
 
 def _better_penalties(fit: Fit, held_out: float) -> list[str]:
     """The tuned kinds of penalty that clearly beat this model, the best first."""
-    power = 1 if fit.cases.classes else 2
+    power = fit.scorer.power
     tuned = {
         str(each.model): each.loss**power
         for each in fit.comparison.candidates
@@ -110,14 +109,14 @@ def _remedies(fit: Fit, held_out: float) -> tuple[Remedy, ...]:
     return tuple(
         Remedy(label=SHRINKING[kind], spec=fit.spec.revise(model=kind, penalty="cv"))
         for kind in _better_penalties(fit, held_out)
-        if (kind, "cv") != (fit.spec.penalty_kind, fit.spec.penalty)
+        if (kind, "cv") != (fit.method.penalty, fit.spec.penalty)
     )
 
 
 def _curve(fit: Fit, title: str, baseline: float) -> Plot:
     curve = learning_curve(fit)
-    refits = "at the same penalty" if fit.spec.penalty_kind else "with a light ridge penalty"
-    how = f" {refits}" if fit.spec.penalty_kind or fit.cases.classes else ""
+    refits = "at the same penalty" if fit.method.penalty else "with a light ridge penalty"
+    how = f" {refits}" if fit.method.penalty or "classes" in fit.method.offers else ""
     sides = {"Training rows": curve.training, "Unseen rows": curve.held_out}
     level = float(shown_loss(fit, np.array(baseline)))
     return Plot(
@@ -125,7 +124,7 @@ def _curve(fit: Fit, title: str, baseline: float) -> Plot:
         reading="If the lines are still closing at the right, more rows would help. Earlier "
         f"points are estimated from refits on samples{how}.",
         x_label="Rows",
-        y_label=loss_name(fit),
+        y_label=fit.scorer.loss_label.format(fit.spec.target),
         curves=tuple(
             Curve(
                 name=name,
@@ -144,7 +143,7 @@ CHECK = Check(
     id="overfitting",
     title="Overfitting",
     topic="models",
-    tasks=("regression", "binary", "multiclass"),
+    needs=("refit",),
     explanation="Does the model do much better on its own rows than on unseen ones?",
     run=_run,
 )

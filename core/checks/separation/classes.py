@@ -6,8 +6,6 @@ from core.fitting.fit import Fit
 from core.solvers.multinomial.separation import separable_classes
 from core.wording import listing
 
-STAY_FINITE = ("lda", "ovr", "ovo", "ecoc")  # a separated binary classifier gets a light ridge
-
 
 def _run(fit: Fit) -> Judgement:
     if not fit.separated:
@@ -27,7 +25,7 @@ def _run(fit: Fit) -> Judgement:
             f"{listing(columns)} can rule {listing([classes[k] for k in found])} in or out for "
             "some rows"
         )
-    handled = not spec.fallback and (spec.penalty_kind is not None or spec.model in STAY_FINITE)
+    handled = fit.chose_penalty or not fit.method.model.maximum_likelihood
     ridge = Remedy(
         label="Keep the ridge penalty" if spec.fallback else "Add a ridge penalty",
         spec=spec.revise(model="ridge"),
@@ -47,7 +45,7 @@ CHECK = Check(
     id="separation",
     title="Separation",
     topic="coefficients",
-    tasks=("multiclass",),
+    needs=("class_probabilities", "refit"),
     explanation="Do the columns predict some class perfectly, leaving no finite coefficients?",
     run=_run,
 )

@@ -9,7 +9,7 @@ from core.checks.common.cloud import cloud
 from core.evidence import Evidence, Metric, Plot, Table
 from core.findings import Judgement, Remedy
 from core.fitting.coefficients import INTERCEPT
-from core.fitting.fit import Fit, chose_penalty
+from core.fitting.fit import Fit
 from core.solvers.glm.separation import Separation
 from core.terms.design import TermGroup
 from core.wording import count, listing, percent
@@ -40,8 +40,8 @@ def _run(fit: Fit) -> Judgement:
     culprits = [fit.design.term_groups[term] for term in separation.culprits]
     groups = [*culprits, *(found.group for found in pure)]
     columns = tuple(dict.fromkeys(name for group in groups for name in group.columns))
-    handled = fit.spec.model in ("firth", "lda") or chose_penalty(fit)
-    handler = "LDA" if fit.spec.model == "lda" else "the penalty"
+    handled = not fit.method.model.maximum_likelihood or fit.chose_penalty
+    handler = "the penalty" if _shrunk(fit) else fit.method.model.title
     headline = _description(fit, separation, pure, culprits)
     return Judgement(
         status="note" if handled else "problem",
@@ -53,6 +53,11 @@ def _run(fit: Fit) -> Judgement:
         evidence=_evidence(fit, separation, pure),
         remedies=() if handled else _remedies(fit, columns),
     )
+
+
+def _shrunk(fit: Fit) -> bool:
+    """Whether a likelihood is behind the coefficients, so that only a penalty keeps them finite."""
+    return fit.method.model.standard_errors
 
 
 def _overlapping(fit: Fit) -> Judgement:
@@ -134,12 +139,12 @@ def _diverging(fit: Fit, separation: Separation) -> list[str]:
 
 def _meaning(fit: Fit, separation: Separation) -> str:
     which = "any term" if separation.complete else listing(_diverging(fit, separation))
-    if fit.spec.plain:
+    if fit.method.plain:
         effect = (
             f"There is no finite estimate, interval or p-value for {which}, and the model claims "
             "certainty about these rows."
         )
-    elif fit.spec.model == "lda":
+    elif not _shrunk(fit):
         effect = f"Logistic regression would have no finite estimate for {which}."
     else:
         effect = (
@@ -216,7 +221,7 @@ CHECK = Check(
     id="separation",
     title="Separation",
     topic="coefficients",
-    tasks=("binary",),
+    needs=("probability", "refit"),
     explanation="Do the columns predict some rows perfectly, leaving no finite coefficients?",
     run=_run,
 )

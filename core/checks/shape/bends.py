@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from core.arrays import Floats
-from core.inference.score_test import Gain, added_terms
+from core.inference.score_test import ScoreTest, score_test
 from core.inference.working_fit import WorkingFit
 from core.terms.splines import natural_spline, spline_knots
 
@@ -24,7 +24,7 @@ STEEP_SLOPE = 0.7
 
 
 @dataclass(frozen=True)
-class Bend(Gain):
+class Bend(ScoreTest):
     knots: Floats
     allowance: float  # the share of the significance level that this basis has
 
@@ -46,7 +46,7 @@ def bend_along(x: Floats, fit: WorkingFit) -> Bend | None:
 
 
 def added_spline(x: Floats, knots: Floats, fit: WorkingFit, allowance: float = 1.0) -> Bend | None:
-    gain = added_terms(natural_spline(x, knots), fit)
+    gain = score_test(fit, natural_spline(x, knots))
     return None if gain is None else Bend(**vars(gain), knots=knots, allowance=allowance)
 
 
@@ -54,7 +54,7 @@ def screening_score(ranks: Floats, fit: WorkingFit) -> float:
     """The squared error that steps along a column would remove: a cheap guide to where to test."""
     steps = np.searchsorted(SCREEN_EDGES, np.arange(100) / 100, side="right")
     percentile = (100 * ranks).astype(np.int64)
-    sums = np.bincount(steps, np.bincount(percentile, fit.root * fit.errors, 100))
+    sums = np.bincount(steps, np.bincount(percentile, fit.root * fit.residuals, 100))
     mass = np.bincount(steps, np.bincount(percentile, fit.root * fit.root, 100))
     return float((sums[mass > 0] ** 2 / mass[mass > 0]).sum())
 

@@ -1,7 +1,6 @@
 """Does the target bend along a column that the model treats as straight?"""
 
 import numpy as np
-from scipy.special import expit
 
 from core.arrays import Floats, Ints
 from core.checks.check import Check
@@ -17,7 +16,7 @@ from core.checks.shape.sample import ShapeSample, Unjudged, importance
 from core.evidence import Curve, Plot, Table
 from core.findings import Judgement, Status
 from core.fitting.fit import Fit
-from core.wording import listing, number, p_value, percent
+from core.wording import capitalised, listing, number, p_value, percent
 
 SHAPES: dict[Shape, str] = {
     "u": "follows a U shape along",
@@ -103,24 +102,21 @@ def _status(curve: MissedCurve, sample: ShapeSample) -> Status:
 
 
 def _sentence(fit: Fit, curve: MissedCurve) -> str:
-    target, classes = fit.spec.target, fit.cases.classes
-    subject = f"The chance that {target} is {classes[1]}" if classes else fit.response_name
-    # With powers in the model already, the overall shape is not what is being missed.
-    if curve.axis.group is not None and len(curve.axis.group.indices) > 1:
-        return f"{subject} bends along {curve.axis.label} in a way the model misses"
+    words, along = fit.cases.words, curve.axis.label
+    sentence = f"{words.linear} {SHAPES[curve.shape]} {along}"
     if curve.axis.group is None:
-        return f"{subject} bends away from the model's own predictions"
-    if classes:
-        subject = f"The log-odds that {target} is {classes[1]}"
-    sentence = f"{subject} {SHAPES[curve.shape]} {curve.axis.label}"
-    return (
-        sentence if curve.sure else f"Possibly, {sentence.replace('The ', 'the ', bool(classes))}"
-    )
+        sentence = f"{words.mean} bends away from the model's own predictions"
+    elif len(curve.axis.group.indices) > 1:
+        # With powers in the model already, the overall shape is not what is being missed.
+        sentence = f"{words.mean} bends along {along} in a way the model misses"
+    elif not curve.sure:
+        return f"Possibly, {sentence}"
+    return sentence if sentence.startswith(fit.response_name) else capitalised(sentence)
 
 
 def _meaning(fit: Fit, shown: MissedCurve, curves: Curves) -> str:
-    gap = number(shown.gap) + (" in log-odds" if fit.cases.classes else "")
-    gap += f" in {fit.response_name}" if fit.spec.transformed else ""
+    unit = fit.cases.words.unit
+    gap = number(shown.gap) + f" in {unit}" * (unit != fit.spec.target)
     verb = "are" if shown.sure else "may be"
     meaning = (
         f"Predictions {verb} too high over part of the range of {shown.axis.label} and too low "
@@ -134,12 +130,12 @@ def _meaning(fit: Fit, shown: MissedCurve, curves: Curves) -> str:
 
 def _plot(fit: Fit, curve: MissedCurve, sample: ShapeSample, title: str) -> Plot:
     model, axis = sample.model, curve.axis
-    if model.binary:
+    if model.family.dispersion:
         return binned_residuals(
             axis.values,
             model.response,
-            expit(model.linear - sample.log_odds_shift),
-            model.weights * sample.stands_for,
+            model.family.mean(model.linear - sample.log_odds_shift),
+            model.prior_weights * sample.stands_for,
             x_label=axis.label,
             title=title,
         )
@@ -156,7 +152,9 @@ def _plot(fit: Fit, curve: MissedCurve, sample: ShapeSample, title: str) -> Plot
 
 
 def _tests(curves: Curves, loss: str) -> Table:
-    names = ("Score", "Robust score") if curves.sample.model.binary else ("F", "HC3 Wald")
+    names = (
+        ("Score", "Robust score") if curves.sample.model.family.dispersion else ("F", "HC3 Wald")
+    )
     return Table(
         title="Tests of adding a natural spline",
         reading="The likeliest columns, each on its own. The last p-value is the larger of the "
@@ -180,7 +178,7 @@ CHECK = Check(
     id="curvature",
     title="Missed curve",
     topic="residuals",
-    tasks=("regression", "binary"),
+    needs=("working_fit",),
     explanation="Does the target bend along a column in a way that the model does not follow?",
     run=run,
 )

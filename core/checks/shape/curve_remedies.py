@@ -42,7 +42,7 @@ def curve_remedies(fit: Fit, curves: Curves, found: list[MissedCurve]) -> tuple[
     scales = _straightening(fit, sample, first)
     if first.axis.group is None:
         remedies = scales or joint_remedy(fit, curves)
-        if fit.cases.classes and fit.spec.recalibration != "isotonic":
+        if "probability" in fit.method.offers and fit.spec.recalibration != "isotonic":
             spec = fit.spec.revise(recalibration="isotonic")
             remedies += (Remedy(label="Recalibrate (Isotonic)", spec=spec),)
         return remedies
@@ -65,7 +65,7 @@ def _straightening(fit: Fit, sample: ShapeSample, curve: MissedCurve) -> tuple[R
     """Scales that fit better and clear the curve."""
     clearing = []
     for scale in fit.once(rescalings):
-        if scale.loss >= sample.model.loss:
+        if scale.loss >= sample.model.deviance:
             continue
         left = () if scale.model.perfect else search_curves(scale.sample(sample), scale.model).found
         if not any(each.sure or not curve.sure for each in left):
@@ -97,8 +97,7 @@ def _forms(fit: Fit, curve: MissedCurve, sample: ShapeSample) -> list[Form]:
         if knots > spec.splines.get(name, 0)
     ]
     partial = (curve.curved + curve.residuals) * model.root
-    # The classes' working residuals are already on the scale of χ².
-    noise = 1.0 if model.binary else float(np.mean((curve.residuals * model.root) ** 2))
+    noise = model.family.dispersion or float(np.mean((curve.residuals * model.root) ** 2))
 
     def cost(form: Form) -> float:
         terms = np.column_stack([np.ones(len(x)), form.terms]) * model.root[:, None]

@@ -130,7 +130,7 @@ def _measure(
     axis, bend = candidate.axis, candidate.bend
     x, spline = axis.values, natural_spline(axis.values, bend.knots)
     wider = model.adding(spline)
-    if model.binary:
+    if model.family.dispersion:
         bend = sample.by_likelihood(bend, model, wider)
     curved = spline @ wider.coefficients[-spline.shape[1] :]
     if axis.group is None:
@@ -139,9 +139,11 @@ def _measure(
         curved += centred * (centred @ (wider.linear - curved)) / (centred @ centred)
     else:
         own = list(axis.group.indices)
-        modelled = model.matrix[:, own] @ model.coefficients[own]
-        curved += model.matrix[:, own] @ wider.coefficients[own]
-    modelled, curved = (e - np.average(e, weights=model.root**2) for e in (modelled, curved))
+        modelled = axis.group.effect(model.matrix, model.coefficients[own])
+        curved += axis.group.effect(model.matrix, wider.coefficients[own])
+    modelled, curved = (
+        e - np.average(e, weights=model.working_weights) for e in (modelled, curved)
+    )
     inside = np.flatnonzero((x >= bend.knots[0]) & (x <= bend.knots[-1]))
     values, firsts = np.unique(x[inside], return_index=True)
     grid = np.linspace(values[0], values[-1], SHAPE_POINTS)
@@ -152,9 +154,9 @@ def _measure(
         shape_of(grid, np.interp(grid, values, curved[inside[firsts]])),
         modelled,
         curved,
-        model.errors / model.root + modelled - curved
-        if model.binary
-        else wider.errors / wider.root,
+        model.working_residuals + modelled - curved
+        if model.family.dispersion
+        else wider.working_residuals,
         float(np.abs(curved - modelled)[inside].max()),
         bend.share >= sample.min_share,
     )

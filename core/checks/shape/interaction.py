@@ -81,17 +81,13 @@ def _title(pair: Pair, effects: PairEffects) -> str:
     return f"The effect of {effects.along.label} {verb} on {effects.held.label}"
 
 
-def _subject(fit: Fit) -> str:
-    classes = fit.cases.classes
-    return f"the log-odds that {fit.spec.target} is {classes[1]}" if classes else fit.response_name
-
-
 def _contrast(fit: Fit, pair: Pair, effects: PairEffects) -> str:
     along, held = effects.along.label, effects.held.label
     changes = [effects.change(level) for level in effects.levels]
-    separated = pair.model.binary and pair.joined.perfect  # its slopes diverge
+    separated = pair.joined.perfect and not pair.joined.exact  # its slopes diverge
     if separated or not np.isfinite(changes).all() or effects.levels[0] == effects.levels[1]:
         return f"The effect of {along} differs with {held}"
+    subject = fit.cases.words.linear
     step = f"One more {'day' if is_date(fit, effects.along) else 'unit'} of {along}"
     if effects.x_names:
         start, end = (effects.x_names[point] for point in effects.points)
@@ -99,11 +95,11 @@ def _contrast(fit: Fit, pair: Pair, effects: PairEffects) -> str:
     one, other = (effects.level_names[level] for level in effects.levels)
     if effects.curved:  # no one slope describes the column, but the gap between slopes holds
         return (
-            f"{step} changes {_subject(fit)} by a further {signed(changes[0] - changes[1])} where "
+            f"{step} changes {subject} by a further {signed(changes[0] - changes[1])} where "
             f"{held} is {one}, compared with where it is {other}"
         )
     return (
-        f"{step} changes {_subject(fit)} by {signed(changes[0])} where {held} is {one}, "
+        f"{step} changes {subject} by {signed(changes[0])} where {held} is {one}, "
         f"but by {signed(changes[1])} where it is {other}"
     )
 
@@ -114,7 +110,7 @@ def _plot(fit: Fit, effects: PairEffects, title: str) -> Plot:
         reading="Each line is fitted with the interaction added and the other columns held fixed. "
         "In a sound model the lines are nearly parallel.",
         x_label=effects.along.label,
-        y_label=f"Effect on {_subject(fit)}",
+        y_label=f"Effect on {fit.cases.words.linear}",
         curves=tuple(
             Curve(name=f"{effects.held.label} = {name}", x=effects.x[known], y=line[known])
             for name, line, known in zip(
@@ -142,7 +138,7 @@ def _remedies(fit: Fit, found: list[Pair]) -> tuple[Remedy, ...]:
 
 def _tests(pairs: Interactions) -> Table:
     sample = pairs.sample
-    names = ("Classical", "Robust score") if sample.model.binary else ("F", "HC3 Wald")
+    names = ("Classical", "Robust score") if sample.model.family.dispersion else ("F", "HC3 Wald")
     return Table(
         title="Tests of adding a product",
         reading="The likeliest pairs, each on its own. The last p-value is the larger of the two, "
@@ -172,7 +168,7 @@ CHECK = Check(
     id="interaction",
     title="Missed interaction",
     topic="residuals",
-    tasks=("regression", "binary"),
+    needs=("working_fit", "refit"),
     explanation="Does one column's effect depend on another in a way that the model leaves out?",
     run=run,
 )

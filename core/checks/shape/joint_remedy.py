@@ -11,7 +11,7 @@ from core.checks.shape.pair_search import Side, products_of, side_of, strongest_
 from core.checks.shape.sample import ShapeSample
 from core.findings import Remedy
 from core.fitting.fit import Fit
-from core.inference.score_test import added_terms
+from core.inference.score_test import score_test
 from core.inference.working_fit import WorkingFit
 from core.terms.splines import natural_spline, spline_knots
 from core.wording import listing
@@ -33,7 +33,7 @@ def joint_remedy(fit: Fit, curves: Curves) -> tuple[Remedy, ...]:
     sample, model = curves.sample, curves.sample.model
     steps, taken = _steps(fit, sample), list[_Step]()
     while len(taken) < MAX_STEPS:
-        gains = {step: added_terms(step.terms, model) for step in steps if step not in taken}
+        gains = {step: score_test(model, step.terms) for step in steps if step not in taken}
         chances = {step: gain.p_classical for step, gain in gains.items() if gain is not None}
         if not chances or min(chances.values()) >= WORTH_ADDING:
             break

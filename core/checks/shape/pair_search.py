@@ -11,7 +11,7 @@ from core.checks.shape.rescaling import logged_target
 from core.checks.shape.sample import Axis, ShapeSample, Unjudged
 from core.findings import Remedy
 from core.fitting.fit import Fit
-from core.inference.score_test import Gain, added_terms
+from core.inference.score_test import ScoreTest, score_test
 from core.inference.working_fit import WorkingFit
 from core.terms.splines import natural_spline, spline_knots
 from core.wording import listing
@@ -34,7 +34,7 @@ class Side:
 @dataclass(frozen=True, eq=False)
 class Pair:
     sides: tuple[Side, Side]
-    gain: Gain
+    gain: ScoreTest
     tried: int
     model: WorkingFit  # what the gain is measured against
     material: bool
@@ -179,10 +179,10 @@ def _candidates(
 def _tested(
     sides: tuple[Side, Side], model: WorkingFit, tried: int, sample: ShapeSample
 ) -> Pair | None:
-    if model.perfect or (gain := added_terms(products_of(sides), model)) is None:
+    if model.perfect or (gain := score_test(model, products_of(sides))) is None:
         return None
     pair = Pair(sides, gain, tried, model, gain.share >= sample.min_share)
-    if model.binary and pair.visible:
+    if model.family.dispersion and pair.visible:
         gain = sample.by_likelihood(gain, model, pair.joined)
         return replace(pair, gain=gain, material=gain.share >= sample.min_share)
     return pair
@@ -195,22 +195,22 @@ def _against_rivals(
     sample, joined = curves.sample, pair.added_to(model)
 
     def survives(rival: WorkingFit) -> bool:
-        gain = None if rival.perfect else added_terms(pair.products, rival)
+        gain = None if rival.perfect else score_test(rival, pair.products)
         if gain is None or gain.share < sample.min_share:
             return False
         # Many curve terms blunt the robust test, so a pair that outfits them all is spared it.
-        outfits = joined.variance < rival.variance and gain.p_classical < SURE
+        outfits = joined.mean_deviance < rival.mean_deviance and gain.p_classical < SURE
         return outfits or gain.p_value < VISIBLE
 
     for scale in fit.once(logged_target):
-        if scale.loss / scale.model.df < joined.variance:
+        if scale.loss / scale.model.df < joined.mean_deviance:
             again = _tested(pair.sides, scale.model, pair.tried, sample)
             if again is None or not again.sure:
                 return replace(pair, cause=LOG_SCALE, cure=scale.remedy)
     if bent is not model:
         # Whichever of the two explains less must prove itself beside the other.
         again = _tested(pair.sides, bent, pair.tried, sample)
-        weaker = bent.variance < joined.variance
+        weaker = bent.mean_deviance < joined.mean_deviance
         if not (again is not None and again.visible if weaker else survives(bent)):
             return replace(pair, cause=_curve_in([curve.axis for curve in curves.found]))
         pair = again if weaker and again is not None else pair
@@ -240,8 +240,8 @@ def pair_scores(terms: Floats, starts: Ints, fit: WorkingFit) -> Floats:
     Each product's score statistic is divided by a variance halfway between the classical one,
     which overrates noisy rows, and the robust one, which hides a large effect in a skewed column.
     """
-    squares = fit.errors * fit.errors
-    sums = (terms * (fit.root * fit.errors)) @ terms.T
+    squares = fit.residuals * fit.residuals
+    sums = (terms * (fit.root * fit.residuals)) @ terms.T
     spread = terms * terms * (fit.root * np.sqrt((squares + squares.mean()) / 2))
     variances = spread @ spread.T
     each = np.divide(sums * sums, variances, out=np.zeros_like(sums), where=variances > 0)

@@ -43,7 +43,12 @@ def logged_target(fit: Fit) -> tuple[Rescaling, ...]:
     """The log of the target, after the same with skewed columns logged too if that fits better."""
     sample = fit.once(shape_sample)
     lowest = fit.cases.outcome.min()
-    if isinstance(sample, Unjudged) or fit.cases.classes or fit.spec.transformed or lowest < 0:
+    if (
+        isinstance(sample, Unjudged)
+        or not fit.family.quadratic
+        or fit.spec.transformed
+        or lowest < 0
+    ):
         return ()
     transform: Transform = "log" if lowest > 0 else "log1p"
     spec, base = fit.spec.revise(target_transform=transform), sample.model
@@ -52,14 +57,14 @@ def logged_target(fit: Fit) -> tuple[Rescaling, ...]:
     name = transformed_name(spec.target, transform)
 
     def offer(label: str, revised: ModelSpec, model: WorkingFit) -> Rescaling:
-        return Rescaling(Remedy(label=label, spec=revised), model, model.loss * jacobian)
+        return Rescaling(Remedy(label=label, spec=revised), model, model.deviance * jacobian)
 
-    best = plain = base.refitted(base.matrix, response)
+    best = plain = base.refit(y=response)
     logged = []
     for axis in _skewed(fit, sample):
-        matrix = best.matrix.copy()
-        matrix[:, axis.indices[0]] = np.log(axis.values)
-        if (trial := base.refitted(matrix, response)).loss < best.loss:
+        matrix = replace(best.matrix, dense=best.matrix.dense.copy())
+        matrix.dense[:, np.searchsorted(matrix.numeric, axis.indices[0])] = np.log(axis.values)
+        if (trial := base.refit(matrix, response)).deviance < best.deviance:
             best = trial
             logged.append(axis.columns[0])
     alone = offer(f"Model {name}", spec, plain)
@@ -80,10 +85,10 @@ def rescalings(fit: Fit) -> tuple[Rescaling, ...]:
     if not 0 < power <= 2 or abs(power - 1) < NEAR_ONE:
         return logs
     spec = fit.spec.revise(box_cox=power)
-    model = base.refitted(base.matrix, response_of(base.response, spec))
+    model = base.refit(y=response_of(base.response, spec))
     jacobian = float(np.exp(2 * (1 - power) * np.log(base.response).mean()))
     remedy = Remedy(label=f"Model {spec.target} to the Box-Cox power {power:g}", spec=spec)
-    return (*logs, Rescaling(remedy, model, model.loss * jacobian))
+    return (*logs, Rescaling(remedy, model, model.deviance * jacobian))
 
 
 def _skewed(fit: Fit, sample: ShapeSample) -> list[Axis]:
@@ -114,8 +119,7 @@ def scaled_loss(y: Floats, power: float, fit: WorkingFit) -> float:
     """Squared error of Box-Cox(y) on the fit's terms, in y's units, so that powers compare."""
     centre = np.exp(np.log(y).mean())
     z = fit.root * boxcox(y / centre, power) * centre
-    z -= (fit.span @ z) @ fit.span
-    return float(z @ z)
+    return float(np.square(fit.residualised(z[:, None])).sum())
 
 
 def box_cox_power(y: Floats, fit: WorkingFit) -> float:

@@ -9,24 +9,24 @@ from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
-from scipy.special import chdtrc, log_expit
+from scipy.special import chdtrc
 
 from core.arrays import Floats, Ints
-from core.checks.autocorrelation.measure import serial_dependence
+from core.checks.autocorrelation.measure import errors_carry_over
 from core.checks.common.spread import rank_shares
 from core.checks.influence.measure import wrong_rows
 from core.data.sampling import sample_rows
 from core.findings import Status
 from core.fitting.fit import Fit
-from core.inference.score_test import Gain
+from core.inference.score_test import ScoreTest
 from core.inference.working_fit import WorkingFit
+from core.solvers.linalg.matrix import Matrix
 from core.terms.design import TermGroup
 from core.wording import count
 
-G = TypeVar("G", bound=Gain)
+G = TypeVar("G", bound=ScoreTest)
 
-# Shares of the squared error and of the deviance; a smaller gain changes no decision.
-MIN_SHARE, MIN_DEVIANCE_SHARE = 0.02, 0.01
+MIN_SHARE = 0.02  # of the squared error; a smaller gain changes no decision
 # Spare rows, or deviance. From the first, a moderate fault (a tenth of the loss) nearly always
 # shows; from the second, it nearly always leaves a hint, which is a corrected p-value below HINT.
 AMPLE_ROWS, FAIR_ROWS, HINT = 250, 140, 0.2
@@ -81,15 +81,15 @@ class ShapeSample:
 
     @property
     def min_share(self) -> float:
-        return MIN_DEVIANCE_SHARE if self.model.binary else MIN_SHARE
+        return MIN_SHARE * self.model.family.attenuation
 
     @property
     def loss_name(self) -> str:
-        return "log loss" if self.model.binary else "squared error"
+        return self.model.family.words.loss
 
     def quiet_status(self, p_value: float) -> Status:
         """The verdict when nothing is visible and the best pattern has this corrected p-value."""
-        information = self.model.loss if self.model.binary else self.model.df
+        information = self.model.deviance if self.model.family.dispersion else self.model.df
         enough = information >= (FAIR_ROWS if p_value > HINT else AMPLE_ROWS)
         return "ok" if enough else "inconclusive"
 
@@ -101,13 +101,13 @@ class ShapeSample:
 
     def by_likelihood(self, gain: G, model: WorkingFit, wider: WorkingFit) -> G:
         """Replace the score approximation by the refit's own gain, at the table's class balance."""
-        fall = max(model.loss - wider.loss, 0.0)
-        signs, weights = 2 * model.response - 1, model.weights * self.stands_for
+        fall = max(model.deviance - wider.deviance, 0.0)
+        weights, deviance = model.prior_weights * self.stands_for, model.family.unit_deviance
         before, after = (
-            -float(weights @ log_expit(signs * (each.linear - self.log_odds_shift)))
+            float(weights @ deviance(model.response, each.linear - self.log_odds_shift))
             for each in (model, wider)
         )
-        share = max(1 - after / before - gain.df / model.loss, 0.0)
+        share = max(1 - after / before - gain.df / model.deviance, 0.0)
         return replace(gain, gain=fall, share=share, p_classical=float(chdtrc(gain.df, fall)))
 
 
@@ -133,18 +133,15 @@ def shape_sample(fit: Fit) -> ShapeSample | Unjudged:
     if model.perfect:
         reason = f"The fit is exact{but_for}, so there are no errors to examine."
         return Unjudged("not_applicable", reason)
-    if (serial := fit.once(serial_dependence)) is not None and serial.rho > 0:
-        moments = np.empty(len(fit.cases), dtype=np.int64)
-        moments[serial.order] = np.arange(len(moments))
-        model = replace(model, order=np.argsort(moments[rows]))
+    if errors_carry_over(fit):
+        model = replace(model, order=fit.cases.take(rows).time_order)
         notes.append("Judged after allowing for errors that carry over from row to row.")
-    if fit.spec.penalty_kind is not None:
+    if fit.method.penalty is not None:
         notes.append("Judged without the penalty, so that shrinkage is not taken for a pattern.")
-    label = "the predicted log-odds" if model.binary else f"predicted {fit.response_name}"
     return ShapeSample(
         fit.cases.row_numbers[rows],
         model,
-        Axis(label, _without_rounding(model.linear - shift)),
+        Axis(fit.cases.words.fitted, _without_rounding(model.linear - shift)),
         _axes(fit, model.matrix),
         stands_for,
         shift,
@@ -174,40 +171,32 @@ def _choose_rows(fit: Fit) -> tuple[Ints, Floats, float]:
     """Sampling by class changes only the constant of a logistic model."""
     total, terms = fit.matrix.shape
     most = max(min(MAX_ROWS, MAX_CELLS // terms), MIN_SAMPLE, ROWS_PER_TERM * terms)
-    if total <= most or not fit.cases.classes:
-        rows = sample_rows(total, most, fit.spec.seed)
-        return rows, np.full(len(rows), total / len(rows)), 0.0
-    classes = [np.flatnonzero(fit.response == label) for label in (0, 1)]
-    taken = [
-        members[
-            sample_rows(
-                len(members), max(most * len(members) // total, SAMPLED_EVENTS), fit.spec.seed
-            )
-        ]
-        for members in classes
-    ]
-    each = np.array([len(members) / len(few) for members, few in zip(classes, taken, strict=True)])
-    rows = np.sort(np.concatenate(taken))
-    return rows, each[fit.response[rows].astype(np.int64)], float(np.log(each[0] / each[1]))
+    stands_for, shares = np.zeros(total), []
+    for members in fit.cases.strata:
+        size = max(most * len(members) // total, SAMPLED_EVENTS)
+        taken = members[sample_rows(len(members), size, fit.spec.seed)]
+        shares.append(len(members) / len(taken))
+        stands_for[taken] = shares[-1]
+    rows = np.flatnonzero(stands_for)
+    return rows, stands_for[rows], float(np.log(shares[0] / shares[-1]))
 
 
 def _refit(fit: Fit, rows: Ints) -> WorkingFit:
-    weights = None if fit.cases.weights is None else fit.cases.weights[rows]
-    matrix = fit.matrix.take(rows, axis=0)
-    return WorkingFit.of(matrix, fit.response[rows], weights, binary=bool(fit.cases.classes))
+    weights = None if (own := fit.cases.weights) is None else own[rows] / own[rows].mean()
+    return WorkingFit.of(fit.family, fit.matrix.take(rows), fit.response[rows], weights)
 
 
-def _axes(fit: Fit, matrix: Floats) -> tuple[Axis, ...]:
-    axes, terms = [], np.ascontiguousarray(matrix.T)
+def _axes(fit: Fit, matrix: Matrix) -> tuple[Axis, ...]:
+    axes = []
     for group in fit.design.groups:
         if len(group.columns) > 1:
             continue
         if group.categorical:
-            codes = np.rint(np.arange(1, len(group.indices) + 1) @ terms[list(group.indices)])
+            codes = np.rint(group.codes(matrix))
             axes.append(Axis(group.name, codes, group, group.levels))
         else:
             first = group.indices[0]
-            axes.append(Axis(fit.design.terms[first], terms[first], group))
+            axes.append(Axis(fit.design.terms[first], matrix[:, first].copy(), group))
     return tuple(axes)
 
 

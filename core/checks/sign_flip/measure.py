@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, ndtri, stdtrit
+from scipy.special import ndtri, stdtrit
 
 from core.arrays import Floats
 from core.checks.collinearity.measure import HIGH_VIF, dependence
-from core.checks.common.marginals import marginals, response_spread, term_correlations
+from core.checks.common.marginals import effect_unit, marginals, response_spread, term_correlations
 from core.checks.common.significance import SIGNIFICANCE
 from core.checks.sign_flip.slopes import (
     Slope,
@@ -16,10 +16,10 @@ from core.checks.sign_flip.slopes import (
     slope_without,
     slopes_alone,
 )
-from core.fitting.coefficients import information_weights, plain_estimates
+from core.fitting.coefficients import plain_estimates
 from core.fitting.fit import Fit
-from core.solvers.linalg.basis import Basis, factorise
-from core.terms.design import TermGroup, is_compound
+from core.metrics.losses import mean
+from core.terms.design import TermGroup
 
 MAX_SHOWN = 25  # rows that a plot can label
 MAX_EXAMINED = 8  # each costs a pass over the rows
@@ -58,9 +58,10 @@ def signs(fit: Fit) -> Signs:
     comparable = comparable_terms(fit)
     marginal, (slopes, low, high) = fit.once(marginals), _model_slopes(fit)
     strength = np.abs(marginal.correlation)
-    # A marginal correlation is a standardised slope; in log-odds, to first order.
-    spread = response_spread(fit)
-    size_alone = strength / spread if fit.cases.classes else strength * spread
+    # A marginal correlation is a standardised slope of μ, which dμ/dη takes to one of η.
+    centre = np.array(mean(fit.response, fit.cases.weights))
+    rate = np.sqrt(fit.family.information(fit.family.link(centre)) * fit.family.variance(centre))
+    size_alone = strength * response_spread(fit) / rate
     size_against = -np.sign(marginal.correlation) * slopes * fit.fitted_spreads
     opposed = size_against > MATERIAL_SHARE * size_alone
     opposed &= (strength >= MIN_CORRELATION) & (np.abs(marginal.t) >= VISIBLE_T)
@@ -93,13 +94,7 @@ def sign_stability(fit: Fit, term: int) -> float | None:
     """The share of bootstrap resamples in which an unpenalised slope keeps its sign."""
     if not _is_plain(fit) or fit.matrix.shape[1] > MAX_BOOTSTRAP_TERMS:
         return None
-    weights = fit.cases.weights_or_ones
-    curvatures = information_weights(fit.linear, weights) if fit.cases.classes else weights
-    # A recalibrated fit's residuals are not the ones that its slopes balance.
-    errors = fit.response - expit(fit.linear) if fit.cases.classes else fit.residuals
-    shifts = bootstrap_shifts(
-        fit.matrix, curvatures, weights * errors, fit.once(_basis), term, fit.spec.seed
-    )
+    shifts = bootstrap_shifts(fit.working, term, fit.spec.seed)
     slope = fit.trained.solution.coefficients[term]
     return float(np.mean((slope + shifts) * slope > 0))
 
@@ -107,20 +102,20 @@ def sign_stability(fit: Fit, term: int) -> float | None:
 def comparable_terms(fit: Fit) -> list[int]:
     """A column with a curve or an interaction has no single slope."""
     groups = fit.design.groups
-    tangled = {column for group in groups if is_compound(group) for column in group.columns}
+    tangled = {column for group in groups if group.compound for column in group.columns}
     plain = [group for group in groups if tangled.isdisjoint(group.columns)]
     return [term for group in plain for term in group.indices if fit.spreads[term] > 0]
 
 
 def _model_slopes(fit: Fit) -> Floats:
     """(3, terms): estimates and their intervals, NaN where they diverge or are not unique."""
-    if not fit.spec.plain:
+    if not fit.method.plain:
         slopes = fit.trained.solution.coefficients
         return np.vstack([slopes, np.full((2, len(slopes)), np.nan)])
     plain = fit.once(plain_estimates)
-    table = np.vstack([plain.values, plain.test.low, plain.test.high])[:, 1:]
+    table = np.vstack([plain.estimate, plain.low, plain.high])[:, 1:]
     if fit.aliased:
-        table[:, ~fit.once(_basis).estimable] = np.nan
+        table[:, ~fit.unweighted_factors.basis.estimable] = np.nan
     return table
 
 
@@ -129,25 +124,16 @@ def _size(fit: Fit, slopes: Floats, term: int) -> float:
 
 
 def _is_plain(fit: Fit) -> bool:
-    return fit.spec.plain and fit.separation is None
-
-
-def _basis(fit: Fit) -> Basis:
-    if fit.plain.least_squares is not None:
-        return fit.plain.least_squares.basis
-    weights = fit.cases.weights
-    if fit.separation is None:
-        weights = information_weights(fit.linear, weights)
-    return factorise(fit.matrix, weights, intercept=fit.spec.intercept)
+    return fit.method.plain and fit.separation is None
 
 
 def _examine(fit: Fit, slopes: Floats, term: int, sure_t: float) -> Flip:
     # A penalised slope has no standard error: the plain fit says if the data back its sign.
     plain = fit.once(plain_estimates)
-    backing = np.sign(slopes[term]) * plain.values[term + 1]
-    significant = bool(backing >= OPPOSITE_T * plain.chosen_se[term + 1])
+    backing = np.sign(slopes[term]) * plain.estimate[term + 1]
+    significant = bool(backing >= OPPOSITE_T * plain.se[term + 1])
     inflation = fit.once(dependence).inflation[fit.design.term_groups[term].name]
-    unsteady = fit.spec.penalty_kind is None and inflation > HIGH_VIF
+    unsteady = fit.method.penalty is None and inflation > HIGH_VIF
 
     correlations = term_correlations(fit, term)
     partner, restores = _partner(fit, slopes, term, correlations)
@@ -170,8 +156,7 @@ def _partner(
         if term in indices or np.linalg.norm(correlations[indices]) < PARTNER_CORRELATION:
             continue
         if _is_plain(fit):
-            all_slopes = fit.plain.solution.coefficients
-            without = slope_without(fit.once(_basis), all_slopes, term, indices)
+            without = slope_without(fit.working.basis, fit.working.coefficients, term, indices)
         else:  # the term takes over the part of the partner's effect that it tracks
             without = slopes[term] + carried[indices].sum() / fit.fitted_spreads[term]
         if direction * without > furthest:
@@ -201,7 +186,7 @@ def stated_signs(fit: Fit) -> StatedSigns:
         for term in comparable_terms(fit)
         if owners[term].name in stated and len(owners[term].indices) == 1
     }
-    unit = 1.0 if fit.cases.classes else response_spread(fit)
+    unit = effect_unit(fit)
     effects = fit.trained.solution.coefficients * fit.spreads / unit
     found = []
     for name, term in terms.items():
@@ -211,7 +196,7 @@ def stated_signs(fit: Fit) -> StatedSigns:
         # A penalised slope has no standard error: the plain fit says if the data back its sign.
         plain = fit.once(plain_estimates)
         needed = -stdtrit(plain.df or np.inf, SIGNIFICANCE / len(stated))
-        proven = against * plain.values[term + 1] >= needed * plain.chosen_se[term + 1]
+        proven = against * plain.estimate[term + 1] >= needed * plain.se[term + 1]
         found.append(Contradiction(term, bool(proven and abs(effects[term]) >= MATERIAL_EFFECT)))
     found.sort(key=lambda each: (not each.clear, -abs(effects[each.term])))
     return StatedSigns(tuple(found), tuple(name for name in stated if name not in terms))

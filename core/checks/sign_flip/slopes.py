@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from core.arrays import Floats
 from core.data.sampling import sample_rows
+from core.families.family import Family
 from core.fitting.fit import Fit
 from core.inference.wald import wald
-from core.solvers.glm.newton import logistic
+from core.inference.working_fit import WorkingFit
 from core.solvers.linalg.basis import Basis
-from core.solvers.linalg.row_blocks import row_blocks
 
 RESAMPLES = 200  # the share that keeps the sign is then good to about 3 points
 MAX_BATCHES = 400  # more rows are resampled in random batches, which keeps the same variance
@@ -32,34 +31,16 @@ class Slope:
     high: float = np.nan
 
 
-def slope_alone(x: Floats, y: Floats, weights: Floats | None, *, binary: bool) -> Slope:
-    """The least-squares or logistic slope of y (n,) on x (n,) and a constant."""
-    if len(x) < 2 or np.ptp(x) == 0 or (binary and _separates(x, y)):
+def slope_alone(family: Family, x: Floats, y: Floats, weights: Floats | None) -> Slope:
+    """The slope of y (n,) on x (n,) and a constant."""
+    if len(x) < 2 or np.ptp(x) == 0:
         return Slope()
-    w = np.ones(len(x)) if weights is None else weights
-    x = x - np.average(x, weights=w)
-    df = None if binary else len(x) - 2
-    if df is None:
-        solution = logistic(x[:, None], y, weights)
-        if solution.stop != "converged":
-            return Slope()
-        slope = solution.coefficients[0]
-        probability = expit(solution.intercept + slope * x)
-        w = w * probability * (1 - probability)
-        variance = 1 / (w @ (x - np.average(x, weights=w)) ** 2)
-    else:
-        y = y - np.average(y, weights=w)
-        slope = (w * x) @ y / (w @ x**2)
-        variance = w @ (y - slope * x) ** 2 / (w @ x**2) / df if df else np.nan
-    test = wald(np.array([slope]), np.sqrt([variance]), df)
-    return Slope(float(slope), float(test.low[0]), float(test.high[0]))
-
-
-def _separates(x: Floats, y: Floats) -> bool:
-    events, others = x[y == 1], x[y == 0]
-    if not len(events) or not len(others):
-        return True
-    return bool(events.min() >= others.max() or others.min() >= events.max())
+    fit = WorkingFit.of(family, x[:, None], y, weights)
+    if fit.solution.stop not in ("exact", "converged"):
+        return Slope()
+    covariance = fit.vcov()
+    test = wald(fit.solution.parameters, covariance.se, covariance.df)
+    return Slope(float(test.estimate[1]), float(test.low[1]), float(test.high[1]))
 
 
 def slope_without(basis: Basis, slopes: Floats, term: int, dropped: list[int]) -> float:
@@ -73,30 +54,26 @@ def slope_without(basis: Basis, slopes: Floats, term: int, dropped: list[int]) -
     return float(slopes[term] - basis.whitener[term] @ shift)
 
 
-def bootstrap_shifts(
-    X: Floats, curvatures: Floats, scores: Floats, basis: Basis, term: int, seed: int
-) -> Floats:
+def bootstrap_shifts(fit: WorkingFit, term: int, seed: int) -> Floats:
     """How far one slope moves in each of RESAMPLES resamples of the rows.
 
-    `curvatures` (n,) weight XᵀX, as they do in `basis`, and `scores` (n,) are weighted residuals.
     Each refit is one Newton step from the full fit, which is exact for least squares. Past
     STEADY_ROWS the step keeps the full fit's Hessian, and costs one product with X.
     """
+    X, basis = fit.matrix, fit.basis
     rng = np.random.default_rng(seed)
     parts = min(len(X), MAX_BATCHES)
     counts = rng.multinomial(parts, np.full(parts, 1 / parts), RESAMPLES)
     if len(X) > STEADY_ROWS:
-        direction = basis.whitener @ basis.whitener[term]
-        reach = [(X[rows] - basis.center) @ direction for rows in row_blocks(*X.shape)]
+        influence = fit.scores * basis.combine(X, basis.whitener @ basis.whitener[term])
         batch = rng.integers(parts, size=len(X))
-        return np.asarray(counts @ np.bincount(batch, scores * np.concatenate(reach), parts))
+        return np.asarray(counts @ np.bincount(batch, influence, parts))
     batches = np.array_split(rng.permutation(len(X)), parts)
     size = basis.rank + 1
     grams, sums = np.empty((len(batches), size, size)), np.empty((len(batches), size))
     for index, rows in enumerate(batches):
-        Q = np.full((len(rows), size), basis.intercept / np.sqrt(basis.total_weight))
-        Q[:, 1:] = basis.whiten(X[rows])
-        grams[index], sums[index] = (Q.T * curvatures[rows]) @ Q, scores[rows] @ Q
+        Q = fit.orthonormal(rows)
+        grams[index], sums[index] = Q.T @ Q, fit.residuals[rows] @ Q
     hessians = np.tensordot(counts.astype(float), grams, 1) + JITTER * np.eye(size)
     steps = np.linalg.solve(hessians, (counts @ sums)[:, :, None])[:, 1:, 0]
     return np.asarray(steps @ basis.whitener[term])
@@ -110,18 +87,11 @@ def rows_for_plot(fit: Fit) -> int:
 
 def slopes_alone(fit: Fit, terms: list[int], rows: int) -> dict[int, Slope]:
     """In the terms' own units, each from a model of its column alone on this many rows."""
-    sample = sample_rows(len(fit.cases), rows, fit.spec.seed)
-    matrix = fit.matrix if len(sample) == len(fit.cases) else fit.matrix.take(sample, axis=0)
-    response = fit.response[sample]
-    weights = None if fit.cases.weights is None else fit.cases.weights[sample]
-    slopes, references = {}, {}
+    data, slopes = fit.data.take(sample_rows(len(fit.cases), rows, fit.spec.seed)), {}
     for term in terms:
-        group = fit.design.term_groups[term]
-        x, y, w = matrix[:, term].copy(), response, weights
-        if len(group.indices) > 1:
-            if group not in references:
-                references[group] = ~matrix[:, group.indices[0] : group.indices[-1] + 1].any(axis=1)
-            compared = references[group] | (x != 0)
-            x, y, w = x[compared], y[compared], None if w is None else w[compared]
-        slopes[term] = slope_alone(x, y, w, binary=bool(fit.cases.classes))
+        group, x = fit.design.term_groups[term], data.matrix[:, term]
+        # A level is compared with the reference level alone.
+        own = (group.codes(data.matrix) == 0) | (x != 0) if len(group.indices) > 1 else slice(None)
+        y, weights = data.cases.response[own], data.cases.weights_or_ones[own]
+        slopes[term] = slope_alone(fit.family, x[own], y, weights)
     return slopes

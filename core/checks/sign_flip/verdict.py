@@ -44,11 +44,11 @@ def _against_stated(
     name, group = fit.design.terms[first.term], owners[first.term]
     slope, expected = fit.trained.solution.coefficients[first.term], fit.spec.expected_signs
     size = signed(slope)
-    if fit.spec.penalty_kind is None and np.isnan(found.in_model.get(first.term, Slope()).value):
+    if fit.method.penalty is None and np.isnan(found.in_model.get(first.term, Slope()).value):
         size = "positive" if slope > 0 else "negative"
     against = f" (against {group.levels[0]})" if group.categorical else ""
     headline = (
-        f"The slope of {_outcome(fit)} on {name}{against} is {size}, "
+        f"The slope of {fit.cases.words.short} on {name}{against} is {size}, "
         f"but you expected it to be {expected[group.name]}"
     )
     groups = [owners[each.term] for each in contradictions]
@@ -80,13 +80,9 @@ def _against_stated(
 
 
 def _too_few_rows(fit: Fit) -> bool:
-    spare = len(fit.cases) - (0 if fit.spec.penalty_kind else len(fit.design.terms))
+    spare = len(fit.cases) - (0 if fit.method.penalty else len(fit.design.terms))
     few_events = fit.cases.smallest_class() < MIN_EVENTS
     return len(fit.cases) < MIN_ROWS or few_events or spare < MIN_SPARE_ROWS
-
-
-def _outcome(fit: Fit) -> str:
-    return f"the log-odds of {fit.spec.target}" if fit.cases.classes else fit.response_name
 
 
 def _against_alone(fit: Fit, found: Signs) -> Judgement:
@@ -113,7 +109,7 @@ def _flipped(fit: Fit, found: Signs) -> Judgement:
     partner = flip.partner.name if flip.partner else "the other columns"
     evidence: list[Evidence] = [_comparison(fit, found, f"{name} changes sign beside {partner}")]
     if (stability := sign_stability(fit, flip.term)) is not None:
-        refit = " Each refit is one Newton step." if fit.cases.classes else ""
+        refit = "" if fit.family.quadratic else " Each refit is one Newton step."
         evidence.append(
             Metric(
                 label=f"Resamples in which {name} keeps this sign",
@@ -140,13 +136,11 @@ def _headline(fit: Fit, found: Signs, partner: str) -> str:
     alone, in_model = found.alone[flip.term].value, found.in_model[flip.term].value
     by_itself = signed(alone) if np.isfinite(alone) else "negative" if in_model > 0 else "positive"
     shrunk = (
-        f" under the {fit.spec.penalty_kind.replace('_', ' ')} penalty"
-        if fit.spec.penalty_kind
-        else ""
+        f" under the {fit.method.penalty.replace('_', ' ')} penalty" if fit.method.penalty else ""
     )
     text = (
-        f"The slope of {_outcome(fit)} on {fit.design.terms[flip.term]} is {by_itself} alone "
-        f"but {signed(in_model)}{shrunk} beside {partner}"
+        f"The slope of {fit.cases.words.short} on {fit.design.terms[flip.term]} is {by_itself} "
+        f"alone but {signed(in_model)}{shrunk} beside {partner}"
     )
     if flip.partner and len(flip.partner.indices) == 1:
         text += f" (r = {correlation_text(flip.relation)})"
@@ -163,13 +157,12 @@ def _meaning(fit: Fit, flip: Flip, name: str, partner: str) -> str:
             f"Predictions are unharmed. The coefficient is the effect of {name} with {partner} "
             "held fixed, and must not be read as its overall direction."
         )
-    doubt = "is not proven" if fit.spec.penalty_kind else "could be chance"
+    doubt = "is not proven" if fit.method.penalty else "could be chance"
     return f"Predictions are unharmed. The reversed sign {doubt}: draw no conclusion from it."
 
 
 def _per_sd(fit: Fit) -> str:
-    outcome = "log-odds" if fit.cases.classes else fit.response_name
-    return f"Change in {outcome} per standard deviation"
+    return f"Change in {fit.cases.words.unit} per standard deviation"
 
 
 def _comparison(fit: Fit, found: Signs, title: str) -> Bars:
@@ -236,7 +229,7 @@ CHECK = Check(
     id="sign_flip",
     title="Sign flip",
     topic="collinearity",
-    tasks=("regression", "binary"),
+    needs=("working_fit", "refit"),
     explanation="Does a column point one way alone and the other way in the model?",
     run=_run,
 )
@@ -246,7 +239,7 @@ def sign_remedy(fit: Fit, terms: list[int]) -> tuple[Remedy, ...]:
     """The tuned ridge if it gives these terms the signs they have alone, or the next that does."""
     tuned, alone = fit.tuned["ridge"], fit.once(marginals).correlation[terms]
     restored = (tuned.path.coefficients[: tuned.best + 1, terms] * alone).min(axis=1) > 0
-    if restored[-1] and fit.spec.penalty_kind is None:
+    if restored[-1] and fit.method.penalty is None:
         return penalty_remedy(fit)
     if not restored.any():
         return ()

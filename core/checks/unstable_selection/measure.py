@@ -8,16 +8,17 @@ needs no pass over the rows.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
-from core.arrays import Floats, Ints
-from core.checks.common.marginals import response_spread
+from core.arrays import Floats
+from core.checks.common.marginals import effect_unit
 from core.data.sampling import sample_rows
 from core.fitting.fit import Fit
 from core.inference.collinearity import moments
-from core.solvers.linalg.row_blocks import row_blocks
+from core.inference.working_fit import WorkingFit
+from core.methods import PenaltyKind
+from core.solvers.linalg.matrix import Matrix
+from core.solvers.solution import Solution
 from core.solvers.squared_error.coordinate_descent import descend
-from core.spec import PenaltyKind
 from core.terms.design import TermGroup
 
 RESAMPLES = 100  # a share is then good to 5 points
@@ -57,31 +58,40 @@ class _Penalised:
     l1_ratio: float
 
 
-@dataclass(frozen=True)
-class _Quadratic:
-    """In standardised terms, for a target of spread `unit`."""
-
-    terms: Ints
-    correlation: Floats  # as the columns are: a logistic fit's weights relate any strong pair
-    gram: Floats
-    xty: Floats
-    start: Floats
-    unit: float
-    noise: float  # σ²/n
-
-
 def selection(fit: Fit) -> Selection:
-    problem = _quadratic(fit, _penalised(fit, "lasso"))
-    values, vectors = np.linalg.eigh(problem.gram)
-    values = np.maximum(values, 0)
-    shrinkage = values / (values + problem.noise / PRIOR_VARIANCE + np.finfo(float).tiny)
-    draws = np.random.default_rng(fit.spec.seed).normal(size=(RESAMPLES, len(values)))
-    redrawn = shrinkage * (problem.xty @ vectors) + draws * np.sqrt(problem.noise * values)
-    redrawn = redrawn @ vectors.T
+    """Works in standardised terms, and for a target of spread `unit`."""
+    lasso, shares = (
+        _penalised(fit, "lasso"),
+        fit.cases.weights_or_ones / fit.cases.weights_or_ones.sum(),
+    )
+    solution = Solution(lasso.slopes, lasso.intercept, "a penalised path", "converged")
+    working = WorkingFit(fit.family, fit.matrix, fit.response, shares, solution)
+    curvature, unit = working.working_weights, effect_unit(fit)
+    centre = curvature @ fit.matrix / curvature.sum() * fit.spec.intercept
+    scales = fit.matrix.ranges() if fit.spec.scaling == "min_max" else fit.spreads
+    factors = 1 / np.where(fit.spreads > 0, scales, np.inf)
+    gradient = fit.matrix.rmatvec(working.scores, centre) * factors
+    terms = np.sort(np.argsort(-np.abs(gradient) - np.abs(lasso.slopes) * fit.spreads)[:MAX_TERMS])
 
-    owners = [fit.design.term_groups[term] for term in problem.terms]
+    rows = sample_rows(len(shares), GRAM_ROWS, fit.spec.seed)
+    sample = Matrix(fit.matrix[rows, terms])
+    stand_for = curvature[rows] * (curvature.sum() / curvature[rows].sum())
+    gram = sample.sandwich(stand_for, centre[terms])[1:, 1:] * np.outer(
+        factors[terms], factors[terms]
+    )
+    start = (lasso.slopes * scales * (factors > 0))[terms] / unit
+    dispersion = fit.family.dispersion or float(fit.tuned["lasso"].loss.min()) / unit**2
+    redrawn = _redrawn(
+        gram, gram @ start + gradient[terms] / unit, dispersion * (shares @ shares), fit.spec.seed
+    )
+
+    def refits(model: _Penalised) -> Floats:
+        l1, l2 = model.penalty * np.array([[model.l1_ratio / unit], [1 - model.l1_ratio]])
+        return np.array([descend(gram, xty, l1, l2, start).values[0] for xty in redrawn])
+
     kinds: tuple[PenaltyKind, ...] = ("lasso", "elastic_net")
-    slopes = {kind: _refits(problem, redrawn, _penalised(fit, kind)) for kind in kinds}
+    slopes = {kind: refits(_penalised(fit, kind)) for kind in kinds}
+    owners = [fit.design.term_groups[term] for term in terms]
     places: dict[TermGroup, list[int]] = {}
     for place, group in enumerate(owners):
         places.setdefault(group, []).append(place)
@@ -89,12 +99,23 @@ def selection(fit: Fit) -> Selection:
         kind: {group: float(b[:, own].any(axis=1).mean()) for group, own in places.items()}
         for kind, b in slopes.items()
     }
-    return Selection(kept, _swaps(problem, slopes["lasso"], owners))
+    # Of the columns as they are: working weights would relate any strong pair.
+    correlation = np.nan_to_num(moments(sample, shares[rows]).correlation)
+    return Selection(kept, _swaps(gram, correlation, slopes["lasso"], owners))
+
+
+def _redrawn(gram: Floats, xty: Floats, noise: float, seed: int) -> Floats:
+    """c (RESAMPLES, terms) for new outcomes, where `noise` is σ²/n."""
+    values, vectors = np.linalg.eigh(gram)
+    values = np.maximum(values, 0)
+    shrinkage = values / (values + noise / PRIOR_VARIANCE + np.finfo(float).tiny)
+    draws = np.random.default_rng(seed).normal(size=(RESAMPLES, len(values)))
+    return np.asarray((shrinkage * (xty @ vectors) + draws * np.sqrt(noise * values)) @ vectors.T)
 
 
 def _penalised(fit: Fit, kind: PenaltyKind) -> _Penalised:
     """The model itself if it is of this kind of penalty, or else the penalty's tuned fit."""
-    if fit.spec.penalty_kind == kind:
+    if fit.method.penalty == kind:
         own = fit.trained.predictor
         return _Penalised(own.coefficients, own.intercept, own.penalty or 0.0, own.l1_ratio or 0.0)
     tuned = fit.tuned[kind]
@@ -104,44 +125,9 @@ def _penalised(fit: Fit, kind: PenaltyKind) -> _Penalised:
     )
 
 
-def _quadratic(fit: Fit, lasso: _Penalised) -> _Quadratic:
-    matrix, binary = fit.matrix, bool(fit.cases.classes)
-    weights = fit.cases.weights_or_ones
-    shares = weights / weights.sum()
-    linear = matrix @ lasso.slopes + lasso.intercept
-    expected = expit(linear) if binary else linear
-    curvature = shares * expit(linear) * expit(-linear) if binary else shares
-    centre = curvature @ matrix / curvature.sum() * fit.spec.intercept
-    scores = shares * (fit.response - expected)
-    gradient = sum(scores[rows] @ (matrix[rows] - centre) for rows in row_blocks(*matrix.shape))
-    scales = np.ptp(matrix, axis=0) if fit.spec.scaling == "min_max" else fit.spreads
-    scales = np.where(fit.spreads > 0, scales, np.inf)
-    closeness = np.abs(gradient) / scales + np.abs(lasso.slopes) * fit.spreads
-    terms = np.sort(np.argsort(-closeness)[:MAX_TERMS])
-    scales = scales[terms]
-
-    rows = sample_rows(len(matrix), GRAM_ROWS, fit.spec.seed)
-    stand_for = curvature[rows] * (curvature.sum() / curvature[rows].sum())
-    sample = matrix[np.ix_(rows, terms)]
-    correlation = np.nan_to_num(moments(sample, weights[rows]).correlation)
-    block = (sample - centre[terms]) / scales * np.sqrt(stand_for)[:, None]
-    gram = block.T @ block
-    unit = 1.0 if binary else response_spread(fit)
-    start = lasso.slopes[terms] * np.where(np.isinf(scales), 0, scales) / unit
-    xty = gram @ start + np.asarray(gradient)[terms] / scales / unit
-    variance = 1.0 if binary else float(fit.tuned["lasso"].loss.min()) / unit**2
-    noise = variance * float(shares @ shares)
-    return _Quadratic(terms, correlation, gram, xty, start, unit, noise)
-
-
-def _refits(problem: _Quadratic, redrawn: Floats, model: _Penalised) -> Floats:
-    l1 = np.array([model.penalty * model.l1_ratio / problem.unit])
-    l2 = np.array([model.penalty * (1 - model.l1_ratio)])
-    return np.array([descend(problem.gram, c, l1, l2, problem.start).values[0] for c in redrawn])
-
-
-def _swaps(problem: _Quadratic, slopes: Floats, owners: list[TermGroup]) -> tuple[Swap, ...]:
-    gram, correlation = problem.gram, problem.correlation
+def _swaps(
+    gram: Floats, correlation: Floats, slopes: Floats, owners: list[TermGroup]
+) -> tuple[Swap, ...]:
     swaps: dict[TermGroup, Swap] = {}
     for term, group in enumerate(owners):
         related = np.flatnonzero(np.abs(correlation[term]) >= RELATED)

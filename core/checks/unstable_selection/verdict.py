@@ -32,15 +32,15 @@ def _run(fit: Fit) -> Judgement:
 
     swap = found.swaps[0]
     partners = listing([group.name for group in swap.partners], 3)
-    if fit.spec.penalty_kind in ("ridge", "elastic_net"):
+    if fit.method.penalty in ("ridge", "elastic_net"):
         title = (
             f"Lasso would swap {swap.group.name} with {partners}, but the "
-            f"{fit.spec.penalty_kind.replace('_', ' ')} penalty shares their effect"
+            f"{fit.method.penalty.replace('_', ' ')} penalty shares their effect"
         )
         return Judgement(
             status="ok", headline=f"{title}.", evidence=(_frequencies(fit, found, title),)
         )
-    is_lasso = fit.spec.penalty_kind == "lasso"
+    is_lasso = fit.method.penalty == "lasso"
     status: Status = "problem" if is_lasso and enough else "note"
     involved = [group for each in found.swaps for group in (each.group, *each.partners)]
     rivals = [each.group for each in found.swaps if each.group in swap.partners]
@@ -67,7 +67,7 @@ def _frequencies(fit: Fit, found: Selection, title: str) -> Bars:
         f"Over {RESAMPLES} simulated redraws of the target. Columns with little effect drift in "
         "and out harmlessly."
     )
-    if fit.cases.classes:
+    if not fit.family.quadratic:
         reading += " Refits use a quadratic approximation."
     if len(fit.design.terms) > MAX_TERMS:
         reading += f" Only the {MAX_TERMS} terms closest to being kept take part."
@@ -90,7 +90,7 @@ CHECK = Check(
     id="unstable_selection",
     title="Unstable selection",
     topic="models",
-    tasks=("regression", "binary"),
+    needs=("working_fit", "refit"),
     explanation="Would Lasso keep the same columns in another sample?",
     run=_run,
 )

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import comb, fdtrc, stdtr
 
 from core.arrays import Floats
-from core.checks.common.association import correlations, measured_rows, ranks
+from core.checks.common.association import correlations, ranks
 from core.checks.common.significance import SIGNIFICANCE
 from core.fitting.fit import Fit
 from core.solvers.squared_error.least_squares import least_squares
@@ -22,7 +22,7 @@ def has_signal(fit: Fit) -> bool:
     the row weights, so they use none.
     """
     responses = [fit.response]
-    if fit.spec.task == "multiclass":
+    if fit.expected.ndim == 2:
         responses = [np.where(fit.response == k, 1.0, 0.0) for k in range(len(fit.cases.classes))]
     chances = (test(fit, y) for y in responses for test in (_together, _best_alone))
     return _pure_rows(fit) or any(p < SIGNIFICANCE / (2 * len(responses)) for p in chances)
@@ -40,11 +40,11 @@ def _pure_rows(fit: Fit) -> bool:
 
 
 def _together(fit: Fit, response: Floats) -> float:
-    rows = measured_rows(fit, JOINT_ROWS)
+    rows = fit.cases.sample(JOINT_ROWS)
     if len(rows) <= len(fit.design.terms) + 1:
         return 1.0
     y = ranks(response[rows])
-    solved = least_squares(fit.matrix[rows], y, None, intercept=True)
+    solved = least_squares(fit.matrix.take(rows), y, None, intercept=True)
     used, left = solved.basis.rank, solved.residuals @ solved.residuals
     if not used or not y.var():
         return 1.0
@@ -55,7 +55,7 @@ def _together(fit: Fit, response: Floats) -> float:
 
 def _best_alone(fit: Fit, response: Floats) -> float:
     terms = len(fit.design.terms)
-    rows = measured_rows(fit, max(RANKED_CELLS // terms, MIN_RANKED_ROWS))
+    rows = fit.cases.sample(max(RANKED_CELLS // terms, MIN_RANKED_ROWS))
     if len(rows) < 3:
         return 1.0
     best = np.abs(correlations(ranks(fit.matrix[rows]), ranks(response[rows]))).max()

@@ -16,9 +16,9 @@ from core.wording import number, percent
 
 # Shares of the baseline's loss. Removing 5% of squared error shortens errors by 2.5%, and 3% of
 # log loss goes with an AUC near 0.62.
-SMALL_GAIN = {"regression": 0.05, "classes": 0.03}
+SMALL_GAIN = {"rmse": 0.05, "log_loss": 0.03}
 # A problem has ruled this much out; 25% of squared error shortens errors by only 13%.
-USEFUL_GAIN = {"regression": 0.25, "classes": 0.08}
+USEFUL_GAIN = {"rmse": 0.25, "log_loss": 0.08}
 MIN_ROWS, MIN_EVENTS = 50, 15  # with fewer, a useful signal is often missed
 BINS = 40
 TAIL = 0.05
@@ -26,16 +26,16 @@ TAIL = 0.05
 
 def _run(fit: Fit) -> Judgement:
     known, weights = fit.once(losses), fit.held_out.cases.weights
-    task = "classes" if fit.cases.classes else "regression"
+    loss = fit.scorer.loss
     baseline, held_out = mean(known.baseline, weights), mean(known.held_out, weights)
     change = loss_change(fit.held_out.cases, known.held_out, known.baseline)
     enough = len(fit.cases) >= MIN_ROWS and fit.cases.smallest_class() >= MIN_EVENTS
-    sizeable = -change.change >= SMALL_GAIN[task] * baseline
+    sizeable = -change.change >= SMALL_GAIN[loss] * baseline
     # Tests on the training rows assume independent rows, which such folds deny.
     independent = not (fit.spec.out_of_time or fit.spec.groups)
     real = (change.high < 0 and (enough or not independent)) or (independent and has_signal(fit))
 
-    guess = "the base rate" if fit.cases.classes else "the average"
+    guess = fit.scorer.baseline_name
     status: Status
     if real and sizeable:
         status, title, meaning = "ok", f"The model predicts better than {guess}", ""
@@ -48,7 +48,7 @@ def _run(fit: Fit) -> Judgement:
             "The columns do carry a signal, which the fit loses: it may be faint, or drowned by "
             "too many terms or a few wild rows."
         )
-    elif enough and not sizeable and -change.low < USEFUL_GAIN[task] * baseline:
+    elif enough and not sizeable and -change.low < USEFUL_GAIN[loss] * baseline:
         status, title = "problem", f"The model predicts no better than {guess}"
         if change.change < 0:
             title += ", beyond chance"
@@ -61,17 +61,16 @@ def _run(fit: Fit) -> Judgement:
         meaning = ""
 
     shown = shown_loss(fit, np.array([held_out, baseline]))
-    measure = "log loss" if fit.cases.classes else f"the typical error in {fit.spec.target}"
     bars = Bars(
         title=title,
         reading="Both are scored on unseen rows; shorter is better.",
-        value_label=loss_name(fit),
+        value_label=fit.scorer.loss_label.format(fit.spec.target),
         labels=("This model", f"Always {guess}"),
         series=(Series(name="Out of fold", values=shown),),
     )
     return Judgement(
         status=status,
-        headline=f"{title}: on unseen rows {measure} is {number(shown[0])} "
+        headline=f"{title}: on unseen rows {loss_name(fit)} is {number(shown[0])} "
         f"against {number(shown[1])}.",
         meaning=meaning,
         importance={"problem": 0.9, "note": 0.4}.get(status, 0.0),
@@ -84,13 +83,11 @@ def _remedies(fit: Fit) -> tuple[Remedy, ...]:
     """A tuned penalty, if one finds the signal that this fit loses."""
     baseline, *others = fit.comparison.candidates
     best = min((each for each in others if each.path), key=lambda each: each.loss or 0.0)
-    power = 1 if fit.cases.classes else 2
-    needed = (1 - SMALL_GAIN["classes" if fit.cases.classes else "regression"]) * (
-        baseline.loss or 0.0
-    ) ** power
+    power = fit.scorer.power
+    needed = (1 - SMALL_GAIN[fit.scorer.loss]) * (baseline.loss or 0.0) ** power
     if (best.loss or 0.0) ** power >= needed or fit.spec.penalty == "cv":
         return ()
-    if fit.spec.task != "multiclass" and len(without_huber(fit).once(wrong_rows)):
+    if "working_fit" in fit.method.offers and len(without_huber(fit).once(wrong_rows)):
         # They, not the terms, drown the signal.
         return ()
     spec = fit.spec.revise(model=best.model, penalty="cv")
@@ -99,7 +96,7 @@ def _remedies(fit: Fit) -> tuple[Remedy, ...]:
 
 def _probabilities(fit: Fit) -> tuple[Evidence, ...]:
     cases, expected = fit.held_out.cases, fit.held_out.expected
-    if fit.spec.task != "binary":
+    if "probability" not in fit.method.offers:
         return ()
     rate = mean(cases.outcome, cases.weights)
     low, high = np.quantile(
@@ -125,7 +122,7 @@ CHECK = Check(
     id="weak_signal",
     title="Weak signal",
     topic="models",
-    tasks=("regression", "binary", "multiclass"),
+    needs=("refit",),
     explanation="Does the model predict better than ignoring every column?",
     run=_run,
 )

@@ -1,18 +1,20 @@
-"""The two products of a pass over the rows, for a handful of models.
+"""The log loss and its gradient, compiled, for a handful of models in one pass over the rows.
 
 BLAS first repacks the rows, which for so few models takes as long as the arithmetic. Here the
 models lie side by side in a vector of `LANES`, and each cell of X is read where it lies.
 """
 
+import math
 from typing import Any
 
+import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from core.arrays import Floats
-from core.solvers.kernels import emit_prefetch, inner_kernel
+from core.arrays import Floats, Ints
+from core.solvers.kernels import compiled, emit_prefetch, inner_kernel
 
 # Outside these ranges BLAS is as fast, and a table of fewer cells is not worth compiling for.
 MODELS = range(2, 25)
@@ -22,6 +24,22 @@ MIN_CELLS = 1_000_000
 LANES, TILE = 8, 6
 # Each step of a tile uses 6 cells and fetches 3, so the two products fetch the next block.
 FETCHED_BYTES = 8 * TILE // 2
+# Beyond this margin a probability counts as exactly 0 or 1, which avoids slow subnormal numbers.
+SATURATED_MARGIN = 600.0
+
+
+# Rows that the compiled pass takes at once: few enough to stay in the nearest caches.
+PASS_ROWS = 192
+
+
+# Taylor coefficients in pairs, highest first: two half-length sums keep the processor busier.
+_EXP_SERIES = np.array([1 / math.factorial(k) for k in range(13, -1, -1)]).reshape(-1, 2)
+
+
+_ATANH_SERIES = (2 / np.arange(19, 0, -2)).reshape(-1, 2)
+
+
+_LN2 = math.log(2)
 
 
 def beats_blas(X: Floats, slopes: Floats) -> bool:
@@ -110,3 +128,93 @@ def _add_tile(
 
     count = types.int64
     return types.void(a, count, count, count, b, count, out, count), generate
+
+
+@compiled()
+def binomial_pass(
+    X: Floats,
+    shift: Floats,
+    signs: Floats,
+    weights: Floats,
+    folds: Ints,
+    intercepts: Floats,
+    slopes: Floats,
+    held_out: Ints,
+    sums: Floats,
+    gradient: Floats,
+) -> None:
+    """`Rows._by_blas` for models in groups of `LANES`. An empty shift is none."""
+    (n, p), m = X.shape, len(intercepts)
+    all_eta, spare = np.empty(LANES * PASS_ROWS), np.empty((PASS_ROWS + TILE, LANES))
+    odds, shifted = np.empty(PASS_ROWS), np.empty((PASS_ROWS, p))
+    for start in range(0, n, PASS_ROWS):
+        stop = min(start + PASS_ROWS, n)
+        z, height = X[start:stop], stop - start
+        ahead = np.int64(X.ctypes.data) + 8 * p * stop
+        if len(shift):
+            for i in range(height):
+                for j in range(p):
+                    shifted[i, j] = z[i, j] - shift[j]
+            z = shifted[:height]
+        rows = signs[start:stop], weights[start:stop], folds[start:stop]
+        for group, first in enumerate(range(0, m, LANES)):
+            count = min(LANES, m - first)
+            eta = all_eta[: count * height].reshape(count, height)
+            scores(slopes[group], z, spare, eta, ahead)
+            binomial_residuals(eta, intercepts[first:], held_out[first:], *rows, sums[first:], odds)
+            add_gradients(eta, z, spare, gradient[group], ahead + 4 * p * height)
+
+
+@compiled(error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+def binomial_residuals(
+    eta: Floats,
+    intercepts: Floats,
+    held_out: Ints,
+    signs: Floats,
+    weights: Floats,
+    folds: Ints,
+    sums: Floats,
+    all_odds: Floats,
+) -> None:
+    """Overwrite eta (m, rows) with w (p − y), zero on held-out rows, and add to `sums` (m, 4).
+
+    exp and log1p are written as series, good to rounding, and choices as factors of 0 or 1.
+    Library calls or branches would stop the loops from being vectorised.
+    """
+    for model in range(eta.shape[0]):
+        line, intercept, fold = eta[model], intercepts[model], held_out[model]
+        for i in range(len(line)):
+            size = abs(line[i] + intercept)
+            exponent = -min(size, SATURATED_MARGIN)
+            power = np.floor(exponent * (1 / _LN2) + 0.5)
+            rest = exponent - power * _LN2
+            square = rest * rest
+            series = _EXP_SERIES[0, 0] * rest + _EXP_SERIES[0, 1]
+            for k in range(1, len(_EXP_SERIES)):
+                series = series * square + (_EXP_SERIES[k, 0] * rest + _EXP_SERIES[k, 1])
+            two_to_power = np.int64((np.int32(power) + 1023) << 52).view(np.float64)
+            all_odds[i] = series * two_to_power * (size < SATURATED_MARGIN)
+
+        loss = held_out_loss = curvature = total = 0.0
+        for i in range(len(line)):
+            margin, odds = signs[i] * (line[i] + intercept), all_odds[i]
+            halve, wrong = 1.0 * (odds > math.sqrt(2) - 1), 1.0 * (margin < 0)
+            ratio = (odds - halve) / (odds + 2 + halve)
+            square = ratio * ratio
+            fourth = square * square
+            series = _ATANH_SERIES[0, 0] * square + _ATANH_SERIES[0, 1]
+            for k in range(1, len(_ATANH_SERIES)):
+                series = series * fourth + (_ATANH_SERIES[k, 0] * square + _ATANH_SERIES[k, 1])
+            row_loss = series * ratio + halve * _LN2 - wrong * margin
+
+            likelier = 1 / (1 + odds)
+            weight = weights[i] * (folds[i] != fold)
+            line[i] = residual = -signs[i] * weight * likelier * max(wrong, odds)
+            total += residual
+            curvature += weight * likelier * likelier * odds
+            loss += weight * row_loss
+            held_out_loss += (weights[i] - weight) * row_loss
+        sums[model, 0] += loss
+        sums[model, 1] += held_out_loss
+        sums[model, 2] += curvature
+        sums[model, 3] += total

@@ -12,7 +12,9 @@ from scipy.special import expit, log_expit
 
 from core.arrays import Floats
 from core.solvers.linalg.basis import factorise
+from core.solvers.linalg.matrix import Columns
 from core.solvers.linalg.row_blocks import row_blocks
+from core.solvers.linalg.transformed import Transformed, sandwich, whitened
 from core.solvers.solution import Solution, Stop
 
 MAX_ITERATIONS, MAX_HALVINGS = 500, 40
@@ -31,17 +33,14 @@ class _Point:
 
 
 def firth(
-    X: Floats, y: Floats, weights: Floats | None = None, *, intercept: bool = True
+    X: Columns, y: Floats, weights: Floats | None = None, *, intercept: bool = True
 ) -> Solution:
     """Aliased columns get the answer of least standardised length."""
     basis = factorise(X, weights, intercept=intercept)
-    unit = np.sqrt(basis.total_weight)
-    Z = np.ones((len(y), basis.rank + intercept))
-    for rows in row_blocks(*X.shape):
-        Z[rows, intercept:] = basis.whiten(X[rows]) * unit
+    unit, Z = np.sqrt(basis.total_weight), whitened(X, basis)
     w = np.ones(len(y)) if weights is None else weights
 
-    history = [_point(Z, y, w, np.zeros(Z.shape[1]))]
+    history = [_point(Z, y, w, np.zeros(basis.rank + intercept))]
     trace: list[float] = []
     stop: Stop = "iteration_limit"
     while len(trace) < MAX_ITERATIONS:
@@ -61,7 +60,7 @@ def firth(
     )
 
 
-def _advance(Z: Floats, y: Floats, w: Floats, history: list[_Point]) -> _Point | None:
+def _advance(Z: Transformed, y: Floats, w: Floats, history: list[_Point]) -> _Point | None:
     """Scoring ignores the penalty's curvature and can crawl, so a mix of past steps goes first."""
     now = history[-1]
     steps = [now.step / 2**halvings for halvings in range(MAX_HALVINGS)]
@@ -72,7 +71,7 @@ def _advance(Z: Floats, y: Floats, w: Floats, history: list[_Point]) -> _Point |
     noise = ROUNDING * (1 + abs(now.objective))
     for step in steps:
         # Rows that are already certain may move as far as they are out.
-        reach = np.abs(Z @ step) / (MAX_MOVE + np.abs(Z @ now.theta))
+        reach = np.abs(step @ Z) / (MAX_MOVE + np.abs(now.theta @ Z))
         trial = _point(Z, y, w, now.theta + step / max(reach.max(), 1))
         gain = trial.objective - now.objective
         if gain > noise or (gain >= -noise and trial.size < now.size):
@@ -80,17 +79,18 @@ def _advance(Z: Floats, y: Floats, w: Floats, history: list[_Point]) -> _Point |
     return None
 
 
-def _point(Z: Floats, y: Floats, w: Floats, theta: Floats) -> _Point:
-    eta = Z @ theta
+def _point(Z: Transformed, y: Floats, w: Floats, theta: Floats) -> _Point:
+    eta = theta @ Z
     p = expit(eta)
     information = w * p * expit(-eta)
-    blocks = list(row_blocks(*Z.shape))
     try:
-        root = np.linalg.cholesky(sum((Z[rows].T * information[rows]) @ Z[rows] for rows in blocks))
+        root = np.linalg.cholesky(sandwich(Z, information))
     except np.linalg.LinAlgError:  # so many rows are certain that the penalty is infinite
         return _Point(theta, -np.inf, np.zeros_like(theta), np.inf)
     inverse = solve_triangular(root, np.eye(len(root)), lower=True)
-    lengths = np.concatenate([np.square(Z[rows] @ inverse.T).sum(axis=1) for rows in blocks])
-    score = inverse @ (Z.T @ (w * (y - p) + information * lengths * (0.5 - p)))
+    lengths = np.concatenate(
+        [np.square(inverse @ Z[:, rows]).sum(axis=0) for rows in row_blocks(len(y), len(Z))]
+    )
+    score = inverse @ (Z @ (w * (y - p) + information * lengths * (0.5 - p)))
     objective = w @ log_expit(np.where(y == 1, eta, -eta)) + np.log(root.diagonal()).sum()
     return _Point(theta, float(objective), inverse.T @ score, float(np.linalg.norm(score)))

@@ -1,15 +1,17 @@
-"""Penalised logistic fits that advance side by side, each in its own training rows' units.
+"""Penalised fits that advance side by side, each in its own training rows' units.
 
-A fit is one penalty on one training set. Its parameters θ (1 + p,) are the score at the training
-mean and the slopes times the training SDs, so the penalty treats every slope alike.
+A fit is one penalty on one training set. Its parameters θ (1 + p,) are η at the training mean and
+the slopes times the training SDs, so the penalty treats every slope alike.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints
-from core.solvers.glm.loss import NO_FOLD, Rows, middle, prepare_rows
+from core.families.family import Family
+from core.solvers.glm.loss import NO_FOLD, Rows, prepare_rows
+from core.solvers.linalg.matrix import Columns, Matrix, middle
 
 # A variance under this share of the mean square about the shift is rounding: a constant column.
 CONSTANT_VARIANCE = 1e-13
@@ -23,8 +25,7 @@ class FoldScales:
 
     held_out: Ints  # (m,)
     weight: Floats  # (m,)
-    events: Floats  # (m,) weight of the rows with y = 1
-    others: Floats  # (m,)
+    total: Floats  # (m,) the weighted sum of y
     centre: Floats  # (m, p) measured from the shift
     scale: Floats  # (m, p) SD, 0 for a constant column
     factors: Floats  # (m, p) 1 / SD, 0 for a constant column
@@ -43,7 +44,7 @@ class Points:
     theta: Floats  # (m, 1 + p)
     gradient: Floats  # (m, 1 + p)
     loss: Floats  # (m,)
-    curvature: Floats  # (m,) mean of p (1 − p)
+    curvature: Floats  # (m,) the mean second derivative in η
     held_out_loss: Floats  # (m,) a weighted sum
 
     def __getitem__(self, which: Ints | Bools) -> "Points":
@@ -91,7 +92,8 @@ class Problem:
 
 
 def prepare_problem(
-    X: Floats,
+    family: Family,
+    X: Columns,
     y: Floats,
     folds: Ints | None,
     weights: Floats | None,
@@ -104,18 +106,17 @@ def prepare_problem(
     an extreme held-out row has no say.
     """
     shift = middle(X, weights)
-    rows = prepare_rows(X, y, weights, folds, shift)
+    rows = prepare_rows(family, X, y, weights, folds, shift)
     count = int(rows.folds.max()) + 1
     held_out = np.arange(NO_FOLD, 0 if folds is None else count)
     trains = (held_out[:, None] != np.arange(count)).astype(np.float64)
-    events, others = (
-        trains @ np.bincount(rows.folds, rows.weights * (rows.signs == sign)) for sign in (1, -1)
+    weight, total_y = (
+        trains @ np.bincount(rows.folds, v) for v in (rows.weights, rows.weights * y)
     )
-    weight = events + others
     sums = np.zeros((3, count, X.shape[1]))
     for span, z in rows.blocks(count):
         members = (np.arange(count)[:, None] == rows.folds[span]) * rows.weights[span]
-        for total, values in zip(sums, (z, z * z, np.abs(z)), strict=True):
+        for total, values in zip(sums, (z, z**2, abs(z)), strict=True):
             total += members @ values
     centre, square, distance = trains @ sums / weight[:, None]
     variance = square - centre**2
@@ -133,8 +134,8 @@ def prepare_problem(
     centre[~has_intercept] = -shift
     if rows.shift.any() and (np.abs(shift) * factors <= NEAR_ORIGIN).all():
         centre, shift = centre + shift, np.zeros_like(shift)
-        rows = Rows(X, rows.signs, rows.weights, rows.folds, shift)
+        rows = replace(rows, X=Matrix.of(X).values, shift=shift)
     fold_scales = FoldScales(
-        held_out, weight, events, others, centre, scale, factors, reach, has_intercept, stand_in
+        held_out, weight, total_y, centre, scale, factors, reach, has_intercept, stand_in
     )
     return Problem(rows, shift, fold_scales)

@@ -1,6 +1,6 @@
-"""Unpenalised logistic regression by Newton's method or, with many columns, by L-BFGS.
+"""Any family's maximum likelihood, by Newton's method or, with many columns, by L-BFGS.
 
-Minimises Σ w [log(1 + exp η) − y η] / Σ w, for η = offset + b₀ + X b with X (n, p).
+Minimises Σ w deviance(y, η) / 2Σw, for η = offset + b₀ + X b with X (n, p).
 
 A full Newton step that moves no row's η by as much as 1 proves that the minimum is finite, since
 it yields positive multipliers that balance the rows. "converged" is never said without that proof,
@@ -13,10 +13,13 @@ import numpy as np
 from scipy.linalg.lapack import dpocon, dpotrf, dpotrs
 
 from core.arrays import Floats
-from core.solvers.glm.loss import NO_FOLD, SATURATED_MARGIN, Rows, middle, prepare_rows
+from core.families.family import Family
+from core.solvers.glm.binomial_kernel import SATURATED_MARGIN
+from core.solvers.glm.loss import NO_FOLD, Rows, prepare_rows
 from core.solvers.glm.separation import is_separated
 from core.solvers.lbfgs import Minimum, lbfgs
 from core.solvers.linalg.basis import factorise
+from core.solvers.linalg.matrix import Columns, Matrix, middle
 from core.solvers.linalg.row_blocks import VALUE_NOISE
 from core.solvers.solution import Solution, Stop
 
@@ -57,6 +60,8 @@ SUSPICIOUS_HARM = 1e-3
 # No step moves the typical η by more than this: further out the quadratic model means nothing.
 MAX_STEP = 30.0
 MAX_HALVINGS = 60
+# Ridge fits only rank or smooth, so they end with a step that promises less deviance than this.
+RIDGE_GAIN = 1e-4
 
 _ALL_ROWS = np.array([NO_FOLD])
 
@@ -84,29 +89,33 @@ class _Factor:
         return solved
 
 
-def logistic(
-    X: Floats,
+def glm(
+    family: Family,
+    X: Columns,
     y: Floats,
     weights: Floats | None = None,
     *,
     intercept: bool = True,
-    offset: Floats | None = None,
     start: Solution | None = None,
+    ridge: float = 0.0,
 ) -> Solution:
-    """Fit y (n,) in {0, 1}. Aliased columns get the answer of least standardised length.
+    """Aliased columns get the answer of least standardised length.
 
-    Under separation the result has stop="diverged", and its coefficients are not estimates.
+    Under separation the result has stop="diverged", and its coefficients are not estimates. A
+    `ridge` adds ridge · ‖b‖² to the deviance, which keeps the answer finite and unique.
     """
     p = X.shape[1]
     shift = middle(X, weights) if intercept else np.zeros(p)
-    rows = replace(prepare_rows(X, y, weights, None, shift), offset=offset)
+    rows = prepare_rows(family, X, y, weights, None, shift)
+    if ridge:
+        rows = replace(rows, ridge=ridge / (1.0 if weights is None else weights.mean()))
     mean, scale, reach = _summarise(rows, intercept)
     point = _first_point(rows, shift, intercept, start)
     if not intercept and p == 0:
         return Solution(np.zeros(0), 0.0, NEWTON, "exact", trace=(point.loss,))
 
     solver, approach = NEWTON, tuple[float, ...]()
-    if p >= MANY_COLUMNS:
+    if p >= MANY_COLUMNS and not ridge:
         point, found = _approach(rows, point, mean, scale, intercept)
         solver, approach = LBFGS if found.stop == "converged" else BOTH, found.trace
         if _effects(rows, point.theta, point.theta)[0] > PROOF_MOVE:
@@ -114,10 +123,11 @@ def logistic(
             gap = float(np.abs(found.gradient).max())
             return Solution(slopes, constant, LBFGS, "diverged", len(approach), gap, approach)
 
-    factor = _factor(rows, point.theta, intercept) if p < len(y) else None
+    factor = _factor(rows, point.theta, intercept) if p < len(y) or ridge else None
     # Far from the origin, the rounding of the values can hide that columns are aliased.
     noise = VALUE_NOISE * np.max(np.abs(shift) / scale, initial=0)
-    if factor is None or factor.condition * max(1, (noise * MAX_CONDITION) ** 2) > MAX_CONDITION:
+    allowed = np.inf if ridge else MAX_CONDITION / max(1, (noise * MAX_CONDITION) ** 2)
+    if factor is None or factor.condition > allowed:
         whitener = factorise(X, weights, intercept=intercept).whitener
         slopes = point.theta[1:]
         inside = np.linalg.lstsq(whitener * scale[:, None], slopes * scale, rcond=0)[0]
@@ -154,7 +164,8 @@ def _approach(
         return point.loss, np.append(point.gradient[0] * intercept, gradient)
 
     # A loss this low leaves every row on its own side, which is complete separation.
-    separating = rows.weights.min() * np.logaddexp(0, -PROOF_MOVE) / len(rows.X)
+    at_margin = rows.weights * rows.family.unit_deviance(rows.y, PROOF_MOVE * rows.signs)
+    separating = (at_margin * np.abs(rows.signs)).min() / 2 / len(rows.X)
     found = lbfgs(
         objective,
         np.zeros_like(start.theta),
@@ -169,7 +180,8 @@ def _newton(
     rows: Rows, point: _Point, factor: _Factor, reach: Floats, intercept: bool
 ) -> tuple[_Point, Stop, list[float]]:
     trace: list[float] = []
-    drift, previous, overlaps = 0.0, np.inf, False
+    finite = bool(rows.ridge or not rows.signs.any())  # known without a proof
+    drift, previous, overlaps = 0.0, np.inf, finite
     stop: Stop = "iteration_limit"
     for iteration in range(MAX_ITERATIONS):
         step = np.zeros_like(point.theta)
@@ -177,9 +189,10 @@ def _newton(
         gain = max(-float(point.gradient @ step), 0.0)
         size = np.sqrt(gain / max(point.curvature, np.finfo(float).tiny))
         settled = size <= TOLERANCE or previous / 2 < size <= ROUNDING_STEP
+        settled |= bool(rows.ridge) and gain * len(rows.X) < RIDGE_GAIN
         move = bound = abs(step[0]) + float(reach @ np.abs(_slopes(rows, step)))
         suspicious = factor.condition > SINGULAR_CONDITION
-        if bound > PROOF_MOVE and (settled or iteration >= FIRST_SUSPICION):
+        if not finite and bound > PROOF_MOVE and (settled or iteration >= FIRST_SUSPICION):
             least_margin, harm, benefit = _effects(rows, point.theta, step)
             if least_margin > PROOF_MOVE:
                 return point, "diverged", trace
@@ -201,7 +214,7 @@ def _newton(
             break
         point = trial
         trace.append(point.loss)
-        if settled and move <= PROOF_MOVE:
+        if settled and (finite or move <= PROOF_MOVE):
             return point, "converged", trace
         drift += length * move
         if drift > MAX_DRIFT or size > SLOW_SHRINK * previous:
@@ -219,10 +232,10 @@ def _summarise(rows: Rows, intercept: bool) -> tuple[Floats, Floats, Floats]:
     sums, squares = np.zeros((2, rows.X.shape[1]))
     peaks = np.zeros_like(sums)
     for span, z in rows.blocks():
-        weights, squared = rows.weights[span], z * z
+        weights, squared = rows.weights[span], Matrix.of(z**2)
         sums += weights @ z
         squares += weights @ squared
-        np.maximum(peaks, squared.max(axis=0), out=peaks)
+        np.maximum(peaks, squared.extremes()[1], out=peaks)
     mean = sums / len(rows.X) * intercept
     variance = squares / len(rows.X) - mean**2
     return mean, np.sqrt(np.where(variance > 0, variance, 1.0)), np.sqrt(peaks)
@@ -231,9 +244,9 @@ def _summarise(rows: Rows, intercept: bool) -> tuple[Floats, Floats, Floats]:
 def _first_point(rows: Rows, shift: Floats, intercept: bool, start: Solution | None) -> _Point:
     """The warm start if it beats the model with no slopes, or else that model."""
     theta = np.zeros(1 + len(shift))
-    events, others = (rows.weights @ (rows.signs == sign) for sign in (1, -1))
-    if intercept and events and others:
-        theta[0] = np.log(events / others)
+    level = rows.family.link(rows.weights @ rows.y / rows.weights.sum())
+    if intercept and np.isfinite(level):
+        theta[0] = level
     if start is None or start.stop == "diverged":
         return _point(rows, theta)
     constant = (start.intercept + shift @ start.coefficients) * intercept
@@ -242,9 +255,14 @@ def _first_point(rows: Rows, shift: Floats, intercept: bool, start: Solution | N
 
 def _point(rows: Rows, *thetas: Floats) -> _Point:
     """The best of these parameters, found in one pass."""
-    sums, n = rows.evaluate(np.array(thetas), _ALL_ROWS.repeat(len(thetas))), len(rows.X)
-    k = int(np.nanargmin(sums.loss))
-    return _Point(thetas[k], float(sums.loss[k] / n), sums.gradient[k] / n, sums.curvature[k] / n)
+    tried, n = np.array(thetas), len(rows.X)
+    sums = rows.evaluate(tried, _ALL_ROWS.repeat(len(thetas)))
+    losses, gradients = sums.loss, sums.gradient
+    if rows.ridge:
+        losses = losses + rows.ridge / 2 * np.square(tried[:, 1:]).sum(axis=1)
+        gradients[:, 1:] += rows.ridge * tried[:, 1:]
+    k = int(np.nan_to_num(losses, nan=np.inf).argmin())
+    return _Point(thetas[k], float(losses[k] / n), gradients[k] / n, sums.curvature[k] / n)
 
 
 def _slopes(rows: Rows, theta: Floats) -> Floats:
@@ -253,7 +271,9 @@ def _slopes(rows: Rows, theta: Floats) -> Floats:
 
 def _factor(rows: Rows, theta: Floats, intercept: bool) -> _Factor:
     first = int(not intercept)
-    hessian = rows.hessians(theta[None], _ALL_ROWS)[0, first:, first:] / len(rows.X)
+    hessian = rows.hessians(theta[None], _ALL_ROWS)[0]
+    hessian.flat[len(theta) + 1 :: len(theta) + 1] += rows.ridge
+    hessian = hessian[first:, first:] / len(rows.X)
     scale = np.sqrt(hessian.diagonal())
     scale[scale == 0] = 1.0
     hessian /= scale
@@ -274,7 +294,7 @@ def _effects(rows: Rows, theta: Floats, step: Floats) -> tuple[float, float, flo
     least, harm, gain = np.inf, 0.0, 0.0
     both = np.array([theta, step])
     for span, z in rows.blocks():
-        margins, moves = (both[:, 1:] @ z.T + both[:, :1]) * rows.signs[span]
+        margins, moves = ((z @ both[:, 1:].T).T + both[:, :1]) * rows.signs[span]
         moves *= margins < SATURATED_MARGIN
         least, harm, gain = (
             min(least, margins.min()),

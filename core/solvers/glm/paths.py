@@ -1,7 +1,7 @@
-"""Ridge, Lasso and elastic net paths for logistic regression, with cross-validation.
+"""Ridge, Lasso and elastic net paths for any family, with cross-validation.
 
-Minimises the weighted mean log loss + λ(α Σ|sⱼbⱼ| + (1 − α)/2 Σ(sⱼbⱼ)²) by proximal Newton steps.
-Every penalty and fold moves down its penalties in step, so one pass over the rows serves them all.
+Minimises half the weighted mean deviance + λ(α Σ|sⱼbⱼ| + (1 − α)/2 Σ(sⱼbⱼ)²) by proximal
+Newton steps. Every penalty and fold moves down its grid in step, so one pass serves them all.
 """
 
 import math
@@ -11,10 +11,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints
+from core.families.family import Family
 from core.progress import Progress, part
 from core.solvers.glm.fold_scales import Points, Problem, prepare_problem
 from core.solvers.glm.tall import TallModel
 from core.solvers.glm.wide import WideModel
+from core.solvers.linalg.matrix import Columns
 from core.solvers.solution import Path
 
 # A fit ends when a Newton step promises less than this share of the objective. The promise is
@@ -53,8 +55,9 @@ class _Fits:
     converged: Bools  # (m,)
 
 
-def logistic_paths(
-    X: Floats,
+def glm_paths(
+    family: Family,
+    X: Columns,
     y: Floats,
     folds: Ints | None,
     penalties: Mapping[str, Floats],
@@ -70,7 +73,7 @@ def logistic_paths(
     row of the other class, and `converged` is false.
     """
     progress(0.0, "Reading the rows")
-    problem = prepare_problem(X, y, folds, weights, intercept, scales)
+    problem = prepare_problem(family, X, y, folds, weights, intercept, scales)
     (n, p), sets = X.shape, len(problem.fold_scales.weight)
     grids = np.full((len(penalties), max(map(len, penalties.values()))), np.nan)
     for grid, values in zip(grids, penalties.values(), strict=True):
@@ -117,12 +120,11 @@ def _follow(
     """Take every fit down its kind of penalty's row of `grids`, which is padded with NaN."""
     fold_scales = problem.fold_scales
     every = np.arange(len(kinds))
-    hopeless = fold_scales.has_intercept & ((fold_scales.events == 0) | (fold_scales.others == 0))
+    link = problem.rows.family.link
+    hopeless = fold_scales.has_intercept & np.isinf(link(fold_scales.total / fold_scales.weight))
     theta = np.zeros((len(every), 1 + fold_scales.scale.shape[1]))
-    odds = (fold_scales.events + hopeless / 2) / np.where(
-        fold_scales.others > 0, fold_scales.others, 0.5
-    )
-    theta[:, 0] = np.log(odds, out=np.zeros_like(odds), where=fold_scales.has_intercept)
+    means = (fold_scales.total + hopeless / 2) / (fold_scales.weight + hopeless)
+    theta[:, 0] = np.where(fold_scales.has_intercept, link(means), 0.0)
     points = problem.evaluate(every, theta)
     out.converged[hopeless] = False
     history: list[Floats] = []

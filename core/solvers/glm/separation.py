@@ -12,7 +12,7 @@ import scipy  # which loads each of its packages on first use
 from scipy.linalg import null_space, orth
 
 from core.arrays import Bools, Floats, Ints
-from core.solvers.glm.loss import MEDIAN_ROWS, middle
+from core.solvers.linalg.matrix import MEDIAN_ROWS, Columns, Matrix, middle
 from core.solvers.linalg.row_blocks import row_blocks
 
 # Rows and directions have unit length, so a smaller product than this is rounding.
@@ -51,7 +51,7 @@ class Separation:
 class _Cone:
     """The rows aᵢ at unit length, in units that an extreme row cannot distort."""
 
-    X: Floats
+    X: Columns
     signs: Floats
     terms: Ints  # the columns of X in use
     shift: Floats
@@ -86,14 +86,14 @@ class _Split:
     working: Ints
 
 
-def is_separated(X: Floats, y: Floats, *, intercept: bool = True) -> bool:
+def is_separated(X: Columns, y: Floats, *, intercept: bool = True) -> bool:
     """Whether the logistic likelihood of y (n,) on X (n, p) has no finite maximum."""
     if _single_causes(X, y, intercept):
         return True
     return bool(_split(_cone(X, y, intercept)).rows.any())
 
 
-def find_separation(X: Floats, y: Floats, *, intercept: bool = True) -> Separation | None:
+def find_separation(X: Columns, y: Floats, *, intercept: bool = True) -> Separation | None:
     """Describe the separation of y (n,) by X (n, p), or return None if the classes overlap."""
     cone = _cone(X, y, intercept)
     split = _split(cone)
@@ -113,7 +113,7 @@ def find_separation(X: Floats, y: Floats, *, intercept: bool = True) -> Separati
     return Separation(complete, split.rows, diverging, intercept_diverges, culprits, direction)
 
 
-def _cone(X: Floats, y: Floats, intercept: bool) -> _Cone:
+def _cone(X: Columns, y: Floats, intercept: bool) -> _Cone:
     n, p = X.shape
     shift = middle(X) if intercept else np.zeros(p)
     # The median distance among rows that differ from the middle at all, so that dummies get 1.
@@ -233,18 +233,18 @@ def _bounded_direction(a: Floats) -> Floats:
     return np.asarray(answer.x[:width], dtype=np.float64)
 
 
-def _single_causes(X: Floats, y: Floats, intercept: bool) -> tuple[int, ...]:
+def _single_causes(X: Columns, y: Floats, intercept: bool) -> tuple[int, ...]:
     """The terms that separate on their own, those that settle the most rows first."""
     n, p = X.shape
     events = y > 0
     if intercept and events.all() == events.any():
         return ()
     low, high = np.full((2, p), np.inf), np.full((2, p), -np.inf)
-    for span in row_blocks(n, p):
-        for label in (0, 1):
-            block = X[span][events[span] == label]
-            low[label] = np.minimum(low[label], block.min(axis=0, initial=np.inf))
-            high[label] = np.maximum(high[label], block.max(axis=0, initial=-np.inf))
+    matrix = Matrix.of(X)
+    for span in row_blocks(*matrix.dense.shape):
+        for label in np.unique(events[span]).astype(np.int64):
+            least, most = matrix.take(span).take(events[span] == label).extremes()
+            low[label], high[label] = np.minimum(low[label], least), np.maximum(high[label], most)
     settled = np.zeros(p, np.int64)
     for below, above in ((high[0], low[1]), (high[1], low[0])):
         for j in np.flatnonzero(below <= above if intercept else (below <= 0) & (above >= 0)):

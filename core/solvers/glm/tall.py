@@ -1,4 +1,4 @@
-"""Quadratic models of the logistic loss for tall tables: a Hessian per fit, seldom recomputed."""
+"""Quadratic models of the loss for tall tables: a Hessian per fit, seldom recomputed."""
 
 import numpy as np
 

@@ -1,6 +1,6 @@
-"""Quadratic models of the logistic loss for more columns than rows, with no p x p matrix.
+"""Quadratic models of the loss for more columns than rows, with no p x p matrix.
 
-The Hessian is AᵀA, for A (n, p) the standardised columns times √(w p (1 − p)), less their part
+The Hessian is AᵀA, for A (n, p) the standardised columns times √(w × curvature), less their part
 along the intercept. Few columns in play go through their Gram matrix, many through the n x n dual.
 """
 
@@ -24,7 +24,7 @@ class WideModel:
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self._columns = np.ascontiguousarray((problem.rows.X - problem.rows.shift).T)
+        self._columns = np.ascontiguousarray((problem.rows.X[:] - problem.rows.shift).T)
         self._roots = np.zeros((len(problem.fold_scales.weight), len(problem.rows.X)))
         self._kernels: dict[int, tuple[Bools, Floats]] = {}
 

@@ -8,15 +8,10 @@ from scipy.linalg import qr, solve_triangular, svdvals
 from scipy.linalg.lapack import dpotrf
 
 from core.arrays import Bools, Floats
+from core.solvers.linalg.matrix import Columns, Matrix
 from core.solvers.linalg.rank import explain_aliases, pivot_in_order
-from core.solvers.linalg.row_blocks import (
-    EPSILON,
-    VALUE_NOISE,
-    Reduced,
-    by_gram,
-    by_qr,
-    over_blocks,
-)
+from core.solvers.linalg.reduction import Reduced, by_gram, by_qr
+from core.solvers.linalg.row_blocks import EPSILON, VALUE_NOISE, over_blocks
 
 SMALL_CELLS = 50_000  # up to here the most accurate route takes a few milliseconds
 # A Gram matrix squares the condition number: at this limit standard errors keep ten digits.
@@ -65,37 +60,45 @@ class Basis:
         null[~self.estimable] = qr(null[~self.estimable], mode="economic")[0]
         return null
 
-    def whiten(self, X: Floats) -> Floats:
+    def whiten(self, X: Columns) -> Floats:
         """(X − center) @ whitener, (m, r), for a block of m rows."""
-        whitened = (X - self.center) @ self.whitener
-        whitened -= self.center_low @ self.whitener
-        return whitened
+        return self.combine(X, self.whitener)
 
-    def leverage(self, X: Floats, weights: Floats | None = None) -> Floats:
+    def orthonormal(self, X: Columns) -> Floats:
+        """The same after the constant, (m, 1 + r). Times √w, these are rows of Q in X = QR."""
+        constant = np.full(len(X), self.intercept / np.sqrt(self.total_weight))
+        return np.column_stack([constant, self.whiten(X)])
+
+    @property
+    def loadings(self) -> Floats:
+        """A (1 + p, 1 + r), with (intercept, slopes) = A Qᵀ√w y."""
+        maps = np.zeros((len(self.center) + 1, self.rank + 1))
+        maps[0, 0] = self.intercept / np.sqrt(self.total_weight)
+        maps[0, 1:] = -self.center @ self.whitener
+        maps[1:, 1:] = self.whitener
+        return maps
+
+    def leverage(self, X: Columns, weights: Floats | None = None) -> Floats:
         """The diagonal (n,) of the hat matrix, the constant's share included."""
-        leverage = np.empty(len(X))
+        leverage, matrix = np.empty(len(X)), Matrix.of(X)
 
         def fill(rows: slice) -> None:
-            whitened = self.whiten(X[rows])
+            whitened = self.whiten(matrix.take(rows))
             leverage[rows] = np.einsum("ij,ij->i", whitened, whitened)
 
         over_blocks(fill, *X.shape)
         leverage += self.intercept / self.total_weight
         return leverage if weights is None else leverage * weights
 
-    def coordinates(self, X: Floats, weighted: Floats) -> Floats:
+    def coordinates(self, X: Columns, weighted: Floats) -> Floats:
         """whiten(X)ᵀ @ weighted, for w·v of shape (n,) or (n, k): v's place in the basis."""
-        parts = over_blocks(lambda rows: (X[rows] - self.center).T @ weighted[rows], *X.shape)
-        products = sum(parts, -np.multiply.outer(self.center_low, weighted.sum(axis=0)))
-        coordinates: Floats = self.whitener.T @ products
-        return coordinates
+        products = Matrix.of(X).rmatvec(weighted, self.center)
+        products -= np.multiply.outer(self.center_low, weighted.sum(axis=0))
+        return self.whitener.T @ products
 
-    def combine(self, X: Floats, slopes: Floats) -> Floats:
+    def combine(self, X: Columns, slopes: Floats) -> Floats:
         """(X − center) @ slopes, for slopes of shape (p,) or (p, k)."""
-        combined = np.empty((len(X), *slopes.shape[1:]))
-        over_blocks(
-            lambda rows: np.matmul(X[rows] - self.center, slopes, out=combined[rows]), *X.shape
-        )
+        combined = Matrix.of(X).matvec(slopes, self.center)
         combined -= self.center_low @ slopes
         return combined
 
@@ -109,16 +112,29 @@ class Factorisation:
     reduced: Reduced  # of X, then y if it was given
 
 
-def factorise(X: Floats, weights: Floats | None = None, *, intercept: bool = True) -> Basis:
+def factorise(X: Columns, weights: Floats | None = None, *, intercept: bool = True) -> Basis:
     """The basis of X (n, p) under positive row weights (n,)."""
     return factorise_rows(X, weights, intercept=intercept).basis
 
 
 def factorise_rows(
-    X: Floats, weights: Floats | None, *, intercept: bool, y: Floats | None = None
+    X: Columns,
+    weights: Floats | None,
+    *,
+    intercept: bool,
+    y: Floats | None = None,
+    ridge: float = 0.0,
 ) -> Factorisation:
-    """Factorise X by the cheapest route that is accurate, carrying y through the same pass."""
+    """Factorise X by the cheapest route that is accurate, carrying y through the same pass.
+
+    With a `ridge`, it is XᵀWX + ridge · I that the basis whitens.
+    """
     n, p = X.shape
+    if ridge:
+        reduced = by_gram(X, weights, intercept=intercept, y=y)
+        if (triangle := _cholesky_triangle(reduced, p, ridge)) is not None:
+            basis = _basis(reduced, triangle, intercept, from_gram=True)
+            return Factorisation(basis, triangle, reduced)
     if n > p and n * p > SMALL_CELLS:
         reduced = by_gram(X, weights, intercept=intercept, y=y)
         triangle = _cholesky_triangle(reduced, p)
@@ -132,11 +148,13 @@ def factorise_rows(
     return Factorisation(_basis(reduced, triangle, intercept, from_gram=False), triangle, reduced)
 
 
-def _cholesky_triangle(reduced: Reduced, p: int) -> Floats | None:
+def _cholesky_triangle(reduced: Reduced, p: int, ridge: float = 0.0) -> Floats | None:
     """One row for each column that varies, or None if their correlation matrix is singular."""
     live = np.flatnonzero(reduced.varies[:p])
     spread = reduced.spread[live]
-    factor, failed = dpotrf(reduced.matrix[np.ix_(live, live)] / np.outer(spread, spread))
+    covariance = reduced.matrix[np.ix_(live, live)]
+    covariance.flat[:: len(live) + 1] += ridge / reduced.total_weight
+    factor, failed = dpotrf(covariance / np.outer(spread, spread))
     if failed:
         return None
     triangle = np.zeros((len(live), p))

@@ -1,15 +1,13 @@
-"""Reduce a tall table to a small square matrix, a block of rows at a time."""
+"""Passes over a tall table, in blocks of rows that stay in the processor's cache."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import reduce
+from operator import iadd
 from typing import TypeVar
 
 import numpy as np
-from scipy.linalg import qr
 
-from core.arrays import Bools, Floats
-from core.errors import InputError
+from core.arrays import Floats
 from core.solvers.threads import in_parts
 
 T = TypeVar("T")
@@ -19,28 +17,6 @@ EPSILON = float(np.finfo(np.float64).eps)
 VALUE_NOISE = 16 * EPSILON
 # A block and its products stay in the processor's cache, yet two threads seldom wait for Python.
 BLOCK_CELLS = 131_072
-SHIFT_SAMPLE = 1_000  # rows enough to land well within one SD of the mean
-# A shift this many SDs from the mean costs two digits, so the pass is repeated from the mean.
-FAR_SHIFT = 10.0
-
-
-@dataclass(frozen=True)
-class Reduced:
-    """Weighted means of p columns and a summary of their deviations D, with weights summing to 1.
-
-    Without an intercept the means are zero, so `spread` is the root mean square.
-    """
-
-    center: Floats  # (p,)
-    center_low: Floats  # (p,) what rounding took from `center`
-    matrix: Floats  # DᵀD (p, p) from `by_gram`; the R of D = QR (at most p rows) from `by_qr`
-    spread: Floats  # (p,) population SD
-    total_weight: float
-
-    @property
-    def varies(self) -> Bools:
-        """Which columns differ from a constant by more than rounding."""
-        return self.spread > VALUE_NOISE * np.abs(self.center)
 
 
 def row_blocks(n: int, p: int) -> Iterator[slice]:
@@ -59,92 +35,8 @@ def over_blocks(work: Callable[[slice], T], n: int, p: int) -> list[T]:
     return [result for results in parts for result in results]
 
 
-def by_gram(
-    X: Floats, weights: Floats | None, *, intercept: bool, y: Floats | None = None
-) -> Reduced:
-    """Covariances of the columns of X (n, p), then y if given, for about the cost of one XᵀX."""
-    shift = _rough_center(X, y, weights, intercept)
-    reduced = _gram_around(shift, X, y, weights, intercept)
-    if np.any(reduced.varies & (np.abs(reduced.center - shift) > FAR_SHIFT * reduced.spread)):
-        return _gram_around(reduced.center, X, y, weights, intercept)
-    return reduced
-
-
-def by_qr(
-    X: Floats, weights: Floats | None, *, intercept: bool, y: Floats | None = None
-) -> Reduced:
-    """The triangular factor of the same columns, which does not square their condition number."""
-    shift = _rough_center(X, y, weights, intercept)
-    first = 0 if intercept else 1
-    total = float(len(X) if weights is None else weights.sum())
-    R = np.empty((0, len(shift) + 1 - first))
-    for block in _shifted_blocks(shift, X, y, weights):
-        stacked = np.vstack([R, block[:, first:]])
-        R = qr(stacked, mode="raw", overwrite_a=True, check_finite=False)[1]
-    with np.errstate(over="ignore", invalid="ignore"):
-        offset = R[0, 1:] / R[0, 0] if intercept else np.zeros_like(shift)
-        R = R[1 - first :, 1 - first :] / np.sqrt(total)
-        return _reduced(shift, offset, R, np.linalg.norm(R, axis=0), total)
-
-
-def _gram_around(
-    shift: Floats, X: Floats, y: Floats | None, weights: Floats | None, intercept: bool
-) -> Reduced:
-    def products(span: slice) -> Floats:
-        own = np.zeros((len(shift) + 1, len(shift) + 1))
-        y_part, weights_part = (v if v is None else v[span] for v in (y, weights))
-        for block in _shifted_blocks(shift, X[span], y_part, weights_part):
-            own += block.T @ block
-        return own
-
-    with np.errstate(over="ignore", invalid="ignore"):
-        gram = reduce(np.add, in_parts(products, *X.shape))
-        total = float(len(X) if weights is None else weights.sum())
-        offset = gram[0, 1:] / total if intercept else np.zeros_like(shift)
-        covariance = gram[1:, 1:] / total - np.outer(offset, offset)
-        spread = np.sqrt(np.maximum(np.diag(covariance), 0.0))
-        return _reduced(shift, offset, covariance, spread, total)
-
-
-def _reduced(
-    shift: Floats, offset: Floats, matrix: Floats, spread: Floats, total: float
-) -> Reduced:
-    center = shift + offset
-    if not np.isfinite(center + spread).all():
-        raise InputError("Some values are missing, infinite or too large to square.")
-    return Reduced(center, (shift - center) + offset, matrix, spread, total)
-
-
-def _rough_center(X: Floats, y: Floats | None, weights: Floats | None, intercept: bool) -> Floats:
-    """Means of a sample of rows. Subtracting them first keeps the digits of values like 1e9 ± 1."""
-    if len(X) == 0:
-        raise InputError("There are no rows to fit.")
-    if weights is not None and not (weights.min() > 0 and np.isfinite(weights.sum())):
-        raise InputError("Row weights must be positive, finite numbers.")
-    rows = slice(None, None, max(1, len(X) // SHIFT_SAMPLE))
-    sample = X[rows] if y is None else np.column_stack([X[rows], y[rows]])
-    if not intercept:
-        return np.zeros(sample.shape[1])
-    share = np.ones(len(sample)) if weights is None else weights[rows]
-    with np.errstate(over="ignore", invalid="ignore"):
-        center: Floats = sample[0] + (share / share.sum()) @ (sample - sample[0])
-    return center
-
-
-def _shifted_blocks(
-    shift: Floats, X: Floats, y: Floats | None, weights: Floats | None
-) -> Iterator[Floats]:
-    """Blocks of √w · [1, X − shift, y − shift], each overwriting the last."""
-    n, p = X.shape
-    height = next(row_blocks(n, p)).stop
-    buffer = np.ones((height, len(shift) + 1), order="F" if X.flags.f_contiguous else "C")
-    for rows in row_blocks(n, p):
-        block = buffer[: rows.stop - rows.start]
-        with np.errstate(over="ignore", invalid="ignore"):
-            np.subtract(X[rows], shift[:p], out=block[:, 1 : p + 1])
-            if y is not None:
-                np.subtract(y[rows], shift[p], out=block[:, -1])
-            if weights is not None:
-                block[:, 0] = 1.0
-                block *= np.sqrt(weights[rows])[:, None]
-        yield block
+def sum_blocks(work: Callable[[slice], Floats], n: int, p: int) -> Floats:
+    """The same results, added up as they come."""
+    if not n:
+        return work(slice(0, 0))
+    return reduce(iadd, in_parts(lambda span: reduce(iadd, map(work, blocks_of(span, p))), n, p))

@@ -6,12 +6,14 @@ Parameters θ (K, q) give the scores η = θ Z, and the loss is Σ w [log Σₖ 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
+from itertools import combinations
 from typing import TypeVar
 
 import numpy as np
 
 from core.arrays import Floats, Ints
 from core.solvers.linalg.row_blocks import row_blocks
+from core.solvers.linalg.transformed import Transformed, Unformed, sandwich
 from core.solvers.threads import in_parts
 
 T = TypeVar("T")
@@ -38,11 +40,11 @@ class Point:
 class ClassRows:
     """Rows in the solver's own units, held as columns so that sums over classes run along rows."""
 
-    Z: Floats  # (q, n) the constant, if any, included
+    Z: Transformed  # (q, n) the constant, if any, included
     labels: Ints  # (n,)
     weights: Floats  # (n,) summing to 1
 
-    def blocks(self) -> Iterator[tuple[Floats, Ints, Floats]]:
+    def blocks(self) -> Iterator[tuple[Transformed, Ints, Floats]]:
         """Runs of Z, with their weights and the place of each row's class in a flat (K, rows)."""
         q, n = self.Z.shape
         for span in row_blocks(n, min(q, 8)):
@@ -76,7 +78,7 @@ class ClassRows:
             odds.put(own, -others)
             loss += float(weights @ (np.log1p(own_odds - 1 + others) - own_score))
             odds *= weights / (own_odds + others)
-            gradient += odds @ z.T
+            gradient += (z @ odds.T).T
         return Point(theta, loss, gradient)
 
     def hessian(self, theta: Floats) -> Floats:
@@ -87,6 +89,11 @@ class ClassRows:
             total = np.zeros((K * q, K * q))
             for z, _, weights in rows.blocks():
                 roots = probabilities(theta @ z) * np.sqrt(weights)
+                if isinstance(z, Unformed):
+                    for k, other in combinations(range(K), 2):
+                        block = sandwich(z, roots[k] * roots[other])
+                        total.reshape(K, q, K, q)[[k, other], :, [other, k]] -= block
+                    continue
                 for span in row_blocks(len(weights), K * q):
                     scaled = (roots[:, None, span] * z[:, span]).reshape(K * q, -1)
                     total -= scaled @ scaled.T

@@ -11,10 +11,12 @@ import numpy as np
 from scipy.special import logsumexp
 
 from core.arrays import Bools, Floats, Ints
+from core.families.binomial import BINOMIAL
 from core.progress import Progress
 from core.solvers.glm.fold_scales import Problem, prepare_problem
 from core.solvers.glm.paths import MAX_VIOLATION
-from core.solvers.linalg.row_blocks import row_blocks
+from core.solvers.linalg.matrix import Columns, Matrix
+from core.solvers.linalg.transformed import standardised
 from core.solvers.multinomial.loss import ClassRows, Point
 from core.solvers.multinomial.proximal import Penalty, ProximalGradient, ProximalNewton
 from core.solvers.multinomial.softmax import softmax
@@ -34,7 +36,7 @@ MIN_CANDIDATES = 30
 
 
 def softmax_paths(
-    X: Floats,
+    X: Columns,
     y: Floats,
     folds: Ints | None,
     penalties: Mapping[str, Floats],
@@ -50,7 +52,10 @@ def softmax_paths(
     row, and `converged` is false. Where the Lasso ties, each column's median over classes is zero.
     """
     progress(0.0, "Reading the rows")
-    problem, labels = prepare_problem(X, y, folds, weights, intercept, scales), y.astype(np.int64)
+    problem, labels = (
+        prepare_problem(BINOMIAL, X, y, folds, weights, intercept, scales),
+        y.astype(np.int64),
+    )
     K, sets, p = int(labels.max()) + 1, len(problem.fold_scales.weight), X.shape[1]
     shifted = {name: np.empty((sets, len(grid), K, 1 + p)) for name, grid in penalties.items()}
     gaps = {name: np.empty((sets, len(grid))) for name, grid in penalties.items()}
@@ -83,14 +88,12 @@ def softmax_paths(
     return paths
 
 
-def _standardise(problem: Problem, X: Floats, fit: int, training: Ints, labels: Ints) -> ClassRows:
+def _standardise(problem: Problem, X: Columns, fit: int, training: Ints, labels: Ints) -> ClassRows:
     """The training rows in their own units. Without an intercept, the constant is zero."""
     fold_scales, weights = problem.fold_scales, problem.rows.weights[training]
-    Z = np.empty((1 + X.shape[1], len(training)))
-    Z[0] = fold_scales.has_intercept[fit]
-    for span in row_blocks(len(training), X.shape[1]):
-        centred = X[training[span]] - problem.shift - fold_scales.centre[fit]
-        Z[1:, span] = (centred * fold_scales.factors[fit]).T
+    factors = np.append(fold_scales.has_intercept[fit], fold_scales.factors[fit])
+    own = (Matrix.of(X).take(training) - problem.shift).values
+    Z = standardised(own, fold_scales.centre[fit], factors)
     return ClassRows(Z, labels[training], weights / weights.sum())
 
 
@@ -99,16 +102,18 @@ def _follow(
 ) -> Iterator[tuple[Floats, float, bool]]:
     """At each penalty: θ (K, 1 + p), its violation, and whether that is a minimum."""
     given, axes = rows, None
-    if l1_ratio == 0 and len(rows.Z) > len(rows.labels):
+    if l1_ratio == 0 and isinstance(rows.Z, np.ndarray) and len(rows.Z) > len(rows.labels):
         # Ridge slopes lie in the span of the rows, and the penalty is the same in any rotation.
         axes, reduced = np.linalg.qr(rows.Z[1:])
         rows = replace(rows, Z=np.vstack([rows.Z[:1], reduced]))
     theta = np.zeros((K, len(rows.Z)))
-    if rows.Z[0, 0]:
+    if (np.eye(1, len(rows.Z)) @ rows.Z[:, :1]).any():  # there is a constant
         theta[:, 0] = np.log(np.bincount(rows.labels, rows.weights))
     few = theta.size <= MAX_NEWTON_PARAMETERS
     solver = ProximalNewton(rows) if few else ProximalGradient(rows)
-    ceiling = SMALL_VIOLATION if few and K * rows.Z.size <= SMALL_CELLS else MAX_VIOLATION
+    ceiling = (
+        SMALL_VIOLATION if few and theta.size * len(rows.labels) <= SMALL_CELLS else MAX_VIOLATION
+    )
     point, before = rows.at(theta), theta
     for step, value in enumerate(grid):
         tolerance = min(ceiling, max(RELATIVE_VIOLATION * value, MIN_VIOLATION))
@@ -128,7 +133,10 @@ def _follow(
         met = gap <= tolerance
         if value == 0:  # a flat loss is no proof of a minimum when nothing holds the slopes back
             y = given.labels.astype(np.float64)
-            met &= softmax(given.Z.T, y, K, intercept=False).stop != "diverged"
+            met &= (
+                softmax((np.eye(len(given.Z)) @ given.Z).T, y, K, intercept=False).stop
+                != "diverged"
+            )
         if l1_ratio == 1:
             theta[:, 1:] -= np.median(theta[:, 1:], axis=0)
         if axes is not None:
@@ -164,12 +172,12 @@ def _all_classes(theta: Floats, present: Bools, n: int) -> Floats:
     return full
 
 
-def _held_out_losses(problem: Problem, X: Floats, labels: Ints, shifted: Floats) -> Floats:
+def _held_out_losses(problem: Problem, X: Columns, labels: Ints, shifted: Floats) -> Floats:
     """Weighted sums (folds, L) for each fold's models (folds, L, K, 1 + p) of X − shift."""
     losses = np.empty(shifted.shape[:2])
     for fold, models in enumerate(shifted):
         held = np.flatnonzero(problem.rows.folds == fold)
-        Z = np.vstack([np.ones(len(held)), (X[held] - problem.shift).T])
+        Z = standardised(Matrix.of(X).take(held).values, problem.shift, np.ones(1 + X.shape[1]))
         rows = ClassRows(Z, labels[held], problem.rows.weights[held])
         losses[fold] = [rows.at(theta).loss for theta in models]
     return losses

@@ -14,7 +14,8 @@ from core.arrays import Floats
 from core.solvers.glm.newton import BOTH, LBFGS, NEWTON, PROOF_MOVE
 from core.solvers.lbfgs import lbfgs
 from core.solvers.linalg.basis import Basis, factorise
-from core.solvers.linalg.row_blocks import over_blocks
+from core.solvers.linalg.matrix import Columns
+from core.solvers.linalg.transformed import whitened
 from core.solvers.multinomial.loss import ClassRows, Point, probabilities
 from core.solvers.multinomial.newton import SPENT_GAIN, Descent, newton
 from core.solvers.multinomial.separation import classes_separated
@@ -42,7 +43,7 @@ MIN_DOUBT = 1e-30
 
 
 def softmax(
-    X: Floats,
+    X: Columns,
     y: Floats,
     classes: int,
     weights: Floats | None = None,
@@ -90,7 +91,7 @@ def _solution(basis: Basis, found: Descent, solver: str) -> Solution:
 
 
 def softmax_standard_errors(
-    X: Floats, solution: Solution, weights: Floats | None = None, *, intercept: bool = True
+    X: Columns, solution: Solution, weights: Floats | None = None, *, intercept: bool = True
 ) -> Floats:
     """(1 + p, K), intercept first. A weight counts as that many rows.
 
@@ -125,7 +126,11 @@ def _descend(
     stride = len(rows.labels) // PILOT_ROWS
     if stride > 2 and not point.theta[:, 1:].any():
         weights = rows.weights[::stride]
-        few = ClassRows(rows.Z[:, ::stride].copy(), rows.labels[::stride], weights / weights.sum())
+        few = ClassRows(
+            rows.Z[:, np.arange(0, len(rows.labels), stride)],
+            rows.labels[::stride],
+            weights / weights.sum(),
+        )
         pilot = newton(few, few.at(point.theta), lambda: True)
         # A sample can be separated where the table is not, and then rules some true rows out.
         if pilot.stop == "converged" or rows.margins(pilot.point.theta)[0] > np.log(SPENT_GAIN) / 2:
@@ -167,7 +172,7 @@ def _by_lbfgs(
 
 
 def _first_point(
-    rows: ClassRows, X: Floats, classes: int, basis: Basis, start: Solution | None
+    rows: ClassRows, X: Columns, classes: int, basis: Basis, start: Solution | None
 ) -> Point:
     """The warm start if it beats the model with no slopes, or else that model."""
     theta = np.zeros((classes, len(rows.Z)))
@@ -181,39 +186,28 @@ def _first_point(
     return min(points, key=lambda point: point.loss)
 
 
-def whitened_rows(X: Floats, y: Floats, weights: Floats | None, basis: Basis) -> ClassRows:
-    """The constant, if any, and the whitened columns, each with a mean square of 1."""
-    n = len(X)
-    Z = np.empty((basis.intercept + basis.rank, n))
-    Z[: basis.intercept], root = 1.0, np.sqrt(basis.total_weight)
-    over_blocks(
-        lambda rows: np.multiply(basis.whiten(X[rows]).T, root, out=Z[basis.intercept :, rows]),
-        *X.shape,
-    )
-    shares = np.full(n, 1 / n) if weights is None else weights / weights.sum()
-    return ClassRows(Z, y.astype(np.int64), shares)
+def whitened_rows(X: Columns, y: Floats, weights: Floats | None, basis: Basis) -> ClassRows:
+    shares = np.full(len(X), 1 / len(X)) if weights is None else weights / weights.sum()
+    return ClassRows(whitened(X, basis), y.astype(np.int64), shares)
 
 
 def unwhitener(basis: Basis) -> Floats:
     """(1 + p, q): takes a class's parameters to its intercept and slopes in X's own units."""
-    slopes = basis.whitener * np.sqrt(basis.total_weight)
-    matrix = np.zeros((1 + len(slopes), 1 + basis.rank))
-    matrix[0, 0], matrix[0, 1:], matrix[1:, 1:] = 1.0, -basis.center @ slopes, slopes
-    return matrix[:, not basis.intercept :]
+    return np.asarray(basis.loadings * np.sqrt(basis.total_weight))[:, not basis.intercept :]
 
 
 def informed_basis(
-    X: Floats, weights: Floats, solution: Solution, intercept: bool
+    X: Columns, weights: Floats, solution: Solution, intercept: bool
 ) -> tuple[Basis, Floats]:
     """A basis in which rows count as far as their class is in doubt, and its row weights (n,)."""
     assert solution.intercepts is not None
-    chances = probabilities(solution.coefficients.T @ X.T + solution.intercepts[:, None])
+    chances = probabilities((X @ solution.coefficients).T + solution.intercepts[:, None])
     chances[chances.argmax(axis=0), np.arange(len(X))] = MIN_DOUBT
     emphasis = weights * chances.sum(axis=0)
     return factorise(X, emphasis, intercept=intercept), emphasis
 
 
-def whitened_parameters(X: Floats, weights: Floats, basis: Basis, solution: Solution) -> Floats:
+def whitened_parameters(X: Columns, weights: Floats, basis: Basis, solution: Solution) -> Floats:
     """The parameters (K, q) with the scores of `solution`, in a basis made with these weights."""
     assert solution.intercepts is not None
     slopes = solution.coefficients - solution.coefficients[:, :1]

@@ -13,6 +13,7 @@ from core.solvers.linalg.basis import (
     factorise_rows,
 )
 from core.solvers.linalg.double_double import accumulate, residual_pass
+from core.solvers.linalg.matrix import Columns
 from core.solvers.linalg.row_blocks import EPSILON, VALUE_NOISE, row_blocks
 from core.solvers.solution import Solution
 
@@ -46,30 +47,33 @@ class _Estimate:
 
 
 def least_squares(
-    X: Floats,
+    X: Columns,
     y: Floats,
     weights: Floats | None = None,
     *,
     intercept: bool = True,
-    low: Floats | None = None,
+    low: Columns | None = None,
+    ridge: float = 0.0,
 ) -> LeastSquares:
     """Fit y on X. Where the rank is short, the standardised slopes have the least length.
 
     `low` (n, p) holds what rounding took from X, such as `power_remainder` gives for powers.
+    A `ridge` adds ridge · ‖b‖² to the sum, and the answer is then not refined.
     """
     n, p = X.shape
-    factors = factorise_rows(X, weights, intercept=intercept, y=y)
+    factors = factorise_rows(X, weights, intercept=intercept, y=y, ridge=ridge)
     basis, reduced = factors.basis, factors.reduced
     matrix, level = reduced.matrix, float(reduced.center[p])
     covariances = matrix[:p, p] if basis.from_gram else matrix[:, :p].T @ matrix[:, p]
     slopes = basis.whitener @ (basis.whitener.T @ covariances) * basis.total_weight
 
     estimate = None
-    if low is None and n * max(p, 1) > SMALL_CELLS and basis.condition < GRAM_CONDITION:
+    if ridge or (low is None and n * max(p, 1) > SMALL_CELLS and basis.condition < GRAM_CONDITION):
         centered = (y - level) - reduced.center_low[p]
-        estimate = _in_float64(X, centered, weights, basis, slopes, level)
+        correct = not ridge and basis.condition > CORRECTION_CONDITION
+        estimate = _in_float64(X, centered, weights, basis, slopes, level, correct)
         terms = reduced.spread[p] + np.abs(slopes) @ basis.scale
-        if _root_mean_square(estimate.residuals, weights) < CANCELLATION * terms:
+        if not ridge and _root_mean_square(estimate.residuals, weights) < CANCELLATION * terms:
             estimate = None
     if estimate is None:
         estimate = _in_double_double(X, low, y, weights, basis, np.append(slopes, level))
@@ -94,10 +98,15 @@ def _root_mean_square(values: Floats, weights: Floats | None) -> float:
 
 
 def _in_float64(
-    X: Floats, centered: Floats, weights: Floats | None, basis: Basis, slopes: Floats, level: float
+    X: Columns,
+    centered: Floats,
+    weights: Floats | None,
+    basis: Basis,
+    slopes: Floats,
+    level: float,
+    correct: bool,
 ) -> _Estimate:
     residuals = centered - basis.combine(X, slopes)
-    correct = basis.condition > CORRECTION_CONDITION
     if correct:
         weighted = residuals if weights is None else weights * residuals
         slopes = slopes + basis.whitener @ basis.coordinates(X, weighted)
@@ -106,7 +115,7 @@ def _in_float64(
 
 
 def _in_double_double(
-    X: Floats, low: Floats | None, y: Floats, weights: Floats | None, basis: Basis, start: Floats
+    X: Columns, low: Columns | None, y: Floats, weights: Floats | None, basis: Basis, start: Floats
 ) -> _Estimate:
     """Refine solution and residual together, from `start` = (slopes, fitted value at the center).
 

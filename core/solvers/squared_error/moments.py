@@ -14,6 +14,7 @@ from core.errors import InputError
 from core.progress import Progress, silent
 from core.solvers.kernels import CACHE_LINE, kernel, prefetch
 from core.solvers.linalg import narrow_products
+from core.solvers.linalg.matrix import Matrix
 from core.solvers.threads import in_parts
 
 # A block of this many cells stays in cache between being gathered and being multiplied.
@@ -35,7 +36,7 @@ NOT_FINITE = "X holds a value that is missing, infinite or too large to square."
 class Sample:
     """X (n, p) as the caller gave it, in any layout and number type, with y and weights (n,)."""
 
-    X: NDArray[Any]
+    X: NDArray[Any] | Matrix
     y: Floats
     weights: Floats
     scales: Floats | None = None  # (p,) the units of the penalty, if not the SDs
@@ -46,13 +47,17 @@ class Sample:
         return max(BLOCK_CELLS // p, MIN_BLOCK_ROWS, 2 * p)
 
     def row(self, index: int) -> Floats:
-        return np.concatenate((self.X[index], self.y[index : index + 1]), dtype=float)
+        return np.concatenate(
+            (self.X[index : index + 1][0], self.y[index : index + 1]), dtype=float
+        )
 
     def shifted(self, rows: Ints, shift: Floats, out: Floats | None = None) -> Floats:
         """√w · [X - shift, y - shift, 1] for these rows, (len(rows), p + 2)."""
         block = np.empty((len(rows), len(shift) + 1)) if out is None else out[: len(rows)]
         X, y, weights = self.X, self.y, self.weights
-        if not (X.dtype == np.float64 and X.flags.c_contiguous and X.flags.aligned):
+        if isinstance(X, Matrix) or not (
+            X.dtype == np.float64 and X.flags.c_contiguous and X.flags.aligned
+        ):
             X, y, weights = np.ascontiguousarray(X[rows], dtype=float), y[rows], weights[rows]
             rows = np.arange(len(rows))
         # numba would compile again for each mix of writable and read-only arguments.
@@ -152,8 +157,13 @@ def moments(sample: Sample, groups: list[Ints], progress: Progress = silent) -> 
 
 
 def _products(sample: Sample, groups: list[Ints], shifts: Floats, progress: Progress) -> Floats:
-    if narrow_products.suits(sample.X, groups):
-        X, y, weights = sample.X, sample.y, sample.weights
+    X, y, weights = sample.X, sample.y, sample.weights
+    if isinstance(X, Matrix):
+        last = np.roll(np.arange(shifts.shape[1] + 1), -1)  # where the constant goes
+        own = zip(groups, shifts, strict=True)
+        products = [X.take(rows).sandwich(weights[rows], shift, y[rows]) for rows, shift in own]
+        return np.array(products)[:, last[:, None], last]
+    if narrow_products.suits(X, groups):
         return narrow_products.group_products(X, y, weights, groups, shifts, progress)
     width = shifts.shape[1] + 1
     height, longest = sample.block_height, max(map(len, groups))

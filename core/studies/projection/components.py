@@ -6,7 +6,9 @@ import numpy as np
 from scipy.linalg import eigh
 
 from core.arrays import Floats
-from core.solvers.linalg.row_blocks import VALUE_NOISE, by_gram
+from core.solvers.linalg.matrix import Columns
+from core.solvers.linalg.reduction import by_gram
+from core.solvers.linalg.row_blocks import VALUE_NOISE
 
 # A component with less than this share of the variance is rounding.
 EMPTY_SHARE = 1e-12
@@ -26,10 +28,11 @@ class Components:
         return scores
 
 
-def principal_components(X: Floats, count: int = 2) -> Components:
+def principal_components(X: Columns, count: int = 2) -> Components:
     """The first `count` components of X (n, p), or as many as its rank allows."""
     n, p = X.shape
     if p > n:
+        X = X[:]
         centre = X[0] + (X - X[0]).mean(axis=0)
         spread = np.sqrt(((X - centre) ** 2).mean(axis=0))
         scale = np.where(spread > VALUE_NOISE * np.abs(centre), spread, np.inf)

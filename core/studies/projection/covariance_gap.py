@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import Floats
+from core.solvers.linalg.matrix import Columns
 from core.studies.projection.components import principal_components
 
 # One class this many times as wide as another bends the best boundary visibly.
@@ -44,14 +45,14 @@ class _Measured:
     narrowest: int
 
 
-def covariance_gap(X: Floats, y: Floats, classes: int, seed: int) -> CovarianceGap:
+def covariance_gap(X: Columns, y: Floats, classes: int, seed: int) -> CovarianceGap:
     """Compare the spread of X (n, p) between the classes of y (n,) in 0..K − 1."""
     rng = np.random.default_rng(seed)
     members = [rng.permutation(np.flatnonzero(y == k))[:MAX_CLASS_ROWS] for k in range(classes)]
     compared = [k for k in range(classes) if len(members[k]) >= MIN_CLASS_ROWS]
     if len(compared) < 2:
         return CovarianceGap(1.0, 0, 0, None)
-    groups = [X[members[k]] - X[members[k][0]] for k in compared]
+    groups = [X[members[k]] - X[members[k][:1]] for k in compared]
     pooled = np.vstack([group - group.mean(axis=0) for group in groups])
     dimensions = min(MAX_DIMENSIONS, min(map(len, groups)) // ROWS_PER_DIMENSION)
     components = principal_components(pooled, dimensions)

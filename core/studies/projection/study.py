@@ -10,6 +10,7 @@ from core.findings import Remedy
 from core.models.discriminant import Discriminant, discriminant
 from core.progress import Progress, silent
 from core.run import Run
+from core.solvers.linalg.matrix import Matrix
 from core.studies.projection.components import principal_components
 from core.studies.projection.covariance_gap import covariance_gap
 from core.studies.study import Study
@@ -47,7 +48,7 @@ def projection_study(run: Run, progress: Progress = silent) -> Study:
     )
 
 
-def _headline(found: Discriminant, matrix: Floats, cases: Cases) -> str:
+def _headline(found: Discriminant, matrix: Matrix, cases: Cases) -> str:
     shares, names = found.proportion_of_trace, cases.classes
     split = listing([percent(share) for share in shares[:MAX_COMPONENTS]], MAX_COMPONENTS)
     text = f"The classes differ along {count(len(shares), 'direction')}, with {split} of the trace."

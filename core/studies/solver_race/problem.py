@@ -8,7 +8,8 @@ import numpy as np
 
 from core.arrays import Floats
 from core.errors import InputError
-from core.solvers.glm.newton import logistic
+from core.families.binomial import BINOMIAL
+from core.solvers.glm.newton import glm
 from core.solvers.glm.separation import find_separation
 from core.solvers.linalg.basis import factorise
 from core.solvers.linalg.row_blocks import EPSILON
@@ -121,6 +122,6 @@ def _solve(objective: Objective, intercept: bool) -> tuple[Floats | None, float]
     if objective.quadratic:
         solution = least_squares(Z, y, w, intercept=intercept).solution
     else:
-        solution = logistic(Z, y, w, intercept=intercept)
+        solution = glm(BINOMIAL, Z, y, w, intercept=intercept)
     answer = np.append([solution.intercept] * intercept, solution.coefficients)
     return answer, objective.value(answer)

@@ -46,7 +46,7 @@ def sample_of(run: Run) -> Sample:
         notes.append(
             f"For speed, this page uses the first {MAX_TERMS} of the {len(design.terms):,} terms."
         )
-    if not spec.plain:
+    if not spec.method.plain:
         notes.append("The solvers here fit the plain model, with no penalty.")
     X = _leading(design).matrix(cases.dataset.frame, cases.positions[rows])[:, :MAX_TERMS].copy()
     return Sample(X, y[rows], weights, bool(cases.classes), spec.intercept, spec.seed, tuple(notes))

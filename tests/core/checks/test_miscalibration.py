@@ -65,4 +65,4 @@ def test_a_separated_model_is_not_judged():
 
 
 def test_it_applies_only_to_two_classes():
-    assert CHECK.tasks == ("binary",)
+    assert "probability" in CHECK.needs

@@ -47,7 +47,7 @@ def against_expectation():
 
 
 def judged(check, fit):
-    return next(c for c in CHECKS if c.id == check and fit.spec.task in c.tasks).run(fit)
+    return next(c for c in CHECKS if c.id == check and fit.spec.offers(*c.needs)).run(fit)
 
 
 def applied(fit, spec):

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from core.checks import heavy_tails
 from core.checks.autocorrelation import verdict as autocorrelation
-from core.checks.autocorrelation.measure import serial_dependence
+from core.checks.autocorrelation.measure import errors_carry_over, neighbours
 from core.checks.common.textbook import textbook_details
 from core.checks.influence import verdict as influence
 from core.checks.influence.deletion import deletion
@@ -140,8 +140,8 @@ def test_drifting_errors_in_file_order_and_in_time_order():
     assert judge(autocorrelation, frame.drop(columns="day")).status == "problem"
     shuffled = frame.sample(frac=1, random_state=0).reset_index(drop=True)
     assert judge(autocorrelation, shuffled.drop(columns="day")).status == "ok"
-    serial = serial_dependence(fit_of(shuffled, order_by="day"))
-    assert serial.rho == pytest.approx(0.8, abs=0.06)
+    serial = neighbours(fit_of(shuffled, order_by="day"))
+    assert serial.lag.rho == pytest.approx(0.8, abs=0.06)
     assert shuffled.day[serial.order].is_monotonic_increasing
 
 
@@ -177,7 +177,7 @@ def test_sorting_is_not_time(name):
     frame, options = sorted_tables()[name]
     fit = fit_of(frame.reset_index(drop=True), **options)
     assert autocorrelation.run(fit).status in ("note", "not_applicable")
-    assert serial_dependence(fit) is None
+    assert not errors_carry_over(fit)
 
 
 def test_textbook_tests_say_when_they_disagree():
@@ -211,8 +211,8 @@ def awkward_tables():
 def test_awkward_tables_raise_no_alarm(name):
     frame, options = awkward_tables()[name]
     fit = fit_of(frame, **options)
-    for module in (influence, heavy_tails, autocorrelation):
-        found = module.run(fit)
+    checks = (module.CHECK for module in (influence, heavy_tails, autocorrelation))
+    for found in (check.run(fit) for check in checks if fit.spec.offers(*check.needs)):
         assert found.status != "problem"
         assert "nan" not in found.headline
 

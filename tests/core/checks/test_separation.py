@@ -72,7 +72,7 @@ def test_overlapping_classes_are_ok(name):
 
 
 def test_it_applies_only_to_two_classes():
-    assert CHECK.tasks == ("binary",)
+    assert "probability" in CHECK.needs
 
 
 def test_a_penalty_of_zero_shows_no_diverging_estimate():

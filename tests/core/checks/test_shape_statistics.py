@@ -6,6 +6,8 @@ from scipy.stats import fligner, rankdata
 from core.checks.common.spread import rank_shares, spread_by_level
 from core.checks.shape.bends import added_spline
 from core.checks.shape.rescaling import box_cox_power
+from core.families.binomial import BINOMIAL
+from core.families.gaussian import GAUSSIAN
 from core.inference import score_test as prewhitening
 from core.inference.working_fit import WorkingFit
 from core.terms.splines import natural_spline, spline_knots
@@ -19,7 +21,7 @@ SPLINE = natural_spline(X[:, 0], KNOTS)
 
 
 def test_spline_tests_match_statsmodels():
-    bend = added_spline(X[:, 0], KNOTS, WorkingFit.of(X, Y, WEIGHTS, binary=False))
+    bend = added_spline(X[:, 0], KNOTS, WorkingFit.of(GAUSSIAN, X, Y, WEIGHTS))
     root = np.sqrt(WEIGHTS)
     model = sm.OLS(Y * root, sm.add_constant(np.hstack([X, SPLINE])) * root[:, None])
     last = np.eye(6)[4:]
@@ -29,7 +31,7 @@ def test_spline_tests_match_statsmodels():
 
 def test_logistic_score_test_matches_statsmodels():
     y = 1.0 * (Y > 0)
-    bend = added_spline(X[:, 0], KNOTS, WorkingFit.of(X, y, None, binary=True))
+    bend = added_spline(X[:, 0], KNOTS, WorkingFit.of(BINOMIAL, X, y, None))
     known = (
         sm.GLM(y, sm.add_constant(X), sm.families.Binomial()).fit().score_test(exog_extra=SPLINE)
     )
@@ -53,14 +55,14 @@ def test_ties_share_a_rank():
 @pytest.mark.parametrize("name", reference.REGRESSION)
 def test_box_cox_power_matches_r(name):
     matrix, target = reference.arrays(name)
-    power = box_cox_power(target, WorkingFit.of(matrix, target, None, binary=False))
+    power = box_cox_power(target, WorkingFit.of(GAUSSIAN, matrix, target, None))
     assert power == pytest.approx(reference.values(name)["reference"]["box_cox_lambda"], abs=1e-3)
 
 
 def test_serial_test_matches_generalised_least_squares(monkeypatch):
     monkeypatch.setattr(prewhitening, "CORRELATIONS", np.array([0.6]))
-    fit, lags = WorkingFit.of(X, Y, None, binary=False), np.arange(300)
+    fit, lags = WorkingFit.of(GAUSSIAN, X, Y, None), np.arange(300)
     sigma = 0.6 ** np.abs(lags[:, None] - lags)
     known = sm.GLS(Y, sm.add_constant(np.hstack([X, SPLINE])), sigma).fit().f_test(np.eye(6)[4:])
-    found = prewhitening.serial_p_value(fit.span, SPLINE.T, fit.errors)
+    found = prewhitening.serial_p_value(fit.orthonormal(slice(None)).T, SPLINE.T, fit.residuals)
     assert found == pytest.approx(known.pvalue, rel=1e-5)

@@ -11,6 +11,7 @@ import core
 from core.crosscheck import penalised_fits
 from core.crosscheck.compare import cross_check
 from core.crosscheck.result import CrossCheck
+from core.terms.encoders import CategoryEncoder, NumericEncoder
 from tests import reference
 
 PLAIN = {"regression": "ols", "binary": "logistic"}
@@ -139,3 +140,13 @@ def test_the_result_survives_json():
 def test_the_libraries_are_imported_only_when_needed():
     code = "import sys, core.crosscheck.compare; print({'sklearn', 'statsmodels'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("encoder", [NumericEncoder, CategoryEncoder])
+def test_a_fault_of_encoding_is_caught(encoder, monkeypatch):
+    right = encoder.encode
+    monkeypatch.setattr(encoder, "encode", lambda *given: right(*given)[::-1])
+    run = core.diagnose(
+        core.read_table(reference.path("salaries")), "salary", splines={"yrs.service": 4}
+    )
+    assert not cross_check(run).passed

@@ -4,13 +4,15 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from statsmodels.stats.diagnostic import het_breuschpagan
 
+from core.families.gaussian import GAUSSIAN
 from core.inference.residual_tests import breusch_pagan, durbin_watson, reset
+from core.inference.working_fit import WorkingFit
 from core.solvers.squared_error.least_squares import least_squares
 from tests import reference
 
 
 def run(test, X, y, weights=None, intercept=True):
-    result = test(X, least_squares(X, y, weights, intercept=intercept), y, weights)
+    result = test(WorkingFit.of(GAUSSIAN, X, y, weights, intercept=intercept))
     return [result.statistic, result.p_value]
 
 

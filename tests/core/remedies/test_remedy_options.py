@@ -7,10 +7,9 @@ from scipy.signal import lfilter
 import core
 from core.crosscheck.compare import cross_check
 from core.data.samples import SAMPLES
-from core.inference.covariance import newey_west
+from core.inference.covariance import newey_west_lags
 from core.remedies.proof import prove
 from core.remedies.trials import try_remedies
-from core.solvers.linalg.basis import factorise
 from tests import reference
 
 
@@ -43,8 +42,7 @@ def test_estimated_weights_recover_the_true_ones():
 def test_newey_west_matches_statsmodels():
     frame = table(lambda rng, f: lfilter([1], [1, -0.8], rng.normal(size=len(f))))
     run = core.diagnose(frame, "y", errors="newey_west", folds="out_of_time")
-    X = frame[["a", "b"]].to_numpy()
-    lags = newey_west(X, run.rows.residuals, factorise(X), np.arange(len(X))).lags
+    lags = newey_west_lags(run.rows.residuals)
     options = {"maxlags": lags, "use_correction": True}
     theirs = sm.OLS(frame.y, exog(frame)).fit(cov_type="HAC", cov_kwds=options)
     assert lags > 10

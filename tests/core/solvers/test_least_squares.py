@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from core.inference.wald import linear_inference
+from core.families.gaussian import GAUSSIAN
+from core.inference.working_fit import WorkingFit
 from core.solvers.linalg.double_double import power_remainder
 from core.solvers.squared_error.least_squares import least_squares
 from tests import reference
@@ -32,11 +33,12 @@ def test_nist_certified_values(name, digits):
     assert fit.solution.stop == "exact"
     assert_allclose(estimates(fit), certified["coefficients"], rtol=10.0**-digits)
     assert fit.perfect == (certified["residual_sd"] == 0)
-    inference = linear_inference(X, y, fit)
+    inference = WorkingFit.of(GAUSSIAN, X, y, intercept=intercept)
     close = {"rtol": 1e-6 if name == "Filip" else 1e-12, "atol": 1e-13 * fit.perfect}
-    assert_allclose(inference.se[1 - intercept :], certified["standard_errors"], **close)
-    assert_allclose(inference.sigma, certified["residual_sd"], **close)
-    assert_allclose(inference.r_squared, certified["r_squared"], **close)
+    assert_allclose(inference.vcov().se[1 - intercept :], certified["standard_errors"], **close)
+    assert_allclose(inference.dispersion**0.5, certified["residual_sd"], **close)
+    total = np.square(y - intercept * y.mean()).sum()
+    assert_allclose(1 - inference.deviance / total, certified["r_squared"], **close)
 
 
 def test_filip_reaches_thirteen_digits_with_exact_powers():

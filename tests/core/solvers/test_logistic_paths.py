@@ -3,10 +3,11 @@ import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
+from core.families import BINOMIAL
 from core.progress import silent
 from core.solvers.glm import loss as logistic_loss
 from core.solvers.glm import paths as logistic_paths
-from core.solvers.glm.newton import logistic
+from core.solvers.glm.newton import glm
 from tests import reference
 
 RATIOS = {"ridge": 0.0, "lasso": 1.0, "elastic_net": 0.5}
@@ -21,7 +22,9 @@ def table(n=300, p=6, seed=0):
 
 def fit(X, y, folds, grid=GRID, weights=None, intercept=True, progress=silent):
     grids = dict.fromkeys(RATIOS, np.asarray(grid))
-    return logistic_paths.logistic_paths(X, y, folds, grids, RATIOS, weights, intercept, progress)
+    return logistic_paths.glm_paths(
+        BINOMIAL, X, y, folds, grids, RATIOS, weights, intercept, progress
+    )
 
 
 def violation(X, y, weights, slopes, constants, grid, alpha, intercept):
@@ -76,7 +79,7 @@ def test_matches_glmnet_from_a_cold_start(name):
     for family in RATIOS:
         for known in reference.values(name)["reference"]["penalised"].get(family, []):
             grid, ratio = {family: np.array([known["lambda"]])}, {family: known["alpha"]}
-            path = logistic_paths.logistic_paths(X, y, None, grid, ratio, None, True, silent)[
+            path = logistic_paths.glm_paths(BINOMIAL, X, y, None, grid, ratio, None, True, silent)[
                 family
             ]
             expected = np.array(list(known["coefficients"].values()))
@@ -169,13 +172,15 @@ def test_leave_one_out_in_several_groups(monkeypatch):
 def test_no_penalty_is_the_plain_fit():
     X, y, folds = table()
     for path in fit(X, y, folds, [0.1, 0.01, 0.01, 0.0]).values():
-        np.testing.assert_allclose(path.coefficients[-1], logistic(X, y).coefficients, atol=1e-5)
+        np.testing.assert_allclose(
+            path.coefficients[-1], glm(BINOMIAL, X, y).coefficients, atol=1e-5
+        )
 
 
 def test_families_may_differ_in_length():
     X, y, folds = table()
     grids = {"ridge": GRID[:3], "lasso": GRID}
-    paths = logistic_paths.logistic_paths(X, y, folds, grids, RATIOS, None, True, silent)
+    paths = logistic_paths.glm_paths(BINOMIAL, X, y, folds, grids, RATIOS, None, True, silent)
     for name, whole in ((name, fit(X, y, folds)[name]) for name in grids):
         np.testing.assert_allclose(paths[name].cv_loss, whole.cv_loss[: len(grids[name])], 1e-7)
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+from core.families.binomial import BINOMIAL
 from core.solvers.glm import binomial_kernel as logistic_products
 from core.solvers.glm import loss as logistic_loss
 from core.solvers.linalg import narrow_products
@@ -14,7 +15,7 @@ def test_kernels_agree_with_blas_on_any_number_of_threads(m, n, p, shift, monkey
     rng = np.random.default_rng(n)
     X, theta = rng.normal(shift, size=(n, p)), rng.normal(size=(m, p + 1))
     y, weights, folds = rng.integers(0, 2, n), rng.random(n), np.arange(n) % 3
-    rows = logistic_loss.prepare_rows(X, y, weights, folds, np.full(p, float(shift)))
+    rows = logistic_loss.prepare_rows(BINOMIAL, X, y, weights, folds, np.full(p, float(shift)))
     held_out = np.arange(m) % 4 - 1
     expected, hessians = rows.evaluate(theta, held_out), rows.fold_hessians(theta[0], 3)
     monkeypatch.setattr(logistic_products, "MIN_CELLS", 0)

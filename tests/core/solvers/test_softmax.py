@@ -3,7 +3,8 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import log_softmax
 
-from core.solvers.glm.newton import logistic
+from core.families import BINOMIAL
+from core.solvers.glm.newton import glm
 from core.solvers.multinomial import separation as softmax_separation
 from core.solvers.multinomial import softmax as module
 from core.solvers.multinomial.separation import separable_classes
@@ -109,7 +110,9 @@ def test_groups_of_classes_can_part_though_no_single_class_does(joint_terms, mon
     fit = softmax(X, y + 2 * side, 4)
     assert separable_classes(X, y + 2 * side, 4) == {}
     assert fit.stop == "diverged"
-    supremum = -sum(logistic(X[rows], y[rows]).trace[-1] * rows.sum() for rows in (side, ~side))
+    supremum = -sum(
+        glm(BINOMIAL, X[rows], y[rows]).trace[-1] * rows.sum() for rows in (side, ~side)
+    )
     assert log_likelihood(X, y + 2 * side, fit) == pytest.approx(supremum, abs=1e-6)
 
 

@@ -26,7 +26,7 @@ FIXTURE = Path(__file__).parents[2] / "fixtures" / "database-1.db.xz"
 def app(tmp_path_factory):
     file = tmp_path_factory.mktemp("first") / "linlens.sqlite"
     file.write_bytes(lzma.decompress(FIXTURE.read_bytes()))
-    made = create_app(Settings(False, f"sqlite:///{file}"))
+    made = create_app(Settings(hosted=False, database_url=f"sqlite:///{file}"))
     local_visit(made.server).runner.stop()
     return made
 
@@ -79,9 +79,9 @@ def test_jobs_and_downloads_are_whole(app, workspace):
 def test_every_page_of_every_run_draws(app, workspace):
     token = local_visit(app.server).settings.token
     for entry in entries(workspace):
-        task = workspace.run(entry.id).spec.task
+        spec = workspace.run(entry.id).spec
         for page in PAGES:
-            if page.group and task in (page.tasks or [task]):
+            if page.group and spec.offers(*page.needs):
                 with app.server.test_request_context(f"/?token={token}"):
                     app.server.preprocess_request()
                     assert page.layout(View({"run": entry.id})), page.path

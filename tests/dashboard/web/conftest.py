@@ -21,7 +21,11 @@ def host(url, monkeypatch):
 
     def host(**privacy):
         # With a thread, the runner could take a waiting job in the moment before it stops.
-        app = create_app(Settings(True, url, job_threads=0, privacy=PrivacySettings(**privacy)))
+        app = create_app(
+            Settings(
+                hosted=True, database_url=url, job_threads=0, privacy=PrivacySettings(**privacy)
+            )
+        )
         services(app.server).runner.stop()
         made.append(app)
         return app

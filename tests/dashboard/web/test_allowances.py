@@ -23,17 +23,17 @@ def keep(visitor, size):
 def test_only_a_hosted_app_has_limits_unasked(monkeypatch):
     read = PrivacySettings.from_environment
     assert read(hosted=False) == PrivacySettings()
-    assert (read(hosted=True).total_bytes, read(hosted=True).retention_days) == (700e6, None)
+    assert (read(hosted=True).total_bytes, read(hosted=True).retention_days) == (700e6, 0)
     monkeypatch.setenv("LINLENS_TOTAL_STORAGE_MB", "0")
     monkeypatch.setenv("LINLENS_VISITOR_STORAGE_MB", "5")
-    assert (read(hosted=True).total_bytes, read(hosted=False).visitor_bytes) == (None, 5e6)
+    assert (read(hosted=True).total_bytes, read(hosted=False).visitor_bytes) == (0, 5e6)
     monkeypatch.setenv("LINLENS_RETENTION_DAYS", "-1")
     with pytest.raises(InputError, match="LINLENS_RETENTION_DAYS must be a whole number"):
         read(hosted=True)
 
 
 def test_storage_limits_refuse_clearly_and_deleting_makes_room(host, url):
-    app = host(visitor_bytes=3000, total_bytes=5000)
+    app = host(visitor_mb=0.003, total_mb=0.005)
     one, two = Visitor(app), Visitor(app)
     kept = keep(one, 2500)
     assert "You are using 2.5 kB of your 3 kB." in one.page("/")
@@ -50,7 +50,7 @@ def test_storage_limits_refuse_clearly_and_deleting_makes_room(host, url):
 
 
 def test_writers_cannot_pass_a_limit_together(host):
-    visitors = [Visitor(host(total_bytes=3000, visitor_jobs=2)) for _ in range(2)]
+    visitors = [Visitor(host(total_mb=0.003, visitor_jobs=2)) for _ in range(2)]
 
     def write(turn):
         with suppress(OverLimit):

@@ -20,7 +20,9 @@ def serve(tmp_path):
     def serve(hosted=False, job_threads=0, **settings):
         """With no threads, no job runs on into the next test."""
         url = database_url(tmp_path)
-        server = create_server(Settings(hosted, url, job_threads=job_threads, **settings))
+        server = create_server(
+            Settings(hosted=hosted, database_url=url, job_threads=job_threads, **settings)
+        )
         server.add_url_rule("/", "page", lambda: "<html></html>")
         server.add_url_rule("/key", "key", lambda: {"key": current().workspace.key})
         server.add_url_rule("/job/<job>", "job", lambda job: [current().workspace.job(job).kind])

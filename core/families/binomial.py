@@ -1,0 +1,57 @@
+"""Outcomes of 0 or 1, with the logit link.
+
+1 − p is always computed as expit(−η), so that it keeps its digits as p nears 1.
+"""
+
+import numpy as np
+import scipy
+
+from core.arrays import Floats
+from core.families.family import Family, Words
+
+
+class Binomial(Family):
+    model, title, task = "logistic", "Logistic regression", "binary"
+    words = Words(
+        unit="log-odds",
+        linear="the log-odds that {response} is {positive}",
+        short="the log-odds of {response}",
+        fitted="the predicted log-odds",
+        mean="the chance that {response} is {positive}",
+        observed="{response} is {positive}",
+        predicted="Chance of {positive}",
+        residual="Outcome minus predicted chance",
+        loss="log loss",
+        ratio="Odds ratio",
+    )
+    dispersion = 1.0
+    attenuation = 0.5
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.asarray(scipy.special.expit(eta))
+
+    def link(self, mean: Floats) -> Floats:
+        return np.asarray(scipy.special.logit(mean))
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean * (1 - mean)
+
+    def unit_deviance(self, y: Floats, eta: Floats) -> Floats:
+        return 2 * np.logaddexp(0, -self.free_direction(y) * eta)
+
+    def gradient_hessian(self, y: Floats, eta: Floats) -> tuple[Floats, Floats]:
+        p, q = self.mean(eta), self.mean(-eta)
+        return (1 - y) * p - y * q, p * q
+
+    def information(self, eta: Floats) -> Floats:
+        odds = np.exp(-np.abs(eta))
+        return np.asarray(odds / (1 + odds) ** 2)
+
+    def free_direction(self, y: Floats) -> Floats:
+        return np.where(y > 0, 1.0, -1.0)
+
+    def tail_probability(self, y: Floats, eta: Floats) -> Floats:
+        return self.mean(self.free_direction(y) * eta)
+
+
+BINOMIAL = Binomial()

@@ -1,0 +1,207 @@
+"""A model matrix: dense columns beside sparse ones, so that category codes stay codes.
+
+Products take the sparse columns as they are. Indexing gives plain arrays, and is for a sample of
+rows, a block of them or a few columns. `np.asarray` is refused, since it would expand everything.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+import scipy
+
+from core.arrays import Floats, Ints, RowIndex
+from core.solvers.linalg.row_blocks import over_blocks, sum_blocks
+
+# Enough rows to find the middle of a column, few enough to cost nothing.
+MEDIAN_ROWS = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """X (n, p), without the constant."""
+
+    dense: Floats  # (n, d)
+    sparse: Any = None  # a CSR array (n, p − d)
+    coded: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # its columns' places in X
+    offset: Floats | None = None  # (n,) enters the linear predictor with a slope of 1
+
+    __array_ufunc__ = None  # makes `array @ matrix` come to `__rmatmul__`
+
+    @classmethod
+    def of(cls, X: "Columns") -> "Matrix":
+        return X if isinstance(X, Matrix) else cls(X)
+
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError("Index a Matrix to get a plain array.")
+
+    def __len__(self) -> int:
+        return len(self.dense)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), self.dense.shape[1] + len(self.coded)
+
+    @property
+    def size(self) -> int:
+        return len(self) * self.shape[1]
+
+    @property
+    def values(self) -> "Columns":
+        """The plain array if there are no codes, for the solvers' compiled passes."""
+        return self.dense if self.sparse is None else self
+
+    @cached_property
+    def numeric(self) -> Ints:
+        """The places of the dense columns."""
+        return np.delete(np.arange(self.shape[1]), self.coded)
+
+    def take(self, rows: RowIndex) -> "Matrix":
+        dense, sparse, offset = (
+            None if part is None else part[rows] for part in (self.dense, self.sparse, self.offset)
+        )
+        return Matrix(np.asarray(dense), sparse, self.coded, offset)
+
+    def __getitem__(self, key: Any) -> Floats:
+        """`X[rows]`, or `X[rows, columns]` for every pair of them."""
+        rows, columns = key if isinstance(key, tuple) else (key, slice(None))
+        if self.sparse is None:
+            return np.asarray(self.dense[rows][:, columns])
+        part, wanted = self.take(rows), np.arange(self.shape[1])[columns]
+        flat = np.atleast_1d(wanted)
+        is_coded, block = np.isin(flat, self.coded), np.empty((len(part), len(flat)))
+        block[:, ~is_coded] = part.dense[:, np.searchsorted(self.numeric, flat[~is_coded])]
+        block[:, is_coded] = part.sparse[:, np.searchsorted(self.coded, flat[is_coded])].toarray()
+        return block.reshape(len(part), *wanted.shape)
+
+    def adding(self, columns: Floats) -> "Matrix":
+        return replace(self, dense=np.column_stack([self.dense, columns]))
+
+    def linear(self, slopes: Floats, intercept: Floats | float) -> Floats:
+        """η: (n,) for slopes (p,), or (n, k) for slopes (p, k)."""
+        linear = self @ slopes + intercept
+        return linear if self.offset is None else (linear.T + self.offset).T
+
+    def __matmul__(self, b: Floats) -> Floats:
+        if self.sparse is None:
+            return self.dense @ b
+        return np.asarray(self.dense @ b[self.numeric] + self.sparse @ b[self.coded])
+
+    def __rmatmul__(self, v: Floats) -> Floats:  # type: ignore[misc]
+        if self.sparse is None:
+            return v @ self.dense
+        return self._joined(v @ self.dense, v @ self.sparse)
+
+    def matvec(self, b: Floats, center: Floats) -> Floats:
+        """(X − center) b, for b of shape (p,) or (p, k). Centring first keeps the digits."""
+        product, own = np.empty((len(self), *b.shape[1:])), self.numeric
+        over_blocks(
+            lambda rows: np.matmul(self.dense[rows] - center[own], b[own], out=product[rows]),
+            *self.dense.shape,
+        )
+        if self.sparse is not None:
+            product += self.sparse @ b[self.coded]
+            product -= center[self.coded] @ b[self.coded]
+        return product
+
+    def rmatvec(self, v: Floats, center: Floats) -> Floats:
+        """(X − center)ᵀ v, for v of shape (n,) or (n, k)."""
+        own = center[self.numeric]
+        product = sum_blocks(lambda rows: v[rows].T @ (self.dense[rows] - own), *self.dense.shape)
+        if self.sparse is not None:
+            totals = np.multiply.outer(v.sum(axis=0), center[self.coded])
+            product = self._joined(product, v.T @ self.sparse - totals)
+        return product.T
+
+    def sandwich(self, weights: Floats | None, center: Floats, y: Floats | None = None) -> Floats:
+        """ZᵀWZ for Z = [1, X − center], or Z = [1, [X, y] − center]. No weight is negative."""
+        first, last = np.delete(np.arange(1 + len(center)), 1 + self.coded), 1 + self.coded
+        own, width = center[first[1:] - 1], self.dense.shape[1]
+        roots = None if weights is None else np.sqrt(weights)[:, None]
+
+        def products(rows: slice) -> Floats:
+            block = np.empty((rows.stop - rows.start, len(first)))
+            block[:, 0] = 1.0
+            np.subtract(self.dense[rows], own[:width], out=block[:, 1 : 1 + width])
+            if y is not None:
+                block[:, -1] = y[rows] - own[-1]
+            if roots is not None:
+                block *= roots[rows]
+            if self.sparse is None:
+                return block.T @ block
+            codes = self.sparse[rows] if roots is None else self.sparse[rows] * roots[rows]
+            return np.vstack([block.T @ block, codes.T @ block])
+
+        tall = sum_blocks(products, *self.dense.shape)
+        if self.sparse is None:
+            return tall
+        weighted = self.sparse if weights is None else self.sparse * weights[:, None]
+        total = np.empty((1 + len(center),) * 2)
+        total[np.append(first, last)[:, None], first] = tall
+        total[first[:, None], last] = tall[len(first) :].T
+        total[last[:, None], last] = (weighted.T @ self.sparse).toarray()
+        total[last] -= np.outer(center[self.coded], total[0])
+        total[:, last] -= np.outer(total[:, 0], center[self.coded])
+        return total
+
+    def spreads(self, weights: Floats | None) -> Floats:
+        """Weighted population SDs (p,)."""
+        shares = np.full(len(self), 1 / len(self)) if weights is None else weights / weights.sum()
+        first = self.dense[shares.argmax()]  # taking it off leaves a constant column exactly zero
+        rest = sum_blocks(lambda rows: shares[rows] @ (self.dense[rows] - first), *self.dense.shape)
+        squares = sum_blocks(
+            lambda rows: shares[rows] @ (self.dense[rows] - first - rest) ** 2, *self.dense.shape
+        )
+        if self.sparse is not None:
+            squares = self._joined(squares, shares @ self.sparse**2 - (shares @ self.sparse) ** 2)
+        return np.sqrt(np.maximum(squares, 0))
+
+    def extremes(self) -> Floats:
+        """Each column's smallest and largest value, (2, p)."""
+        ends = np.array([self.dense.min(axis=0), self.dense.max(axis=0)])
+        if self.sparse is None:
+            return ends
+        coded = [end(axis=0).toarray() for end in (self.sparse.min, self.sparse.max)]
+        return self._joined(ends, np.array(coded))
+
+    def ranges(self) -> Floats:
+        return np.asarray(np.ptp(self.extremes(), axis=0))
+
+    def __sub__(self, shift: Floats) -> "Matrix":
+        """The shift (p,) must be zero for the sparse columns."""
+        return replace(self, dense=self.dense - shift[self.numeric])
+
+    def __abs__(self) -> "Matrix":
+        return replace(self, dense=abs(self.dense), sparse=abs(self.sparse))
+
+    def __pow__(self, power: int) -> "Matrix":
+        return replace(self, dense=self.dense**power, sparse=self.sparse**power)
+
+    def _joined(self, of_dense: Floats, of_sparse: Floats) -> Floats:
+        """Results for the two kinds of column, in X's order along the last axis."""
+        joined = np.empty((*of_dense.shape[:-1], self.shape[1]))
+        joined[..., self.numeric], joined[..., self.coded] = of_dense, of_sparse
+        return joined
+
+
+Columns = Floats | Matrix
+
+
+def stacked_rows(parts: list[Matrix]) -> Matrix:
+    """Matrices that code the same columns, one above the other."""
+    sparse = None if parts[0].sparse is None else scipy.sparse.vstack([p.sparse for p in parts])
+    return Matrix(np.vstack([part.dense for part in parts]), sparse, parts[0].coded)
+
+
+def middle(X: Columns, weights: Floats | None = None) -> Floats:
+    """A typical value of each column, taken from the column, that no extreme row can move."""
+    if weights is None:
+        sample = X[:: 1 + len(X) // MEDIAN_ROWS]
+    else:
+        # Rows are drawn in proportion to their weight, so that those which count decide.
+        total, size = np.cumsum(weights), min(len(X), MEDIAN_ROWS)
+        sample = X[np.searchsorted(total, (np.arange(size) + 0.5) * (total[-1] / size))]
+    medians: Floats = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
+    medians[Matrix.of(X).coded] = 0.0  # any other shift would fill in their zeros
+    return medians
