@@ -13,10 +13,9 @@ from core.fitting.coefficients import coefficient_table
 from core.fitting.finishing import finished
 from core.fitting.fit import Fit
 from core.fitting.fitter import fit_cases
-from core.fitting.notes import run_notes
+from core.fitting.notes import faults, performance, run_notes
 from core.fitting.prepare import prepare
 from core.fitting.statistics import Statistics, in_sample_statistics
-from core.fitting.verdict import faults, performance
 from core.methods import CovarianceKind
 from core.metrics.scoring import scores
 from core.progress import Progress, part, silent

@@ -14,11 +14,11 @@ Section = Literal["Model", "Columns and rows", "Classes", "Validation", "Reading
 class Option:
     label: str = ""
     help: str = ""  # without it, the field is the program's own and has no flag
+    metavar: str | None = None  # how its flag's value is written
     section: Section = "Model"
     unset: str = "None"  # what its default means, where that is None
     prompt: str = ""  # its label on the Data page's form, if it has a control there
     columns: tuple[str, ...] = ()  # the kinds of column that it can name
-    metavar: str | None = None
     flag: str | None = None  # where that is not its name
     needs: Need | None = None
     without_fit: bool = False  # it applies to given scores too

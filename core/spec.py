@@ -34,9 +34,13 @@ PER_COLUMN = ("transforms", "powers", "splines", "references", "rare_levels", "e
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(gt=0, lt=1)]
-ROWS, CLASSES, NUMBERS = "Columns and rows", "Classes", ("numeric",)
-binary_option = partial(option, None, section=CLASSES, needs="probability", without_fit=True)
-fold_option = partial(option, section="Validation", without_fit=True)
+NUMBERS = ("numeric",)
+fitless = partial(option, without_fit=True)
+of_rows = partial(option, section="Columns and rows")
+by_column = partial(of_rows, {})
+of_least_squares = partial(option, None, needs="least_squares")
+of_two_classes = partial(fitless, None, section="Classes", needs="probability")
+of_folds = partial(fitless, section="Validation")
 
 
 class ThresholdRule(Record):
@@ -76,29 +80,22 @@ class ModelSpec(Record):
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
     version: Literal[1] = 1
-    target: str = option(..., "Target", without_fit=True)
-    features: tuple[str, ...] | None = option(
-        None, "Features", "The columns to use.", ROWS, "Every usable column", metavar="A,B"
+    target: str = fitless(..., "Target")
+    features: tuple[str, ...] | None = of_rows(
+        None, "Features", "The columns to use.", unset="Every usable column", metavar="A,B"
     )
-    task: Task | None = option(
-        None, "Task", "The kind of target.", unset="From the target", without_fit=True
+    task: Task | None = fitless(None, "Task", "The kind of target.", unset="From the target")
+    positive: str | None = fitless(
+        None, "Positive class", "The positive label.", unset="1, true or yes, else the rarer"
     )
-    positive: str | None = option(
-        None,
-        "Positive class",
-        "The label of the positive class.",
-        unset="1, true or yes, else the rarer",
-        without_fit=True,
-    )
-    model: str | None = option(None, "Model", "The model.", unset="Unpenalised", prompt="Model")
-    scores: str | None = option(
+    model: str | None = option(None, "Model", "What to fit.", unset="Unpenalised", prompt="Model")
+    scores: str | None = fitless(
         None,
         "Given scores",
         "A column of another model's predictions, to judge without fitting.",
         unset="None: fit a model",
         prompt="Or judge these predictions",
         columns=NUMBERS,
-        without_fit=True,
     )
     penalty: NonNegativeFloat | Literal["cv"] | None = option(
         None, "Penalty λ", "λ, or cv to choose it by cross-validation.", unset="cv, if penalised"
@@ -113,161 +110,114 @@ class ModelSpec(Record):
         "standard", "Scaling", "The unit in which terms are penalised.", prompt="Scaling"
     )
 
-    target_transform: Transform | None = option(
-        None,
-        "Target transform",
-        "A log of the target.",
-        prompt="Log of the target",
-        needs="least_squares",
+    target_transform: Transform | None = of_least_squares(
+        "Target transform", "A log of the target.", prompt="Log of the target"
     )
     # Negative powers have no mean.
-    box_cox: Annotated[float, Field(gt=0, le=2)] | None = option(
-        None, "Box-Cox power", "A power for the target, above 0 and up to 2.", needs="least_squares"
+    box_cox: Annotated[float, Field(gt=0, le=2)] | None = of_least_squares(
+        "Box-Cox power", "A power for the target, above 0 and up to 2."
     )
-    transforms: dict[str, Transform] = option(
-        {},
-        "{value} of {name}",
-        "log, or log1p to allow zeros.",
-        ROWS,
-        metavar="COLUMN=LOG",
-        flag="--transform",
+    transforms: dict[str, Transform] = by_column(
+        "{value} of {name}", "log, or log1p to allow zeros.", "COLUMN=LOG", flag="--transform"
     )
-    powers: dict[str, Annotated[int, Field(ge=1, le=MAX_POWER)]] = option(
-        {}, "powers of {name} up to {value}", "3 adds x^2 and x^3.", ROWS, metavar="COLUMN=N"
+    powers: dict[str, Annotated[int, Field(ge=1, le=MAX_POWER)]] = by_column(
+        "powers of {name} up to {value}", "3 adds x^2 and x^3.", "COLUMN=N"
     )
-    splines: dict[str, Annotated[int, Field(ge=3, le=MAX_KNOTS)]] = option(
-        {}, "a {value}-knot spline of {name}", "A natural spline.", ROWS, metavar="COLUMN=KNOTS"
+    splines: dict[str, Annotated[int, Field(ge=3, le=MAX_KNOTS)]] = by_column(
+        "a {value}-knot spline of {name}", "A natural spline.", "COLUMN=KNOTS"
     )
-    interactions: tuple[tuple[str, str], ...] = option(
-        (), "Interactions", "Products of two columns.", ROWS, metavar="A:B"
+    interactions: tuple[tuple[str, str], ...] = of_rows(
+        (), "Interactions", "Products of two columns.", "A:B"
     )
     # A run's spec has this written out as powers and interactions.
-    quadratic: bool = option(
-        False,
-        "Squares and pairs",
-        "Add every square and pair.",
-        ROWS,
-        prompt="Add every square and pair",
+    quadratic: bool = of_rows(
+        False, "Quadratic", "Add every square and pair.", prompt="Add every square and pair"
     )
-    held_level: tuple[str, ...] = option(
-        (),
-        "Held level beyond the training range",
-        "Columns whose effect stops a little past the training range.",
-        ROWS,
-        metavar="A,B",
+    held_level: tuple[str, ...] = of_rows(
+        (), "Held level beyond the training range", "Columns not to extrapolate in.", "A,B"
     )
     ceiling: PositiveFloat | None = option(
         None, "Ceiling on predictions", "The most that a transformed target's predictions can be."
     )
-    references: dict[str, str] = option(
-        {},
-        "{value} as the reference of {name}",
-        "The level to compare with.",
-        ROWS,
-        metavar="COLUMN=LEVEL",
+    references: dict[str, str] = by_column(
+        "{value} as the reference of {name}", "The level to compare with.", "COLUMN=LEVEL"
     )
-    rare_levels: dict[str, NonNegativeInt] | None = option(
+    rare_levels: dict[str, NonNegativeInt] | None = of_rows(
         None,
         "merging of levels of {name} under {value} rows",
         "Merge the levels that have fewer rows.",
-        ROWS,
-        "Automatic",
-        metavar="COLUMN=ROWS",
+        "COLUMN=ROWS",
+        unset="Automatic",
     )
-    missing: Literal["drop", "impute"] = option(
-        "drop", "Empty cells", "What to do about empty cells.", ROWS, prompt="Empty cells"
+    missing: Literal["drop", "impute"] = of_rows(
+        "drop", "Empty cells", "What to do about empty cells.", prompt="Empty cells"
     )
-    screen: bool = option(
+    screen: bool = of_rows(
         False,
         "Screening",
         "Screen the features first.",
-        ROWS,
         prompt="Screen the features: constants, near-duplicates, then Lasso",
     )
 
-    weights: str | None = option(
-        None,
-        "Row weights",
-        "A column of row weights.",
-        ROWS,
-        prompt="Row weights",
-        columns=NUMBERS,
-        without_fit=True,
+    weights: str | None = fitless(
+        None, "Row weights", "A column of row weights.", prompt="Row weights", columns=NUMBERS
     )
-    set_aside: tuple[PositiveInt, ...] = option(
-        (),
-        "Rows set aside",
-        "Rows to leave out, counting the first row of data as 1.",
-        ROWS,
-        without_fit=True,
+    set_aside: tuple[PositiveInt, ...] = fitless(
+        (), "Rows set aside", "Rows to leave out, counting the first row of data as 1."
     )
     # Digests of the columns of the table that those rows belong to.
-    set_aside_table: dict[str, str] | None = option(None, without_fit=True)
-    reweighting: Literal["spread", "huber"] | None = option(
-        None, "Learned weights", "Weights learned from the errors.", needs="least_squares"
+    set_aside_table: dict[str, str] | None = fitless(None)
+    reweighting: Literal["spread", "huber"] | None = of_least_squares(
+        "Learned weights", "Weights learned from the errors."
     )
     errors: CovarianceKind = option(
         "classical", "Standard errors", "The covariance (vcov) behind intervals and p-values."
     )
 
     imbalance: Imbalance = option(
-        "none", "Rebalancing", "How to even out the classes.", CLASSES, needs="classes"
+        "none", "Rebalancing", "How to even out the classes.", section="Classes", needs="classes"
     )
-    recalibration: Recalibration | None = binary_option(
+    recalibration: Recalibration | None = of_two_classes(
         "Recalibration", "A second model that mends the probabilities."
     )
-    threshold: Share | None = binary_option(
+    threshold: Share | None = of_two_classes(
         "Threshold", "Predict positive from this probability up.", unset="0.5"
     )
     # The scale that `threshold` was set on, if not the spec's own. The fit carries it over.
-    threshold_scale: ProbabilityScale | None = option(None, without_fit=True)
-    threshold_rule: ThresholdRule | None = binary_option(
+    threshold_scale: ProbabilityScale | None = fitless(None)
+    threshold_rule: ThresholdRule | None = of_two_classes(
         "Threshold chosen for",
         "youden, f1, f_beta=2, cost=5, recall=0.9, precision=0.5, capacity=0.1 or base_rate.",
     )
-    costs: tuple[PositiveFloat, PositiveFloat] | None = binary_option(
-        "Costs of a miss and a false alarm",
-        "Of a miss and of a false alarm, for the pages and the report.",
-        unset="1 each",
-        metavar="MISS FALSE_ALARM",
+    costs: tuple[PositiveFloat, PositiveFloat] | None = of_two_classes(
+        "Costs of a miss and a false alarm", "What each error costs.", "MISS ALARM", unset="1 each"
     )
-    production_rate: Rate | None = binary_option(
-        "Rate in production",
-        "The share of positives where the model will be used.",
-        unset="The table's",
+    production_rate: Rate | None = of_two_classes(
+        "Rate in production", "The share of positives in production.", unset="The table's"
     )
 
-    folds: Literal["shuffled", "stratified", "leave_one_out", "out_of_time"] | None = fold_option(
+    folds: Literal["shuffled", "stratified", "leave_one_out", "out_of_time"] | None = of_folds(
         None, "Folds", "How rows are dealt into folds.", unset="Automatic", prompt="Folds"
     )
-    fold_count: Annotated[int, Field(ge=2, le=MAX_FOLDS)] | None = fold_option(
+    fold_count: Annotated[int, Field(ge=2, le=MAX_FOLDS)] | None = of_folds(
         None, "Number of folds", f"From 2 to {MAX_FOLDS}.", unset="5, or 10 below 200 rows"
     )
-    groups: str | None = fold_option(
+    groups: str | None = of_folds(
         None,
         "Groups",
         "A column whose equal rows stay in one fold.",
         prompt="Keep groups together",
         columns=get_args(Kind),
     )
-    order_by: str | None = fold_option(
-        None,
-        "Time order",
-        "A column of time: later rows are predicted from earlier ones.",
-        prompt="Time order",
-        columns=("numeric", "date"),
+    order_by: str | None = of_folds(
+        None, "Time order", "A column of time.", prompt="Time order", columns=("numeric", "date")
     )
-    seed: NonNegativeInt = fold_option(0, "Seed", "Seeds the folds and all resampling.")
-    expected_signs: dict[str, Literal["positive", "negative"]] = option(
-        {},
-        "a {value} sign expected of {name}",
-        "positive or negative.",
-        ROWS,
-        metavar="COLUMN=SIGN",
+    seed: NonNegativeInt = of_folds(0, "Seed", "Seeds the folds and all resampling.")
+    expected_signs: dict[str, Literal["positive", "negative"]] = by_column(
+        "a {value} sign expected of {name}", "positive or negative.", "COLUMN=SIGN"
     )
-    reading: ReadOptions = option(
-        ReadOptions(), without_fit=True
-    )  # what had to be said to read the file
+    # What had to be said to read the file.
+    reading: ReadOptions = fitless(ReadOptions())
 
     @field_validator("positive", mode="before")
     @classmethod

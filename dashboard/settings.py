@@ -18,6 +18,7 @@ NO_DATABASE = (
     "This dyno has no PostgreSQL DATABASE_URL, and its own disk is wiped daily, which would lose "
     "every table and run. Add a database with: heroku addons:create heroku-postgresql"
 )
+CACHE_BYTES, CONNECTIONS, HEARTBEAT_SECONDS = 500_000_000, 4, 1.0
 TOKEN_PARAMETER = "token"
 
 
@@ -28,7 +29,7 @@ class Hosting(FromEnvironment):
     memory_mb: int | None = at_least(SMALLEST_MB, "LINLENS_MEMORY_MB", None)
     job_threads: int = at_least(1, "LINLENS_JOB_THREADS", 2)
     # To PostgreSQL. Four processes and a release then stay within 20.
-    connections: int = at_least(1, "LINLENS_DB_CONNECTIONS", 4)
+    connections: int = at_least(1, "LINLENS_DB_CONNECTIONS", CONNECTIONS)
     # Slower than at home: a busy dyno must not be taken for a dead one.
     heartbeat_ms: int = at_least(200, "LINLENS_HEARTBEAT_MS", 2_500)
     redis_url: str | None = Field(
@@ -56,11 +57,11 @@ class Settings(FromEnvironment):
     limits: Limits = Limits()
     host: str = "127.0.0.1"
     job_threads: int = 4
-    cache_bytes: int = 500_000_000
+    cache_bytes: int = CACHE_BYTES
     memory: Memory | None = None  # None lets jobs take what they need
     redis_url: str | None = Field(None, repr=False)
-    connections: int = 4
-    heartbeat_seconds: float = 1.0
+    connections: int = CONNECTIONS
+    heartbeat_seconds: float = HEARTBEAT_SECONDS
     privacy: PrivacySettings = PrivacySettings()
     # Shows that a browser belongs to whoever started a local server.
     token: str = Field(default_factory=secrets.token_urlsafe, repr=False)

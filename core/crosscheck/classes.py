@@ -5,8 +5,7 @@ from scipy.special import softmax
 
 from core.arrays import Floats
 from core.crosscheck import logistic, penalised
-from core.crosscheck.kind import Kind
-from core.crosscheck.ledger import ITERATIVE, Ledger
+from core.crosscheck.ledger import ITERATIVE, Kind, Ledger
 from core.crosscheck.problem import Problem
 from core.models.output_codes import binary_problems
 from core.terms.model_data import ModelData

@@ -6,8 +6,7 @@ from importlib.metadata import version
 import numpy as np
 
 from core.crosscheck import classes, firth, least_squares, logistic, penalised, rebalanced
-from core.crosscheck.kind import Kind
-from core.crosscheck.ledger import Ledger
+from core.crosscheck.ledger import Kind, Ledger
 from core.crosscheck.matrix import independent_data
 from core.crosscheck.result import CrossCheck, Library, TermEstimates
 from core.crosscheck.scores import check_held_out, check_scores

@@ -7,8 +7,7 @@ class. So a library's fit of that data, with leverages at our answer, must give 
 import numpy as np
 from scipy.special import expit
 
-from core.crosscheck.kind import Kind
-from core.crosscheck.ledger import ITERATIVE, NEAR_ZERO, Ledger
+from core.crosscheck.ledger import ITERATIVE, NEAR_ZERO, Kind, Ledger
 from core.crosscheck.problem import Problem
 from core.terms.model_data import ModelData
 

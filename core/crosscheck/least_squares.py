@@ -6,8 +6,7 @@ import numpy as np
 
 from core.arrays import Floats
 from core.crosscheck.collinearity import LOOSEST, allow_for_rounding, check_collinearity
-from core.crosscheck.kind import Kind
-from core.crosscheck.ledger import NEAR_ZERO, Ledger
+from core.crosscheck.ledger import NEAR_ZERO, Kind, Ledger
 from core.crosscheck.problem import EPSILON, ROUNDINGS, Problem
 from core.crosscheck.wald import check_wald
 from core.inference.residual_tests import TestResult

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from core.arrays import Floats
 from core.crosscheck.result import Compared, Library
 from core.run import Run
+from core.terms.model_data import ModelData
 
 EXACT = 1e-6  # for quantities with a closed form, or found by Newton's method
 ITERATIVE = 1e-4  # penalised solvers stop at a tolerance of their own
@@ -77,3 +78,11 @@ class Ledger:
         self.compare(
             "Coefficients", library, ours, theirs, self.term, floor=floor, tolerance=tolerance
         )
+
+
+@dataclass(frozen=True)
+class Kind:
+    check: Callable[[Ledger, ModelData], None]
+    # Fits training rows in scikit-learn and gives the linear predictor for a held-out matrix,
+    # or None where scikit-learn cannot be relied on. Absent for models that it does not have.
+    refit: Callable[[ModelData, Floats], Floats | None] | None

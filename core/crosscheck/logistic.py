@@ -4,8 +4,7 @@ import numpy as np
 
 from core.arrays import Floats
 from core.crosscheck.collinearity import allow_for_rounding, check_collinearity
-from core.crosscheck.kind import Kind
-from core.crosscheck.ledger import NEAR_ZERO, Ledger
+from core.crosscheck.ledger import NEAR_ZERO, Kind, Ledger
 from core.crosscheck.penalised_fits import in_scikit_learn
 from core.crosscheck.problem import Problem
 from core.crosscheck.wald import check_wald

@@ -4,8 +4,7 @@ import numpy as np
 
 from core.arrays import Floats
 from core.crosscheck.collinearity import check_collinearity
-from core.crosscheck.kind import Kind
-from core.crosscheck.ledger import EXACT, ITERATIVE, NEAR_ZERO, Ledger
+from core.crosscheck.ledger import EXACT, ITERATIVE, NEAR_ZERO, Kind, Ledger
 from core.crosscheck.penalised_fits import in_scikit_learn, in_statsmodels, objective
 from core.crosscheck.problem import Problem
 from core.crosscheck.result import Library

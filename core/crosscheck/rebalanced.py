@@ -3,8 +3,7 @@
 import numpy as np
 
 from core.crosscheck import logistic, penalised
-from core.crosscheck.kind import Kind
-from core.crosscheck.ledger import ITERATIVE, Ledger
+from core.crosscheck.ledger import ITERATIVE, Kind, Ledger
 from core.fitting.rebalancing import prior_correction, rebalanced
 from core.terms.model_data import ModelData
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from core.arrays import Floats
-from core.crosscheck.kind import Kind
-from core.crosscheck.ledger import ITERATIVE, NEAR_ZERO, Ledger
+from core.crosscheck.ledger import ITERATIVE, NEAR_ZERO, Kind, Ledger
 from core.crosscheck.matrix import independent_data, model_matrix
 from core.data.folds import make_folds
 from core.data.transforms import outcome_of, smearing

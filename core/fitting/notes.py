@@ -1,12 +1,21 @@
-"""What a run left out, and what it decided on the analyst's behalf."""
+"""A run in sentences: its verdict, what it left out, and what it decided for the analyst."""
 
+from core.data.cases import Cases
+from core.findings import Finding
 from core.fitting.fit import Fit
 from core.fitting.prepare import Prepared
 from core.fitting.smote import NEIGHBOURS
 from core.metrics.losses import mean
+from core.metrics.scoring import SCORES, scorer
 from core.metrics.thresholds import choose
 from core.terms.encoders import OTHER, CategoryEncoder
-from core.titles import ERROR_TITLES, IMBALANCE_TITLES, RECALIBRATION_TITLES, rule_title
+from core.titles import (
+    ERROR_TITLES,
+    IMBALANCE_TITLES,
+    RECALIBRATION_TITLES,
+    model_title,
+    rule_title,
+)
 from core.wording import count, listing, number, percent, signed
 
 
@@ -177,3 +186,28 @@ def _why_not_unique(fit: Fit) -> str:
         names = [fit.design.terms[index] for index in fit.aliased]
         return f"{listing(names)} can be computed exactly from the other terms"
     return "the classes are separated"
+
+
+def performance(cases: Cases, scores: dict[str, float], baseline: dict[str, float]) -> str:
+    spec, judge = cases.spec, scorer(cases.spec)
+    if spec.scores:
+        return (
+            f"As predictions of {spec.target}, the scores in {spec.scores} have an "
+            f"{SCORES[judge.skill][0]} of {number(scores[judge.skill], 2)}."
+        )
+    return f"{model_title(spec)} {judge.performance(cases, scores, baseline)}."
+
+
+def faults(findings: tuple[Finding, ...]) -> str:
+    def titles(status: str) -> list[str]:
+        return [finding.title.lower() for finding in findings if finding.status == status]
+
+    if problems := titles("problem"):
+        return f"It has {count(len(problems), 'problem')}: {listing(problems)}."
+    if failed := titles("error"):
+        return f"No problem was found, but it could not be checked for {listing(failed)}."
+    if notes := titles("note"):
+        return f"No clear problem was found, but look at {listing(notes)}."
+    if unsure := titles("inconclusive"):
+        return f"No problem was found, but there are too few rows to rule out {listing(unsure)}."
+    return "Every check passed."

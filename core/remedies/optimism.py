@@ -1,6 +1,6 @@
 """Saying so when a run's terms were searched for on the rows that score it."""
 
-from core.fitting.verdict import faults
+from core.fitting.notes import faults
 from core.metrics.scoring import scorer
 from core.run import Proof, Run
 from core.titles import model_title

@@ -12,7 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from core.errors import InputError
-from dashboard.settings import Settings
+from dashboard.settings import CONNECTIONS
 from dashboard.store.outages import DiskFull, naming_outages
 from dashboard.store.schema import REVISION, VERSION_TABLE, pieces
 
@@ -30,7 +30,7 @@ class NewerSchema(Exception):
 class Database:
     """On both engines a read sees what is committed, and never waits for a write."""
 
-    def __init__(self, url: str, connections: int = Settings.connections) -> None:
+    def __init__(self, url: str, connections: int = CONNECTIONS) -> None:
         self._write_turn: AbstractContextManager[object] = nullcontext()
         try:
             address = sa.make_url(url)

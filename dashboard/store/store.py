@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from core.reading.limits import Limits
 from dashboard.privacy_settings import PrivacySettings
-from dashboard.settings import Settings
+from dashboard.settings import CACHE_BYTES, CONNECTIONS, HEARTBEAT_SECONDS, Settings
 from dashboard.store import blobs
 from dashboard.store.cache import Cache
 from dashboard.store.database import Database
@@ -21,10 +21,10 @@ class Store:
         self,
         url: str,
         limits: Limits | None = None,
-        cache_bytes: int = Settings.cache_bytes,
+        cache_bytes: int = CACHE_BYTES,
         privacy: PrivacySettings | None = None,
-        connections: int = Settings.connections,
-        heartbeat_seconds: float = Settings.heartbeat_seconds,
+        connections: int = CONNECTIONS,
+        heartbeat_seconds: float = HEARTBEAT_SECONDS,
     ) -> None:
         self._database = Database(url, connections)
         self._limits = limits or Limits()

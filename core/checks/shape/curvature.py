@@ -16,7 +16,7 @@ from core.checks.shape.sample import ShapeSample, Unjudged, importance
 from core.evidence import Curve, Plot, Table
 from core.findings import Judgement, Status
 from core.fitting.fit import Fit
-from core.wording import capitalised, listing, number, p_value, percent
+from core.wording import capitalised, listing, number, percent
 
 SHAPES: dict[Shape, str] = {
     "u": "follows a U shape along",
@@ -84,7 +84,7 @@ def run(fit: Fit) -> Judgement:
             _plot(fit, shown, sample, title),
             *(_plot(fit, curve, sample, _sentence(fit, curve)) for curve in others),
         ),
-        details=(_tests(curves, loss), *textbook_details(fit, "curvature", status)),
+        details=(_tests(curves), *textbook_details(fit, "curvature", status)),
         remedies=curve_remedies(fit, curves, found) if found else (),
     )
 
@@ -151,26 +151,13 @@ def _plot(fit: Fit, curve: MissedCurve, sample: ShapeSample, title: str) -> Plot
     )
 
 
-def _tests(curves: Curves, loss: str) -> Table:
-    names = (
-        ("Score", "Robust score") if curves.sample.model.family.dispersion else ("F", "HC3 Wald")
-    )
-    return Table(
-        title="Tests of adding a natural spline",
-        reading="The likeliest columns, each on its own. The last p-value is the larger of the "
-        "two, corrected for the columns and splines tried.",
-        headers=("Along", "Knots", f"Share of {loss}", *(f"{n} p" for n in names), "Corrected p"),
-        rows=tuple(
-            (
-                candidate.axis.label,
-                len(candidate.bend.knots),
-                percent(candidate.bend.share),
-                p_value(candidate.bend.p_classical),
-                p_value(candidate.bend.p_robust),
-                p_value(candidate.p_value),
-            )
-            for candidate in curves.candidates
-        ),
+def _tests(curves: Curves) -> Table:
+    return curves.sample.test_table(
+        "Tests of adding a natural spline",
+        "The likeliest columns, each on its own. The last p-value is the larger of the two, "
+        "corrected for the columns and splines tried.",
+        ("Along", "Knots"),
+        ((c.axis.label, len(c.bend.knots), c.bend, c.p_value) for c in curves.candidates),
     )
 
 

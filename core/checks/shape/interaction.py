@@ -10,7 +10,7 @@ from core.checks.shape.sample import Unjudged, importance
 from core.evidence import Curve, Plot, Table
 from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit
-from core.wording import count, listing, p_value, percent, signed
+from core.wording import count, listing, percent, signed
 
 
 def run(fit: Fit) -> Judgement:
@@ -137,30 +137,12 @@ def _remedies(fit: Fit, found: list[Pair]) -> tuple[Remedy, ...]:
 
 
 def _tests(pairs: Interactions) -> Table:
-    sample = pairs.sample
-    names = ("Classical", "Robust score") if sample.model.family.dispersion else ("F", "HC3 Wald")
-    return Table(
-        title="Tests of adding a product",
-        reading="The likeliest pairs, each on its own. The last p-value is the larger of the two, "
+    return pairs.sample.test_table(
+        "Tests of adding a product",
+        "The likeliest pairs, each on its own. The last p-value is the larger of the two, "
         f"corrected for the {count(pairs.candidates[0].tried, 'pair')} tried.",
-        headers=(
-            "Pair",
-            "Terms",
-            f"Share of {sample.loss_name}",
-            *(f"{name} p" for name in names),
-            "Corrected p",
-        ),
-        rows=tuple(
-            (
-                pair.name,
-                pair.gain.df,
-                percent(pair.gain.share),
-                p_value(pair.gain.p_classical),
-                p_value(pair.gain.p_robust),
-                p_value(pair.p_value),
-            )
-            for pair in pairs.candidates
-        ),
+        ("Pair", "Terms"),
+        ((pair.name, pair.gain.df, pair.gain, pair.p_value) for pair in pairs.candidates),
     )
 
 

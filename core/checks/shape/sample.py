@@ -4,6 +4,7 @@ The model is always refitted without a penalty and with a constant: shrinkage le
 residuals that is neither a curve nor a funnel.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -16,13 +17,14 @@ from core.checks.autocorrelation.measure import errors_carry_over
 from core.checks.common.spread import rank_shares
 from core.checks.influence.measure import wrong_rows
 from core.data.sampling import sample_rows
+from core.evidence import Table
 from core.findings import Status
 from core.fitting.fit import Fit
 from core.inference.score_test import ScoreTest
 from core.inference.working_fit import WorkingFit
 from core.solvers.linalg.matrix import Matrix
 from core.terms.design import TermGroup
-from core.wording import count
+from core.wording import count, p_value, percent
 
 G = TypeVar("G", bound=ScoreTest)
 
@@ -109,6 +111,35 @@ class ShapeSample:
         )
         share = max(1 - after / before - gain.df / model.deviance, 0.0)
         return replace(gain, gain=fall, share=share, p_classical=float(chdtrc(gain.df, fall)))
+
+    def test_table(
+        self,
+        title: str,
+        reading: str,
+        headers: tuple[str, str],
+        rows: Iterable[tuple[str, int, ScoreTest, float]],
+    ) -> Table:
+        """Each row is what was added, its size, its test and its corrected p-value."""
+        tests = ("Score", "Robust score") if self.model.family.dispersion else ("F", "HC3 Wald")
+        return Table(
+            title=title,
+            reading=reading,
+            headers=(
+                *headers,
+                f"Share of {self.loss_name}",
+                *(f"{t} p" for t in tests),
+                "Corrected p",
+            ),
+            rows=tuple(
+                (
+                    name,
+                    size,
+                    percent(t.share),
+                    *map(p_value, (t.p_classical, t.p_robust, corrected)),
+                )
+                for name, size, t, corrected in rows
+            ),
+        )
 
 
 def importance(share: float) -> float:

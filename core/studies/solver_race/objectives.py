@@ -1,38 +1,47 @@
-"""The two objectives, as weighted means over the rows of a loss in η = Aθ."""
+"""A family's loss as the objective: a weighted mean over the rows, with η = Aθ."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import svdvals
-from scipy.special import expit
 
 from core.arrays import Floats, Ints
+from core.families.family import Family
 
 
 @dataclass(frozen=True)
-class Objective(ABC):
+class Objective:
+    """Log loss is half the deviance. Squared error is not halved, so its stability bound is 1/μ."""
+
+    family: Family
     A: Floats  # (n, d), the constant first if there is one
     y: Floats  # (n,)
     w: Floats  # (n,) summing to 1
 
-    name: ClassVar[str]
-    quadratic: ClassVar[bool]
-    most_curvature: ClassVar[float]  # the largest second derivative of one row's loss in η
+    @property
+    def quadratic(self) -> bool:
+        return self.family.quadratic
 
-    @abstractmethod
-    def losses(self, eta: Floats) -> Floats: ...
+    @property
+    def name(self) -> str:
+        return "mean " * self.quadratic + self.family.words.loss
 
-    @abstractmethod
-    def slopes(self, eta: Floats, rows: Ints | slice = slice(None)) -> Floats: ...
+    @cached_property
+    def most_curvature(self) -> float:
+        """The largest second derivative of one row's loss in η."""
+        return float(self.curvatures(np.zeros(len(self.y))).max())
 
-    @abstractmethod
-    def curvatures(self, eta: Floats) -> Floats: ...
+    def slopes(self, eta: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        return (1 + self.quadratic) * self.family.gradient_hessian(self.y[rows], eta)[0]
+
+    def curvatures(self, eta: Floats) -> Floats:
+        return (1 + self.quadratic) * self.family.gradient_hessian(self.y, eta)[1]
 
     def value(self, theta: Floats) -> float:
-        return float(self.w @ self.losses(self.A @ theta))
+        return float(self.w @ self.family.unit_deviance(self.y, self.A @ theta)) / (
+            2 - self.quadratic
+        )
 
     def gradient(self, theta: Floats, rows: Ints | slice = slice(None)) -> Floats:
         """What these rows add to the gradient."""
@@ -62,38 +71,3 @@ class Objective(ABC):
     def safe_rate(self) -> float:
         """Gradient descent lowers the loss at any rate below 2 over the largest curvature."""
         return float(2 / (self.most_curvature * self.eigenvalues[0]))
-
-
-class SquaredError(Objective):
-    """Σ w (η − y)², not halved, so the stability bound is 1/μ."""
-
-    name = "mean squared error"
-    quadratic = True
-    most_curvature = 2.0
-
-    def losses(self, eta: Floats) -> Floats:
-        return (eta - self.y) ** 2
-
-    def slopes(self, eta: Floats, rows: Ints | slice = slice(None)) -> Floats:
-        return 2 * (eta - self.y[rows])
-
-    def curvatures(self, eta: Floats) -> Floats:
-        return np.full(len(eta), self.most_curvature)
-
-
-class LogLoss(Objective):
-    """Σ w [log(1 + exp η) − y η] for y in {0, 1}."""
-
-    name = "log loss"
-    quadratic = False
-    most_curvature = 0.25
-
-    def losses(self, eta: Floats) -> Floats:
-        return np.logaddexp(0, (1 - 2 * self.y) * eta)
-
-    def slopes(self, eta: Floats, rows: Ints | slice = slice(None)) -> Floats:
-        return np.asarray(expit(eta) - self.y[rows])
-
-    def curvatures(self, eta: Floats) -> Floats:
-        probabilities: Floats = expit(eta)
-        return probabilities * (1 - probabilities)

@@ -8,13 +8,11 @@ import numpy as np
 
 from core.arrays import Floats
 from core.errors import InputError
-from core.families.binomial import BINOMIAL
-from core.solvers.glm.newton import glm
+from core.inference.working_fit import WorkingFit
 from core.solvers.glm.separation import find_separation
 from core.solvers.linalg.basis import factorise
 from core.solvers.linalg.row_blocks import EPSILON
-from core.solvers.squared_error.least_squares import least_squares
-from core.studies.solver_race.objectives import LogLoss, Objective, SquaredError
+from core.studies.solver_race.objectives import Objective
 from core.studies.solver_race.sample import Sample
 
 
@@ -47,12 +45,13 @@ class Problem:
         if not standardised:
             conversion[first:, first:] *= scale
             conversion[:first, first:] = centre
-        if first and not sample.binary:
+        if first and sample.family.quadratic:
             y = y - w @ y  # a large mean would otherwise swamp every measure of progress
         elif first and y.min() < y.max():
-            start[0] = np.log((w @ y) / (w @ (1 - y)))
-        kind = LogLoss if sample.binary else SquaredError
-        standard, original = (kind(np.hstack([constant, part]), y, w) for part in (Z, X))
+            start[0] = sample.family.link(w @ y)
+        standard, original = (
+            Objective(sample.family, np.hstack([constant, part]), y, w) for part in (Z, X)
+        )
         answer, least_loss = _solve(standard, sample.intercept)
         basis = factorise(Z, w, intercept=sample.intercept)
         return cls(
@@ -118,10 +117,9 @@ def _solve(objective: Objective, intercept: bool) -> tuple[Floats | None, float]
         if separation.complete:
             return None, 0.0
         overlap = ~separation.rows
-        return None, _solve(LogLoss(objective.A[overlap], y[overlap], w[overlap]), intercept)[1]
-    if objective.quadratic:
-        solution = least_squares(Z, y, w, intercept=intercept).solution
-    else:
-        solution = glm(BINOMIAL, Z, y, w, intercept=intercept)
+        return None, _solve(
+            Objective(objective.family, objective.A[overlap], y[overlap], w[overlap]), intercept
+        )[1]
+    solution = WorkingFit.of(objective.family, Z, y, w, intercept=intercept).solution
     answer = np.append([solution.intercept] * intercept, solution.coefficients)
     return answer, objective.value(answer)

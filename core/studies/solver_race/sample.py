@@ -6,6 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints
+from core.families.family import Family
 from core.run import Run
 from core.terms.design import Design
 
@@ -19,7 +20,7 @@ class Sample:
     X: Floats  # (n, p) without the constant
     y: Floats  # (n,) the response, or 0 and 1
     weights: Floats  # (n,) positive
-    binary: bool
+    family: Family
     intercept: bool = True
     seed: int = 0
     notes: tuple[str, ...] = ()  # how this differs from the run's own fit
@@ -49,7 +50,7 @@ def sample_of(run: Run) -> Sample:
     if not spec.method.plain:
         notes.append("The solvers here fit the plain model, with no penalty.")
     X = _leading(design).matrix(cases.dataset.frame, cases.positions[rows])[:, :MAX_TERMS].copy()
-    return Sample(X, y[rows], weights, bool(cases.classes), spec.intercept, spec.seed, tuple(notes))
+    return Sample(X, y[rows], weights, cases.family, spec.intercept, spec.seed, tuple(notes))
 
 
 def _draw(strata: list[Bools], seed: int) -> tuple[Ints, Floats]:

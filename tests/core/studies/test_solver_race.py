@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 import core
+from core.families.binomial import BINOMIAL
+from core.families.gaussian import GAUSSIAN
 from core.studies.solver_race.digits import (
     NORMAL_EQUATIONS,
     QR,
@@ -17,7 +19,6 @@ from core.studies.solver_race.digits import (
     digits_table,
     relative_errors,
 )
-from core.studies.solver_race.objectives import SquaredError
 from core.studies.solver_race.outcomes import explain, outcome_table
 from core.studies.solver_race.problem import Problem
 from core.studies.solver_race.progress import progress_plots
@@ -26,6 +27,7 @@ from core.studies.solver_race.sample import MAX_ROWS, MAX_TERMS, Sample, sample_
 from core.studies.solver_race.stability import gradient_check, gradient_error, stability_metrics
 
 DESCENT, SGD = "Gradient descent", "Mini-batch SGD"
+FAMILY = {False: GAUSSIAN, True: BINOMIAL}
 
 
 def table(binary=False, n=200, p=4):
@@ -33,7 +35,7 @@ def table(binary=False, n=200, p=4):
     X = rng.normal(size=(n, p)) + 0.6 * rng.normal(size=(n, 1))
     eta = 0.5 * X @ np.linspace(1, -0.5, p) - 0.5
     y = 1.0 * (rng.random(n) < expit(eta)) if binary else eta + rng.normal(size=n)
-    return Sample(X * np.geomspace(1, 1000, p) + 3, y, rng.uniform(0.5, 2, n), binary)
+    return Sample(X * np.geomspace(1, 1000, p) + 3, y, rng.uniform(0.5, 2, n), FAMILY[binary])
 
 
 def run(problem, multiple):
@@ -125,7 +127,7 @@ def awkward_tables():
         yield replace(sample, X=X + 1e9)
         yield replace(sample, X=X[:, :0])
         yield table(binary, n=8, p=20)
-        yield Sample(np.array([[1.0], [2.0]]), np.array([0.0, 1.0]), np.ones(2), binary)
+        yield Sample(np.array([[1.0], [2.0]]), np.array([0.0, 1.0]), np.ones(2), FAMILY[binary])
 
 
 @pytest.mark.parametrize(("standardised", "multiple"), [(True, 100), (False, 0.5)])
@@ -150,13 +152,13 @@ def test_nothing_to_solve_is_refused():
 
 
 def test_the_gradient_check_catches_a_lost_factor():
-    class Halved(SquaredError):
+    class Halved(Objective):
         def slopes(self, eta, rows):
             return eta - self.y[rows]
 
     f = Problem.of(table()).objective
     assert gradient_check(f, 0).label.endswith("passed")
-    assert gradient_check(Halved(f.A, f.y, f.w), 0).label.endswith("failed")
+    assert gradient_check(Halved(GAUSSIAN, f.A, f.y, f.w), 0).label.endswith("failed")
 
 
 def test_normal_equations_lose_twice_the_digits():

@@ -77,7 +77,7 @@ def test_the_job_limit_counts_only_a_visitors_own_unfinished_jobs(host):
         one.workspace.queue_job("sample", {"n": 1})
 
 
-@pytest.mark.parametrize("limit", [{"visitor_jobs": 1}, {"visitor_bytes": 1}, {"total_bytes": 1}])
+@pytest.mark.parametrize("limit", [{"visitor_jobs": 1}, {"visitor_mb": 1e-6}, {"total_mb": 1e-6}])
 def test_a_page_that_starts_a_job_unasked_is_still_shown_at_a_limit(host, limit):
     visitor = Visitor(host())
     ids = visitor.fill("plain")
