@@ -19,6 +19,7 @@ from core.studies.solver_race.digits import (
     digits_table,
     relative_errors,
 )
+from core.studies.solver_race.objectives import Objective
 from core.studies.solver_race.outcomes import explain, outcome_table
 from core.studies.solver_race.problem import Problem
 from core.studies.solver_race.progress import progress_plots
