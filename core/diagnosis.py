@@ -1,29 +1,34 @@
 """From a table and options to a run."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from inspect import Parameter, Signature, signature
 from typing import Literal, TypedDict, Unpack
 
 import pandas as pd
 
+from core.checks.dependence import with_dependence
 from core.checks.registry import run_checks
+from core.checks.standard_errors import standard_errors
+from core.checks.unstable_selection.subsamples import frequencies
 from core.data.dataset import Dataset
+from core.errors import InputError
 from core.families.family import Task
 from core.fitting.coefficients import coefficient_table
 from core.fitting.finishing import finished
 from core.fitting.fit import Fit
-from core.fitting.fitter import fit_cases
+from core.fitting.fitter import fit_plain, validated
 from core.fitting.notes import faults, performance, run_notes
 from core.fitting.prepare import prepare
 from core.fitting.statistics import Statistics, in_sample_statistics
-from core.methods import CovarianceKind
+from core.methods import Errors
 from core.metrics.scoring import scores
 from core.progress import Progress, part, silent
 from core.read_options import ReadOptions
 from core.reading.frames import from_frame, with_kinds
-from core.run import RowResults, Run, Validation
+from core.run import Dependence, RowResults, Run, Validation
 from core.solvers.threads import own_threads
-from core.spec import Imbalance, ModelSpec, Recalibration, ThresholdRule, Transform
+from core.spec import Imbalance, ModelSpec, Recalibration, ThresholdRule, Transform, WeightKind
 from core.version import __version__
 
 
@@ -48,14 +53,17 @@ class Options(TypedDict, total=False):
     quadratic: bool
     held_level: Sequence[str]
     ceiling: float | None
+    categorical: Sequence[str]
+    absorb: Sequence[str]
     references: Mapping[str, str]
     rare_levels: Mapping[str, int] | None
     missing: Literal["drop", "impute"]
     screen: bool
     weights: str | None
+    weight_kind: WeightKind | None
     set_aside: Sequence[int]
     reweighting: Literal["spread", "huber"] | None
-    errors: CovarianceKind
+    errors: Errors
     imbalance: Imbalance
     recalibration: Recalibration | None
     threshold: float | None
@@ -66,6 +74,7 @@ class Options(TypedDict, total=False):
     fold_count: int | None
     groups: str | None
     order_by: str | None
+    find_dependence: bool
     seed: int
     expected_signs: Mapping[str, Literal["positive", "negative"]]
 
@@ -97,9 +106,20 @@ def run_spec(dataset: Dataset, spec: ModelSpec, progress: Progress = silent) -> 
     elif dataset.options != ReadOptions():
         # A kind may be left over from another reading of the file, with other columns.
         spec = spec.revise(reading=dict(dataset.options) | {"kinds": dataset.read_as.kinds})
+    progress(0, "Fitting")
     prepared = prepare(dataset, spec)
-    fit = fit_cases(prepared.cases, part(progress, 0, 0.7))
+    first = fit_plain(prepared.cases)
+    without = first.spec.revise(find_dependence=False, copies=False)
+    found, decided = with_dependence(first)
+    if found != first.spec:
+        del first  # frees its matrix before the next is made
+        prepared = replace(prepare(dataset, found), left_out=prepared.left_out)
+        first = fit_plain(prepared.cases)
+    if found.errors in ("cluster", "cr2") and first.cases.clusters is None:
+        raise InputError("Clustered errors need a column of groups, and none was found.", "errors")
+    fit = validated(first, part(progress, 0, 0.7))
     findings = run_checks(fit, part(progress, 0.7, 1))
+    errors = fit.once(standard_errors) if fit.method.standard_errors else None
     held_out, fitted = fit.held_out, fit.spec.offers("refit")
     flagged = fit.decisions.flagged if fit.spec.offers("probability") else None
     own = scores(held_out.cases, held_out.expected, flagged, held_out.ranking)
@@ -111,16 +131,18 @@ def run_spec(dataset: Dataset, spec: ModelSpec, progress: Progress = silent) -> 
         dataset=dataset,
         version=__version__,
         verdict=f"{performance(fit.cases, own, baseline)} {faults(findings)}",
-        notes=run_notes(prepared, fit),
+        notes=(*decided, *run_notes(prepared, fit, errors)),
         solver=fit.trained.solution.solver,
         predictor=finished(fit, own),
-        coefficients=coefficient_table(fit) if fitted else (),
+        coefficients=coefficient_table(fit, errors, fit.once(frequencies)) if fitted else (),
+        errors=errors,
         statistics=in_sample_statistics(fit) if fitted else Statistics(),
         validation=Validation(scheme=scheme, scores=own, baseline=baseline),
         comparison=fit.comparison,
         screening=fit.screening,
         findings=findings,
         rows=_row_results(fit),
+        dependence=Dependence(decisions=decided, without=without) if decided else None,
     )
 
 

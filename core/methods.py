@@ -10,10 +10,12 @@ if TYPE_CHECKING:
     from core.spec import ModelSpec
 
 PenaltyKind = Literal["ridge", "lasso", "elastic_net"]
-CovarianceKind = Literal["classical", "hc3", "newey_west"]
+CovarianceKind = Literal["classical", "hc3", "newey_west", "cluster", "cr2"]
+Errors = Literal["auto", CovarianceKind]
 # What a check, a page or an export can ask of a model.
 Need = Literal[
     "refit",  # linlens fitted it, and can fit it again
+    "given",  # its predictions come from elsewhere
     "working_fit",  # it has one linear predictor
     "dispersion",  # the size of its errors is estimated
     "least_squares",  # its loss is squared error
@@ -87,7 +89,7 @@ class Method:
     family: Family  # with several classes, that of each against the rest
     penalty: PenaltyKind | None
     plain: bool  # the coefficients are those of maximum likelihood
-    covariance: CovarianceKind | None  # behind its intervals, if it has any
+    standard_errors: bool
     offers: frozenset[Need]
 
 
@@ -103,8 +105,7 @@ def resolve(spec: "ModelSpec") -> Method:
         offers.add("dispersion")
     if family.quadratic:
         offers.add("least_squares")
-    if not spec.scores:
-        offers.add("refit")
+    offers.add("given" if spec.scores else "refit")
     return Method(
         name=name,
         model=model,
@@ -112,7 +113,7 @@ def resolve(spec: "ModelSpec") -> Method:
         family=family,
         penalty=penalty,
         plain=untouched and model.maximum_likelihood,
-        covariance=spec.covariance if untouched and model.standard_errors else None,
+        standard_errors=untouched and model.standard_errors,
         offers=frozenset(offers),
     )
 

@@ -15,7 +15,7 @@ from core.data.dataset import Dataset
 from core.evidence import Evidence
 from core.files import replacing
 from core.findings import Finding
-from core.fitting.coefficients import Coefficient
+from core.fitting.coefficients import Coefficient, StandardErrors
 from core.fitting.comparison import Comparison
 from core.fitting.screening import ScreeningStep
 from core.fitting.statistics import Statistics
@@ -33,7 +33,7 @@ FORMAT = 1
 
 
 class RowResults(Record):
-    """One entry per row used."""
+    """One entry per row used. A row with a frequency is repeated."""
 
     positions: Array  # into the table, from 0
     outcome: Array  # the target in its own units, or the index of its class
@@ -48,6 +48,11 @@ class RowResults(Record):
     leverage: Array | None = None  # these three belong to the unpenalised fit of a number
     studentized: Array | None = None
     cook: Array | None = None
+
+    @property
+    def used(self) -> int:
+        """Rows of the table."""
+        return int(np.count_nonzero(np.diff(self.positions))) + 1
 
 
 class Validation(Record):
@@ -72,6 +77,13 @@ class RepairReport(Record):
     evidence: tuple[Evidence, ...] = ()  # an effect plot for each changed column
 
 
+class Dependence(Record):
+    """Groups, copies or a time order that the run took from the table by itself."""
+
+    decisions: tuple[str, ...]  # a sentence on each; they are among the notes too
+    without: ModelSpec  # the spec that takes the rows as independent
+
+
 class Run(Record):
     dataset: InstanceOf[Dataset] = Field(exclude=True, repr=False)
     version: str  # of the package that made it
@@ -80,6 +92,7 @@ class Run(Record):
     solver: str
     predictor: Predictor = Field(repr=False)
     coefficients: tuple[Coefficient, ...] = Field(repr=False)
+    errors: StandardErrors | None = Field(repr=False)  # None for a model that has none
     statistics: Statistics = Field(repr=False)
     validation: Validation = Field(repr=False)
     comparison: Comparison = Field(repr=False)
@@ -88,15 +101,21 @@ class Run(Record):
     rows: RowResults = Field(repr=False)
     repair: RepairReport | None = Field(default=None, repr=False)
     searched: bool = Field(default=False, repr=False)  # a repair chose its terms on these rows
+    dependence: Dependence | None = Field(default=None, repr=False)
 
     @model_validator(mode="before")
     @classmethod
     def _from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        """For given scores, format 1 also holds a line through them that was never shown."""
-        if isinstance(predictor := stored["predictor"], dict) and predictor["spec"]["scores"]:
+        """Format 1 does not name its errors, and holds a line through given scores."""
+        if "errors" in stored:
+            return stored
+        spec = stored["predictor"]["spec"]
+        if spec["scores"]:
             comparison = stored["comparison"] | {"candidates": ()}
-            return stored | {"coefficients": (), "statistics": {}, "comparison": comparison}
-        return stored
+            stored = stored | {"coefficients": (), "statistics": {}, "comparison": comparison}
+        kind = "hc3" if spec["reweighting"] and spec["errors"] == "classical" else spec["errors"]
+        tested = any(each["se"] is not None for each in stored["coefficients"])
+        return stored | {"errors": {"kind": kind} if tested else None}
 
     @property
     def spec(self) -> ModelSpec:
@@ -105,7 +124,8 @@ class Run(Record):
     @property
     def cases(self) -> Cases:
         rows, classes = self.rows, self.predictor.classes
-        return Cases(self.dataset, self.spec, rows.positions, rows.outcome, rows.weights, classes)
+        table = self.dataset.with_labels(self.spec.categorical)
+        return Cases(table, self.spec, rows.positions, rows.outcome, rows.weights, classes)
 
     @property
     def fitted_cases(self) -> Cases:
@@ -180,7 +200,7 @@ class Run(Record):
             "verdict": self.verdict,
             "notes": [*self.dataset.notes, *self.notes],
             "spec": self.spec.model_dump(mode="json"),
-            "rows": {"read": len(self.dataset.frame), "used": len(self.rows.positions)},
+            "rows": {"read": len(self.dataset.frame), "used": self.rows.used},
             "coefficients": [
                 c.model_dump(exclude_none=True, exclude={"spread", "column", "output"})
                 | ({} if c.output is None else {"class": c.output})
@@ -213,6 +233,8 @@ class Run(Record):
         }
         if self.spec.offers("probability"):
             content["threshold"] = self.predictor.threshold
+        if self.errors:
+            content["errors"] = {"kind": self.errors.kind, "reason": self.errors.text}
         if self.repair is not None:
             content["repair"] = self.repair.model_dump(exclude={"evidence"})
         if self.screening:

@@ -16,13 +16,14 @@ from pydantic import (
 
 from core.errors import InputError
 from core.families.family import Task
-from core.methods import MODELS, CovarianceKind, Method, Need, resolve
+from core.methods import MODELS, Errors, Method, Need, resolve
 from core.options import option, options_of
 from core.read_options import Kind, ReadOptions
 from core.records import Record
 
 Transform = Literal["log", "log1p"]
 Imbalance = Literal["none", "weights", "oversample", "undersample", "smote", "ensemble"]
+WeightKind = Literal["frequency", "precision", "sampling"]
 Recalibration = Literal["platt", "isotonic"]
 
 DEFAULT_THRESHOLD = 0.5
@@ -103,7 +104,7 @@ class ModelSpec(Record):
     l1_ratio: Share | None = option(
         None, "Mix α", "α: 0 is ridge and 1 is Lasso.", unset="0.5 for the elastic net, else 0"
     )
-    # Ridge is standing in for an unpenalised model that has no unique finite answer.
+    # A penalty is standing in for an unpenalised model that has no unique finite answer.
     fallback: bool = False
     intercept: bool = option(True, "Intercept", "Fit an intercept.", prompt="Fit an intercept")
     scaling: Literal["standard", "min_max"] = option(
@@ -139,6 +140,18 @@ class ModelSpec(Record):
     ceiling: PositiveFloat | None = option(
         None, "Ceiling on predictions", "The most that a transformed target's predictions can be."
     )
+    categorical: tuple[str, ...] = of_rows(
+        (), "Numbers used as labels", "Numeric features to fit as categories.", "A,B"
+    )
+    absorb: tuple[str, ...] = of_rows(
+        (),
+        "Absorbed effects",
+        "Columns whose levels get fixed effects that are not listed.",
+        "A,B",
+        prompt="Absorb fixed effects of",
+        columns=get_args(Kind),
+        needs="least_squares",
+    )
     references: dict[str, str] = by_column(
         "{value} as the reference of {name}", "The level to compare with.", "COLUMN=LEVEL"
     )
@@ -162,6 +175,13 @@ class ModelSpec(Record):
     weights: str | None = fitless(
         None, "Row weights", "A column of row weights.", prompt="Row weights", columns=NUMBERS
     )
+    weight_kind: WeightKind | None = fitless(
+        None,
+        "Kind of weights",
+        "What a weight means.",
+        unset="From the weights",
+        prompt="Kind of weights",
+    )
     set_aside: tuple[PositiveInt, ...] = fitless(
         (), "Rows set aside", "Rows to leave out, counting the first row of data as 1."
     )
@@ -170,8 +190,11 @@ class ModelSpec(Record):
     reweighting: Literal["spread", "huber"] | None = of_least_squares(
         "Learned weights", "Weights learned from the errors."
     )
-    errors: CovarianceKind = option(
-        "classical", "Standard errors", "The covariance (vcov) behind intervals and p-values."
+    errors: Errors = option(
+        "auto",
+        "Standard errors",
+        "The covariance (vcov) behind intervals and p-values.",
+        prompt="Standard errors",
     )
 
     imbalance: Imbalance = option(
@@ -205,13 +228,27 @@ class ModelSpec(Record):
     groups: str | None = of_folds(
         None,
         "Groups",
-        "A column whose equal rows stay in one fold.",
-        prompt="Keep groups together",
+        "A column that labels clusters of rows, for the errors and the folds.",
+        unset="Found from the table",
+        prompt="Groups of rows",
         columns=get_args(Kind),
     )
     order_by: str | None = of_folds(
-        None, "Time order", "A column of time.", prompt="Time order", columns=("numeric", "date")
+        None,
+        "Time order",
+        "A column of time.",
+        unset="Found from the table",
+        prompt="Time order",
+        columns=("numeric", "date"),
     )
+    find_dependence: bool = of_folds(
+        True,
+        "Looking for groups, copies and time",
+        "Take groups, copies and a time order from the table, where they are clear.",
+        prompt="Look for groups, copies and a time order",
+    )
+    # The table has copies of rows, which share a fold and count as one cluster.
+    copies: bool = fitless(False)
     seed: NonNegativeInt = of_folds(0, "Seed", "Seeds the folds and all resampling.")
     expected_signs: dict[str, Literal["positive", "negative"]] = by_column(
         "a {value} sign expected of {name}", "positive or negative.", "COLUMN=SIGN"
@@ -261,9 +298,14 @@ class ModelSpec(Record):
                 "A time order makes out-of-time folds, so it takes no other kind.",
             ),
             (
-                "groups",
-                self.groups and self.out_of_time,
-                "Folds are grouped or out of time, not both.",
+                "intercept",
+                self.absorb and not self.intercept,
+                "Absorbed effects add up to an intercept, so it cannot be left out.",
+            ),
+            (
+                "absorb",
+                self.target in self.absorb,
+                f"The target {self.target} cannot be absorbed.",
             ),
             (
                 "threshold",
@@ -305,6 +347,8 @@ class ModelSpec(Record):
             changes.get(name, value) != value for name, value in self.scale
         ):
             reset |= {"threshold_scale": self.threshold_scale or self.scale}
+        if changes.get("weights", self.weights) != self.weights:
+            reset |= {"weight_kind": None}
         if "set_aside" in changes:
             reset |= {"set_aside_table": None}
         return self.of(self.model_dump() | reset | changes)
@@ -312,14 +356,15 @@ class ModelSpec(Record):
     def keeping(self, features: tuple[str, ...]) -> Self:
         """Return a copy with these features, and no settings for the others."""
         kept = set(features)
-        settings = {
+        settings: dict[str, Any] = {
             option: {name: value for name, value in given.items() if name in kept}
             for option in PER_COLUMN
             if (given := getattr(self, option))
         }
         pairs = [pair for pair in self.interactions if kept.issuperset(pair)]
-        held = [name for name in self.held_level if name in kept]
-        return self.revise(features=features, interactions=pairs, held_level=held, **settings)
+        for name in ("held_level", "categorical"):
+            settings[name] = [column for column in getattr(self, name) if column in kept]
+        return self.revise(features=features, interactions=pairs, **settings)
 
     @property
     def scale(self) -> ProbabilityScale:
@@ -340,23 +385,14 @@ class ModelSpec(Record):
         return bool(self.scores) and not self.recalibration
 
     @property
-    def covariance(self) -> CovarianceKind:
-        """Learned weights are not exact, so their errors allow for uneven spread."""
-        return "hc3" if self.reweighting and self.errors == "classical" else self.errors
-
-    @property
     def robust(self) -> bool:
-        return self.covariance != "classical"
+        """Whether errors that allow for uneven spread were asked for, or come with the weights."""
+        return bool(self.reweighting) or self.errors not in ("auto", "classical")
 
     @property
     def out_of_time(self) -> bool:
         """Time runs by `order_by`, or else down the file."""
         return bool(self.order_by) or self.folds == "out_of_time"
-
-    @property
-    def stratified(self) -> bool:
-        """Whether every fold has the same mix of classes."""
-        return not (self.groups or self.order_by) and self.folds in (None, "stratified")
 
     @property
     def transformed(self) -> bool:
@@ -366,7 +402,11 @@ class ModelSpec(Record):
     @property
     def roles(self) -> tuple[str, ...]:
         """The columns with a part to play other than as a feature."""
-        return (self.target, *filter(None, [self.weights, self.groups, self.order_by]))
+        return (
+            self.target,
+            *filter(None, [self.weights, self.groups, self.order_by]),
+            *self.absorb,
+        )
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -375,7 +415,9 @@ class ModelSpec(Record):
     @property
     def required_columns(self) -> tuple[str, ...]:
         """A row with an empty cell in one of these is left out."""
-        return self.columns if self.missing == "drop" else self.roles
+        named = (self.target, self.weights, self.order_by, *self.absorb)
+        features = (self.features or ()) if self.missing == "drop" else ()
+        return tuple(dict.fromkeys([*filter(None, named), *features]))
 
     @property
     def method(self) -> Method:

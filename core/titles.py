@@ -14,9 +14,20 @@ IMBALANCE_TITLES = {
     "smote": "SMOTE",
     "ensemble": "Undersampled ensemble",
 }
-ERROR_TITLES = {"classical": "classical", "hc3": "HC3", "newey_west": "Newey-West"}
+ERROR_TITLES = {
+    "classical": "classical",
+    "hc3": "HC3",
+    "newey_west": "Newey-West",
+    "cluster": "clustered (CR1)",
+    "cr2": "clustered (CR2)",
+}
+ERROR_NAMES = ERROR_TITLES | {"cluster": "CR1", "cr2": "CR2"}
 RECALIBRATION_TITLES = {"none": "As fitted", "platt": "Platt", "isotonic": "Isotonic"}
 VALUE_TITLES = ERROR_TITLES | {
+    "auto": "Automatic",
+    "classical": "Classical",
+    "cluster": "Clustered (CR1)",
+    "cr2": "Clustered (CR2)",
     "drop": "Leave the row out",
     "impute": "Fill them in",
     "min_max": "Min-max",

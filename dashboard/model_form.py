@@ -108,7 +108,9 @@ class ModelForm:
             return None
         if name == "interactions":
             return [":".join(pair) for pair in spec.interactions]
-        return getattr(spec, name)
+        if name == "weight_kind" and self.value("weights") != spec.weights:
+            return None
+        return list(spec.absorb) if name == "absorb" else getattr(spec, name)
 
     def value(self, name: str) -> Any:
         return self.draft.get(name, self.inherited(name))
@@ -121,6 +123,7 @@ class ModelForm:
     def roles(self) -> dict[str, str]:
         """What the columns with a part to play are called, by column."""
         named = {self.value(role): title for role, title in ROLES.items()}
+        named |= dict.fromkeys(self.value("absorb"), "Absorbed")
         return {k: title for k, title in (named | {self.target: "The target"}).items() if k}
 
     @cached_property
@@ -147,6 +150,7 @@ class ModelForm:
                 name != getattr(spec, role) or spec.scores
             ):
                 usual[name] = False
+        usual |= dict.fromkeys(self.value("absorb"), False)
         ticks = usual | self.draft.get("columns", {}).get("use", {}) | {self.target: True}
         return {name: bool(ticks[name]) for name in columns}
 
@@ -224,8 +228,8 @@ class ModelForm:
             options["l1_ratio"] = None if "l1_ratio" in removed else self.run.elastic_net_mix
         if options.get("set_aside"):
             options["set_aside"] = self._set_aside
-        if "held_level" in options:
-            options["held_level"] = [name for name in spec.held_level if name in features]
+        for option in options.keys() & {"held_level", "categorical"}:
+            options[option] = [name for name in options[option] if name in features]
         return options
 
     def options(self) -> Json:
@@ -281,6 +285,8 @@ class ModelForm:
             raise InputError(
                 "Given predictions are judged without a fit. Clear this, or clear them.", idle[0]
             )
+        if both := [name for name in spec.absorb if name in (spec.features or ())]:
+            raise InputError(f"{both[0]} is absorbed, so untick it as a feature.", "absorb")
         prepared = prepare(self.dataset, spec)
         if prepared.intercept_restored:
             raise InputError(

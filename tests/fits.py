@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from core.fitting.fitter import fit_cases
+from core.fitting.fitter import fit_plain, validated
 from core.fitting.prepare import prepare
 from core.reading.frames import from_frame
 from core.reading.table import read_table
@@ -17,3 +17,7 @@ def fit_of(table, target="y", **options):
     else:
         dataset = read_table(reference.path(table))
     return fit_cases(prepare(dataset, ModelSpec(target=target, **options)).cases)
+
+
+def fit_cases(cases):
+    return validated(fit_plain(cases))

@@ -19,7 +19,7 @@ Task = Literal["regression", "binary"]
 SHARED = frozenset(
     {"curvature", "interaction", "influence", "autocorrelation", "collinearity", "conditioning"}
     | {"sign_flip", "leakage", "overfitting", "unstable_selection", "weak_signal", "convergence"}
-    | {"missing_data"}
+    | {"missing_data", "clustering", "duplicates"}
 )
 CHECKS: dict[Task, frozenset[str]] = {
     "regression": SHARED | {"funnel", "heavy_tails"},
@@ -40,6 +40,8 @@ class Draft:
         self.beta: Array = beta * rng.uniform(1, 2) / np.linalg.norm(beta)
         self.sort_by_target = False
         self.text: NDArray[np.str_] | None = None  # if set, replaces column 0
+        self.extra: dict[str, NDArray[np.generic]] = {}  # more columns, as they are
+        self.rows: NDArray[np.int64] | None = None  # if set, the rows that the table shows
 
     def mean(self, *first: float) -> Array:
         """Return the linear predictor, after overriding the leading coefficients."""
@@ -125,7 +127,9 @@ def make(name: str, n: int, seed: int) -> tuple[pd.DataFrame, str | None]:
         else:
             table[f"x{position}"] = (column + rng.uniform(0, 5)) * 10 ** rng.uniform(-2, 3)
     table["y"] = y.astype(int) if scenario.task == "binary" else y * 10 ** rng.uniform(-1, 3)
-    frame = pd.DataFrame(table)
+    frame = pd.DataFrame(draft.extra | table)
+    if draft.rows is not None:
+        frame = frame.iloc[draft.rows].reset_index(drop=True)
     if draft.sort_by_target:
         frame = frame.sort_values("y", ignore_index=True)
     return frame, f"x{order.index(0) + 1}" if scenario.has_culprit else None

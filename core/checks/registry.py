@@ -26,7 +26,10 @@ MODULES = (
     "separation.classes",
     "imbalance.classes",
     "miscalibration.classes",
+    "miscalibration.numbers",
     "imbalance.verdict",
+    "clustering.verdict",
+    "duplicates",
     "missing_data",
     "miscalibration.verdict",
     "leakage.verdict",
@@ -52,6 +55,7 @@ def run_checks(fit: Fit, progress: Progress) -> tuple[Finding, ...]:
         judgement = dict(_judge(check, fit))
         for part in ("evidence", "details"):
             judgement[part] = [with_row_labels(item, fit.cases.dataset) for item in judgement[part]]
+        judgement["rows"] = tuple(dict.fromkeys(judgement["rows"]))  # a frequency repeats its row
         findings.append(
             Finding(
                 **judgement,

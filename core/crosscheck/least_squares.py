@@ -35,6 +35,11 @@ def _check(ledger: Ledger, data: ModelData) -> None:
         "Fitted values", "statsmodels", run.rows.fitted, fitted, ledger.row, floor=spread
     )
     ledger.compare("R²", "statsmodels", stored.r_squared, result.rsquared, floor=NEAR_ZERO)
+    if data.cases.counted:
+        ledger.notes.append(
+            "statsmodels' least squares takes no frequencies, so errors are not compared."
+        )
+        return
     ledger.compare(
         "Residual degrees of freedom", "statsmodels", stored.df_residual, result.df_resid
     )
@@ -56,7 +61,7 @@ def _check(ledger: Ledger, data: ModelData) -> None:
             "The residuals are tiny beside the terms they are left from, so for what depends on "
             f"them the tolerance is widened to {noise:.0e}."
         )
-    check_wald(ledger, problem, result, estimates)
+    check_wald(ledger, problem, result, estimates, data.cases.clusters)
     adjusted = result.rsquared_adj
     ledger.compare("Adjusted R²", "statsmodels", stored.adj_r_squared, adjusted, floor=NEAR_ZERO)
     ledger.compare("Residual SD", "statsmodels", stored.sigma, np.sqrt(result.scale))

@@ -73,8 +73,9 @@ class Ledger:
     def coefficients(
         self, library: Library, theirs: Floats, floor: Floats, tolerance: float = 0.0
     ) -> None:
-        self.estimates[library] = theirs
         ours = self.stored("estimate")
+        left_out = np.isnan(ours) & np.array([c.flag == "aliased" for c in self.run.coefficients])
+        theirs = self.estimates[library] = np.where(left_out & (theirs == 0), np.nan, theirs)
         self.compare(
             "Coefficients", library, ours, theirs, self.term, floor=floor, tolerance=tolerance
         )

@@ -51,7 +51,7 @@ def _check(ledger: Ledger, data: ModelData) -> None:
     floor = NEAR_ZERO * problem.usual_sizes
     ledger.coefficients("statsmodels", estimates, floor)
     ledger.coefficients("scikit-learn", finite * problem.original(_in_scikit_learn(problem)), floor)
-    check_wald(ledger, problem, result, estimates)
+    check_wald(ledger, problem, result, estimates, data.cases.clusters)
     likelihood = -result.deviance / 2
     if not cases.spec.recalibration:
         ledger.compare("Log-likelihood", "statsmodels", run.statistics.log_likelihood, likelihood)

@@ -119,15 +119,28 @@ class Problem:
         return max(EXACT, ROUNDINGS * EPSILON * self.condition**2)
 
     @cached_property
+    def _directions(self) -> Floats:
+        """(p, rank): each column that adds to the earlier ones, or in a wide table the span."""
+        vectors = self._spectrum[1]
+        if len(self.y) < len(self.scale) + self.intercept:
+            return vectors
+        kept, span = list[int](), np.empty((0, self.rank))
+        for place, row in enumerate(vectors):
+            rest = row - span.T @ (span @ row)
+            if len(kept) < self.rank and (length := np.linalg.norm(rest)) > ESTIMABLE:
+                kept, span = [*kept, place], np.vstack([span, rest / length])
+        return np.eye(len(vectors))[:, kept]
+
+    @cached_property
     def independent(self) -> Floats:
-        """Full-rank columns with the same span. A fit to them is the shortest one, like ours."""
-        return self.columns @ self._spectrum[1] if self.aliased else self.columns
+        """Full-rank columns with the same span."""
+        return self.columns @ self._directions if self.aliased else self.columns
 
     def expand(self, parameters: Floats) -> Floats:
         """Turn parameters for `independent`, along the last axis, into those for `columns`."""
         if not self.aliased:
             return parameters
-        slopes = parameters[..., self.intercept :] @ self._spectrum[1].T
+        slopes = parameters[..., self.intercept :] @ self._directions.T
         return np.concatenate([parameters[..., : self.intercept], slopes], -1)
 
     @cached_property
@@ -143,4 +156,6 @@ class Problem:
         """In the original units, from the covariance of a fit to `independent`."""
         loadings = self.original(self.expand(np.eye(len(covariance))))
         variances = np.einsum("ij,ij->j", covariance @ loadings, loadings)
-        return np.where(self.estimable, np.sqrt(np.maximum(variances, 0)), np.nan)
+        wide = len(self.y) < len(self.scale) + self.intercept
+        defined = self.estimable if wide else loadings.any(axis=0)
+        return np.where(defined, np.sqrt(np.maximum(variances, 0)), np.nan)

@@ -3,43 +3,53 @@
 from typing import Any
 
 import numpy as np
+import scipy
 
-from core.arrays import Floats
+from core.arrays import Floats, Ints
 from core.crosscheck.ledger import NEAR_ZERO, Ledger
 from core.crosscheck.problem import Problem
+from core.titles import ERROR_TITLES
 
 
-def check_wald(ledger: Ledger, problem: Problem, result: Any, estimates: Floats) -> None:
+def check_wald(
+    ledger: Ledger, problem: Problem, result: Any, estimates: Floats, clusters: Ints | None
+) -> None:
     """`result` is statsmodels' fit to the independent columns; NaN estimates are left out."""
-    from statsmodels.stats.contrast import ContrastResults
+    from statsmodels.stats.sandwich_covariance import cov_cluster
 
-    se = np.where(np.isnan(estimates), np.nan, problem.standard_errors(result.cov_params()))
-    ledger.compare("Standard errors", "statsmodels", ledger.stored("se"), se, ledger.term)
-    if ledger.run.spec.errors == "newey_west":
+    def compared(name: str, field: str, covariance: Floats) -> Floats:
+        se = np.where(np.isnan(estimates), np.nan, problem.standard_errors(covariance))
+        floor = NEAR_ZERO * ledger.stored("se")
+        ledger.compare(name, "statsmodels", ledger.stored(field), se, ledger.term, floor=floor)
+        return se
+
+    errors = ledger.run.errors
+    assert errors is not None
+    se = compared("Standard errors", "se", result.cov_params())
+    df: Floats | float = result.df_resid if result.use_t else np.inf
+    if clusters is not None and clusters.any():
+        count = clusters.max() + 1
+        # Its correction is that of least squares, which R's sandwich does not make for a GLM.
+        covariance = cov_cluster(result, clusters, use_correction=result.use_t)
+        factor = 1 if result.use_t else count / (count - 1)
+        compared("Clustered standard errors", "se_cluster", covariance * factor)
+    if errors.kind != "classical":
+        se = np.where(np.isnan(se), np.nan, ledger.stored(errors.field))
+        df = ledger.stored("df") if ledger.run.coefficients[0].df is not None else df
+    if errors.kind in ("newey_west", "cr2") or (errors.kind == "hc3" and not result.use_t):
         ledger.notes.append(
-            "Newey-West errors, and the intervals made from them, are not compared."
+            f"statsmodels has no such {ERROR_TITLES[errors.kind]} errors, so the intervals and "
+            "p-values are worked out again from ours."
         )
-        return
-    if ledger.run.spec.robust:
-        se = ledger.stored("se_hc3")  # which has a comparison of its own
-    # Given `t` it uses Student's distribution, and given `statistic` the normal.
-    ratio = {"t" if result.use_t else "statistic": estimates / se}
-    test = ContrastResults(
-        effect=estimates, sd=se, df_denom=result.df_resid, distribution="norm", **ratio
-    )
-    low, high = test.conf_int().T
-    ours = ledger.stored("p_value")
-    ledger.compare("p-values", "statsmodels", ours, test.pvalue, ledger.term, floor=NEAR_ZERO)
+    se = np.where([c.flag == "selected" for c in ledger.run.coefficients], np.nan, se)
+    chances = 2 * scipy.stats.t.sf(np.abs(estimates / se), df)
+    ours, margin = ledger.stored("p_value"), scipy.stats.t.ppf(0.975, df) * se
+    ledger.compare("p-values", "statsmodels", ours, chances, ledger.term, floor=NEAR_ZERO)
     ledger.compare(
         "95% intervals",
         "statsmodels",
         np.append(ledger.stored("low"), ledger.stored("high")),
-        np.append(low, high),
+        np.append(estimates - margin, estimates + margin),
         lambda index: ledger.term(index % len(se)),
         floor=np.tile(se, 2),
     )
-    if problem.aliased:
-        ledger.notes.append(
-            "Where coefficients are not unique, the shortest in standardised units are compared. "
-            "They have no standard errors."
-        )

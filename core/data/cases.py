@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from core.arrays import Floats, Ints
+from core.arrays import Floats, Ints, linked_sets
+from core.data.copies import originals
 from core.data.dataset import Dataset
 from core.data.sampling import sample_rows
 from core.data.transforms import response_name, response_of
@@ -21,7 +22,7 @@ class Cases:
 
     dataset: Dataset
     spec: ModelSpec
-    positions: Ints  # into dataset.frame, ascending
+    positions: Ints  # into dataset.frame, ascending; a row with a frequency is repeated
     outcome: Floats  # the target in its own units, or the index of its class
     weights: Floats | None
     classes: tuple[str, ...]  # (negative, positive); empty for regression
@@ -33,7 +34,7 @@ class Cases:
     def features(self) -> tuple[str, ...]:
         return self.spec.features or ()
 
-    @property
+    @cached_property
     def family(self) -> Family:
         return self.spec.method.family
 
@@ -43,7 +44,7 @@ class Cases:
         names = {
             "response": response_name(self.spec),
             "positive": self.spec.positive or "a class",
-            "Residual": "Residual" if self.weights is None else "Weighted residual",
+            "Residual": "Residual" if self.precisions is None else "Weighted residual",
         }
         return Words(*(text.format_map(names) for text in self.family.words))
 
@@ -56,12 +57,57 @@ class Cases:
     def weights_or_ones(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
 
+    @property
+    def precisions(self) -> Floats | None:
+        """The weights, if they say how small a row's error is and not how many it stands for."""
+        return None if self.spec.weight_kind in ("frequency", "sampling") else self.weights
+
+    @property
+    def counted(self) -> bool:
+        """Whether the weights are frequencies that were too large to write out as rows."""
+        return self.weights is not None and self.spec.weight_kind == "frequency"
+
+    def codes(self, name: str) -> Ints:
+        """Each case's value of a column, from 0. Each empty cell gets a code of its own."""
+        codes = pd.factorize(self.column(name), sort=True)[0].astype(np.int64)
+        if (empty := codes < 0).any():
+            codes[empty] = codes.max() + 1 + pd.factorize(self.positions[empty])[0]
+        return codes
+
+    @cached_property
+    def copies(self) -> Ints | None:
+        """A code from 0 that copies of one row share, if the spec allows for copies."""
+        firsts = originals(self.dataset) if self.spec.copies else None
+        return None if firsts is None else pd.factorize(firsts[self.positions])[0]
+
+    @cached_property
+    def distinct(self) -> Ints:
+        """The cases that are not copies of earlier ones."""
+        if self.copies is None:
+            return np.arange(len(self))
+        return np.unique(self.copies, return_index=True)[1]
+
     @cached_property
     def clusters(self) -> Ints | None:
-        """Each case's group, from 0, where the spec says that cases are not independent."""
+        """A code from 0 for the cases that depend on each other, as a group or as copies."""
         if not self.spec.groups:
-            return None
-        return pd.factorize(self.column(self.spec.groups), sort=True)[0].astype(np.int64)
+            return self.copies
+        groups = self.codes(self.spec.groups)
+        if self.copies is None:
+            return groups
+        return linked_sets(groups, groups.max() + 1 + self.copies)
+
+    @property
+    def known_groups(self) -> bool:
+        """Whether the model gives each group an effect, and so is for new rows of these groups."""
+        name = self.spec.groups
+        as_levels = name in self.features and self.dataset.kinds[name] in ("categorical", "text")
+        return as_levels or name in self.spec.absorb
+
+    @property
+    def kept_together(self) -> Ints | None:
+        """A code from 0 for the cases that must share a fold."""
+        return self.copies if self.known_groups else self.clusters
 
     @property
     def row_numbers(self) -> Ints:
@@ -83,7 +129,7 @@ class Cases:
 
     def column(self, name: str) -> "pd.Series[Any]":
         values = self.dataset.frame[name]
-        if len(values) == len(self):
+        if len(values) == len(self) and self.spec.weight_kind != "frequency":
             return values
         return pd.Series(values.array.take(self.positions), name=name, copy=False)
 
@@ -96,16 +142,20 @@ class Cases:
             self, positions=self.positions[rows], outcome=self.outcome[rows], weights=weights
         )
 
-    def earlier_rows(self) -> Ints:
-        """How many cases come before each in time: by `order_by`, or else in the file."""
-        if self.spec.order_by is None:
-            return np.arange(len(self))
-        return self.column(self.spec.order_by).rank(method="min").to_numpy().astype(np.int64) - 1
+    @cached_property
+    def moments(self) -> Ints:
+        """Each case's place in time, from 0: by `order_by`, or else by its row in the file."""
+        times = self.column(self.spec.order_by) if self.spec.order_by else pd.Series(self.positions)
+        return times.rank(method="dense", na_option="top").to_numpy().astype(np.int64) - 1
+
+    def timed_by(self, name: str | None) -> Self:
+        """With this column as the time, whatever the folds."""
+        return self.under(self.spec.model_copy(update={"order_by": name}))
 
     @cached_property
     def time_order(self) -> Ints:
         """The cases from first to last. Those of one moment keep the file's order."""
-        return np.argsort(self.earlier_rows(), stable=True)
+        return np.argsort(self.moments, stable=True) if self.spec.order_by else np.arange(len(self))
 
     def under(self, spec: ModelSpec) -> Self:
         return replace(self, spec=spec)

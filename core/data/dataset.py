@@ -1,13 +1,14 @@
 """A table with typed columns and a record of where it came from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from core.arrays import Bools, Ints
+from core.data.cells import as_labels, present
 from core.read_options import Kind, ReadOptions
 from core.wording import listing
 
@@ -39,6 +40,18 @@ class Dataset:
     written: pd.DataFrame | None = None
     other_units: dict[str, Bools] = field(default_factory=dict)
 
+    def with_labels(self, names: Sequence[str]) -> "Dataset":
+        """With these columns of numbers as categories."""
+        if not (names := [name for name in names if self.kinds.get(name) == "numeric"]):
+            return self
+        labels = {
+            name: as_labels(self.frame[name].where(present(self.frame[name]))) for name in names
+        }
+        kinds: dict[str, Kind] = {
+            k: "categorical" if k in labels else v for k, v in self.kinds.items()
+        }
+        return replace(self, frame=self.frame.assign(**labels), kinds=kinds)
+
     def labels_of(self, rows: Sequence[int] | Ints) -> list[str]:
         """From data rows to what the user calls them."""
         labels = self.row_labels.take(np.asarray(rows, dtype=np.int64) - 1)
@@ -58,6 +71,7 @@ class Dataset:
 
     def name_rows(self, rows: Sequence[int] | Ints, most: int = 4) -> str:
         """Data rows in a sentence, such as "row 3" or "rows 3 and 8"."""
+        rows = pd.unique(np.asarray(rows, dtype=np.int64))  # a frequency repeats its row
         rest = [f"{len(rows) - most:,} more"] if len(rows) > most else []
         names = listing([*self.labels_of(rows[:most]), *rest], most + 1)
         return f"{'row' if len(rows) == 1 else 'rows'} {names}"

@@ -9,6 +9,7 @@ from core.data.cells import present
 from core.data.dataset import Dataset
 
 MOSTLY_EMPTY = 0.5
+MIN_PEOPLE = 8
 MANY_CODES = 20  # fewer distinct "ids" than this, repeated, are more likely a code than a key
 
 # Values alone cannot mark an identifier: years, doses and prices can all be distinct whole numbers.
@@ -31,6 +32,7 @@ NUMBERED = {
     *("account", "case", "client", "customer", "employee", "invoice", "member", "order"),
     *("patient", "phone", "policy", "record", "row", "sample", "serial", "subject", "ticket"),
 }
+PEOPLE = {"participant", "patient", "respondent", "subject"}
 COUNTER_WORDS = NUMBER_WORDS | NUMBERED | {"index", "idx", "obs", "rownames", "unnamed"}
 
 
@@ -53,18 +55,32 @@ def _reason(dataset: Dataset, name: str) -> str | None:
         return "constant"
     if kind == "numeric":
         return "an identifier" if _is_identifier(name, values) else None
-    return "an identifier" if len(np.unique(values)) == len(values) > 2 else None
+    distinct = int(np.count_nonzero(np.bincount(values)))
+    many = distinct >= (MANY_CODES if named_as_id(name) else len(values))
+    return "an identifier" if (many and distinct > 2) or _names_people(name, distinct) else None
+
+
+def name_words(name: str) -> list[str]:
+    return [word.casefold() for word in WORD.findall(name)]
+
+
+def named_as_id(name: str) -> bool:
+    if not (words := name_words(name)):
+        return False
+    named = bool(ID_WORDS & {words[0], words[-1]}) or words[-1].endswith(("编号", "序号"))
+    return named or (len(words) > 1 and words[-1] in NUMBER_WORDS and words[-2] in NUMBERED)
+
+
+def _names_people(name: str, distinct: int) -> bool:
+    return name.casefold() in PEOPLE and distinct >= MIN_PEOPLE
 
 
 def _is_identifier(name: str, values: Floats) -> bool:
-    words = [word.casefold() for word in WORD.findall(name)]
-    if not words:
-        return False
-    named = bool(ID_WORDS & {words[0], words[-1]}) or words[-1].endswith(("编号", "序号"))
-    named |= len(words) > 1 and words[-1] in NUMBER_WORDS and words[-2] in NUMBERED
-    if not (named or (len(words) == 1 and words[0] in COUNTER_WORDS)) or (values % 1).any():
+    named = named_as_id(name)
+    if not (named or " ".join(name_words(name)) in COUNTER_WORDS | PEOPLE) or (values % 1).any():
         return False
     distinct = len(np.unique(values))
     if named:
         return distinct >= min(MANY_CODES, len(values))
-    return distinct == len(values) == np.ptp(values) + 1 and values.min() in (0, 1)
+    counter = distinct == len(values) == np.ptp(values) + 1 and values.min() in (0, 1)
+    return bool(counter) or _names_people(name, distinct)

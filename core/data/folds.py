@@ -19,6 +19,7 @@ class Folds:
     description: str
     ids: Ints  # each case's fold, from 0
     forward: bool = False  # a fold is predicted from the earlier ones alone
+    stratified: bool = False  # every fold has the same mix of classes
 
     def __len__(self) -> int:
         return int(self.ids.max()) + 1
@@ -41,8 +42,8 @@ def make_folds(cases: Cases) -> Folds:
     wanted = spec.fold_count or (10 if len(cases) < SMALL_TABLE else 5)
     if spec.out_of_time:
         return _out_of_time(cases, wanted)
-    if cases.clusters is not None:
-        folds = _grouped(cases, cases.clusters, wanted)
+    if (together := cases.kept_together) is not None:
+        folds = _grouped(cases, together, wanted)
     elif spec.folds == "leave_one_out":
         folds = _leave_one_out(cases)
     else:
@@ -61,15 +62,20 @@ def _shuffled(cases: Cases, wanted: int, *, stratify: bool) -> Folds:
     count = max(min(wanted, cases.smallest_class()), 2)
     order = np.random.default_rng(cases.spec.seed).permutation(len(cases))
     description = f"{count}-fold, shuffled"
+    # Dealing each known group in turn leaves some of its rows to learn its effect from.
+    known = cases.spec.groups if cases.known_groups else next(iter(cases.spec.absorb), None)
+    if known:
+        order = order[np.argsort(cases.codes(known)[order], stable=True)]
     if stratify and (cases.classes or cases.spec.folds == "stratified"):
         labels = cases.outcome.astype(np.int16) if cases.classes else cases.outcome
         order = order[np.argsort(labels[order], kind="stable")]
         description = f"{count}-fold, stratified"
+    description += f", within {known}" if known else ""
     if cases.classes and count < wanted:
         description += f" (the rarest class has only {cases.smallest_class()} rows)"
     ids = np.empty(len(cases), dtype=np.int64)
     ids[order] = np.arange(len(cases)) % count
-    return Folds(description, ids)
+    return Folds(description, ids, stratified=stratify)
 
 
 def _leave_one_out(cases: Cases) -> Folds:
@@ -83,7 +89,7 @@ def _leave_one_out(cases: Cases) -> Folds:
 
 
 def _grouped(cases: Cases, clusters: Ints, wanted: int) -> Folds:
-    column, sizes = cases.spec.groups, np.bincount(clusters)
+    column, sizes = None if cases.known_groups else cases.spec.groups, np.bincount(clusters)
     if len(sizes) < 2:
         raise InputError(f"Grouped folds need at least two groups, and {column} has one.", "groups")
     count = len(sizes) if cases.spec.folds == "leave_one_out" else min(wanted, len(sizes))
@@ -97,12 +103,16 @@ def _grouped(cases: Cases, clusters: Ints, wanted: int) -> Folds:
     turn = np.arange(len(sizes)) % (2 * count)
     fold_of = np.empty(len(sizes), dtype=np.int64)
     fold_of[np.lexsort(keys)] = np.minimum(turn, 2 * count - 1 - turn)
-    return Folds(f"{count}-fold, grouped by {column}", fold_of[clusters])
+    how = f"grouped by {column}" if column else "with copies kept together"
+    return Folds(f"{count}-fold, {how}", fold_of[clusters])
 
 
 def _out_of_time(cases: Cases, wanted: int) -> Folds:
     """Equal blocks in time order. Rows of one moment stay together."""
-    column, earlier_rows = cases.spec.order_by or "file order", cases.earlier_rows()
+    column, moments = cases.spec.order_by or "file order", cases.moments
+    if cases.copies is not None:
+        moments = moments[cases.distinct][cases.copies]
+    earlier_rows = np.searchsorted(np.sort(moments), moments)
     blocks = earlier_rows * (wanted + 1) // len(cases)
     # Learning starts once there are rows of every class, and enough to fit the model.
     starts = [blocks[members].min() for members in cases.strata]

@@ -6,7 +6,8 @@ import numpy as np
 
 from core.evidence import Bars, Guide, Series
 from core.findings import Finding
-from core.fitting.coefficients import Coefficient
+from core.fitting.coefficients import Coefficient, StandardErrors
+from core.inference.wald import wald
 from core.run import Run
 from core.terms.encoders import CategoryEncoder
 from core.titles import ERROR_TITLES
@@ -14,8 +15,12 @@ from core.wording import count, listing
 
 MAX_TERMS = 30
 MAX_REFERENCES = 12
-FLAGS = {"aliased": "Not unique", "diverges": "No finite estimate"}
-# What a problem found by each check does to the estimates, or to their intervals alone.
+FLAGS = {
+    "aliased": "Redundant",
+    "diverges": "No finite estimate",
+    "selected": "Chosen on these rows",
+}
+# What a problem found by each check does to the estimates, or to some kinds of interval.
 HARM_TO_ESTIMATES = {
     "curvature": "a single slope misdescribes an effect that bends",
     "interaction": "an effect that depends on another column is shown as one number",
@@ -24,14 +29,21 @@ HARM_TO_ESTIMATES = {
     "sign_flip": "a sign here is not to be trusted",
 }
 HARM_TO_INTERVALS = {
-    "funnel": "these intervals and p-values assume an even spread",
-    "autocorrelation": "these intervals and p-values assume independent rows",
+    "funnel": ("these intervals and p-values assume an even spread", ("classical",)),
+    **dict.fromkeys(
+        ("autocorrelation", "clustering", "duplicates"),
+        ("these intervals and p-values assume independent rows", ("classical", "hc3")),
+    ),
 }
 
 
 def caveats(run: Run) -> list[tuple[Finding, str]]:
     """The run's problems that bear on its coefficients, each with a sentence on how."""
-    harms = HARM_TO_ESTIMATES | (HARM_TO_INTERVALS if run.spec.method.covariance else {})
+    harms = HARM_TO_ESTIMATES | {
+        check: harm
+        for check, (harm, kinds) in HARM_TO_INTERVALS.items()
+        if run.errors and run.errors.kind in kinds
+    }
     return [
         (finding, f"{finding.title}: {harms[finding.check]}.")
         for finding in run.findings
@@ -62,11 +74,7 @@ def _inference(run: Run) -> str:
         return "This model has no standard errors or p-values."
     if spec.imbalance != "none":
         return "Rebalancing reweights the rows, so the usual errors and p-values do not apply."
-    if spec.robust:
-        return f"Intervals and p-values use the {ERROR_TITLES[spec.covariance]} error."
-    if spec.method.family.dispersion:
-        return "Intervals and p-values are Wald's."
-    return "Intervals and p-values use the standard error."
+    return run.errors.text if run.errors else ""
 
 
 def _largest(run: Run) -> list[Coefficient]:
@@ -105,4 +113,26 @@ def coefficient_plot(run: Run, *, standardised: bool) -> Bars | None:
         series=(Series(name="Estimate", values=estimate, low=low, high=high),),
         style="dots",
         guides=(Guide(axis="x", value=0),),
+    )
+
+
+def with_classical_errors(run: Run) -> Run:
+    """For comparison with other software: the same run with the textbook intervals."""
+    if run.errors is None:
+        return run
+    df = run.statistics.df_residual if run.spec.offers("dispersion") else None
+    table = np.array([[c.estimate, c.se] for c in run.coefficients], dtype=np.float64)
+    tests = wald(table[:, 0], table[:, 1], df or np.inf)
+    coefficients = tuple(
+        c if c.flag else c.replacing(low=low, high=high, p_value=chance)
+        for c, low, high, chance in zip(
+            run.coefficients, tests.low, tests.high, tests.p_value, strict=True
+        )
+    )
+    warning = (
+        f"This run's own are {ERROR_TITLES[run.errors.kind]}, {run.errors.reason or 'as chosen'}."
+    )
+    return run.replacing(
+        coefficients=coefficients,
+        errors=StandardErrors(kind="classical", reason="for comparison only", warning=warning),
     )

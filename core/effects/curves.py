@@ -22,7 +22,9 @@ def effect_plots(before: Run, after: Run) -> tuple[Plot, ...]:
     """A new scale or a penalty alone is shown on the column that weighs most."""
     names = changed_columns(before.spec, after.spec)
     if not names:
-        sizes = {c.column: abs(c.standardised or 0) for c in after.coefficients if c.column}
+        sizes = {
+            c.column: abs(np.nan_to_num(c.standardised)) for c in after.coefficients if c.column
+        }
         names = sorted(sizes, key=lambda name: -sizes[name])[:1]
     used = after.predictor.design.by_column
     return tuple(_plot(before, after, name) for name in names if name in used)
@@ -33,7 +35,7 @@ def _plot(before: Run, after: Run, name: str) -> Plot:
     positions = np.random.default_rng(spec.seed).permutation(len(after.cases))[:AVERAGED_ROWS]
     sample = after.cases.take(np.sort(positions))
     grid = _representatives(after, name, GRID, MAX_LEVELS)
-    rows = frame[list(spec.features or ())].iloc[np.tile(sample.positions, len(grid))]
+    rows = frame[[*(spec.features or ()), *spec.absorb]].iloc[np.tile(sample.positions, len(grid))]
     rows[name] = frame[name].array.take(grid.repeat(len(sample)))
     encoder = after.predictor.design.by_column[name]
     labelled = isinstance(encoder, CategoryEncoder)

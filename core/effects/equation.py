@@ -24,13 +24,20 @@ def equation(run: Run) -> str | None:
         c.flag == "diverges" for c in run.coefficients
     ):
         return None
-    predictor, kept = run.predictor, [c for c in run.coefficients if c.estimate]
+    predictor, kept = run.predictor, [c for c in run.coefficients if np.nan_to_num(c.estimate)]
     digits = _digits(kept, float(run.rows.fitted.std()))
     parts = [
         f"{'−' if c.estimate < 0 else '+'} {number(abs(c.estimate), digits)}"
         + ("" if c.column is None else f" × {c.term}" if c.term == c.column else f" × [{c.term}]")
         for c in kept
     ]
+    if absorbed := run.spec.absorb:
+        level = number(predictor.intercept, digits)
+        parts = [
+            level,
+            *parts,
+            *(f"+ the effect of its {name}, in the saved model" for name in absorbed),
+        ]
     left = run.cases.words.unit
     if run.spec.positive:
         left += f"({run.spec.target} = {run.spec.positive})"

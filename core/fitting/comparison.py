@@ -109,11 +109,12 @@ def at_best_penalties(
         for rows, matrix in split.held_out_blocks():
             for kind, (slopes, intercept) in best.items():
                 expected[kind][rows] = inverse_link(cases.spec, matrix.linear(slopes, intercept))
-        if cases.spec.transformed:  # the way back to the target's units is learned too
+        if cases.spec.transformed or cases.spec.absorb:  # more than the slopes is learned
             training, rows = split.training(), split.held_out_rows
             for kind, values in expected.items():
                 solution = solution_of(*best[kind], "a penalised path", "converged")
-                values[rows] = predictor_of(training, solution).expected(values[rows])
+                predictor = predictor_of(training, solution)
+                values[rows] = predictor.expected(predictor.linear(split.held_out()))
     return {kind: values[partition.folds.scored] for kind, values in expected.items()}
 
 

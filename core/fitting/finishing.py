@@ -29,6 +29,7 @@ def finished(fit: Fit, scores: dict[str, float]) -> Predictor:
         decimal=dataset.read_as.decimal,
         units={k: unit for k, unit in dataset.units.items() if k in fit.spec.columns},
         separated=fit.trained.solution.stop == "diverged",
+        complete_separation=not fit.side_separation,
         moments={
             name: (means[term], fit.spreads[term])
             for name, term in firsts.items()
@@ -42,7 +43,7 @@ def finished(fit: Fit, scores: dict[str, float]) -> Predictor:
     matrix, linear = fit.matrix.take(fit.partition.folds.scored[rows]), held_out.linear[rows]
     errors = held_out.cases.response[rows] - linear
     learn = partial(Intervals.learn, matrix, linear, errors, _leverage(fit))
-    known = held_out.cases.weights
+    known = held_out.cases.precisions
     return predictor.replacing(
         intervals=learn(), weighted_intervals=None if known is None else learn(known[rows])
     )
@@ -50,7 +51,12 @@ def finished(fit: Fit, scores: dict[str, float]) -> Predictor:
 
 def _leverage(fit: Fit) -> Leverage | None:
     solved = fit.trained.working
-    if solved is None or not solved.basis.rank or len(fit.design.terms) > MAX_LEVERAGE_TERMS:
+    if (
+        solved is None
+        or solved.within
+        or not solved.basis.rank
+        or len(fit.design.terms) > MAX_LEVERAGE_TERMS
+    ):
         return None
     basis = solved.basis
     return Leverage(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from core.inference.working_fit import WorkingFit
 from core.methods import Method, PenaltyKind
 from core.metrics.decisions import Decisions
 from core.metrics.scoring import Scorer, scorer
-from core.models.estimator import Trained
+from core.models.estimator import Trained, likelihood_of
 from core.models.tuning import Tuned
 from core.solvers.glm.separation import Separation
 from core.solvers.linalg.basis import Factorisation, factorise_rows
@@ -30,20 +30,18 @@ from core.terms.design import Design
 from core.terms.model_data import ModelData, Partition
 
 T = TypeVar("T")
+MAX_SIDE_SHARE = 0.5  # of the rows
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class InSample:
+    """A model on its own rows, which is enough to find out how they must be validated."""
+
     data: ModelData  # with any learned weights
-    partition: Partition  # with the given weights alone, by which everything is scored
     trained: Trained  # the spec's model
     plain: Trained  # its unpenalised counterpart; the same object when there is no penalty
     aliased: tuple[int, ...]  # terms that are exact combinations of earlier ones
     spreads: Floats  # (terms,) population SDs, under the given weights
-    held_out: HeldOut
-    baseline: Floats  # for `held_out.cases`: predictions that ignore every column
-    tuned: dict[PenaltyKind, Tuned]
-    comparison: Comparison
     screening: tuple[ScreeningStep, ...]
     _shared: dict[Callable[..., Any], Any] = field(default_factory=dict, repr=False)
 
@@ -110,6 +108,17 @@ class Fit:
         return self.plain.solution.stop == "diverged"
 
     @cached_property
+    def side_separation(self) -> bool:
+        """Whether separation is confined to a few rows and columns, and spares the others."""
+        if not self.separated or self.lacks_rows:
+            return False
+        estimates = likelihood_of(self.spec).wald(self.data, self.plain, "classical").estimate
+        finite = np.isfinite(estimates[1:].reshape(len(self.design.terms), -1)).sum(axis=1)
+        spared = (finite == max(len(self.cases.classes) - 1, 1)) & (self.spreads > 0)
+        rows = 0.0 if self.separation is None else self.separation.rows.mean()
+        return bool(np.delete(spared, self.aliased).any() and rows < MAX_SIDE_SHARE)
+
+    @cached_property
     def linear(self) -> Floats:
         """The in-sample linear predictor: fitted responses, or log-odds."""
         return self.trained.predictor.linear(self.matrix)
@@ -151,7 +160,25 @@ class Fit:
     def unweighted_factors(self) -> Factorisation:
         if self.cases.weights is None and self.spec.intercept:
             return self.factors
-        return factorise_rows(self.matrix, None, intercept=self.spec.intercept)
+        return factorise_rows(self.data.demeaned(), None, intercept=self.spec.intercept)
+
+    def once(self, analysis: Callable[[Self], T]) -> T:
+        """Run an analysis that several checks need, and keep its result."""
+        if analysis not in self._shared:
+            self._shared[analysis] = analysis(self)
+        result: T = self._shared[analysis]
+        return result
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fit(InSample):
+    """With its validation."""
+
+    partition: Partition  # with the given weights alone, by which everything is scored
+    held_out: HeldOut
+    baseline: Floats  # for `held_out.cases`: predictions that ignore every column
+    tuned: dict[PenaltyKind, Tuned]
+    comparison: Comparison
 
     @cached_property
     def decisions(self) -> Decisions:
@@ -164,10 +191,3 @@ class Fit:
             spec = spec.revise(threshold=carried)
         decisions = self.held_out.decisions(self.trained.predictor.training_rate or 0.5)
         return replace(decisions, spec=spec)
-
-    def once(self, analysis: Callable[["Fit"], T]) -> T:
-        """Run an analysis that several checks need, and keep its result."""
-        if analysis not in self._shared:
-            self._shared[analysis] = analysis(self)
-        result: T = self._shared[analysis]
-        return result

@@ -6,22 +6,23 @@ from core.data.cases import Cases
 from core.data.folds import make_folds
 from core.errors import InputError
 from core.fitting.comparison import compare, comparison_rows, tune_candidates
-from core.fitting.fit import Fit
+from core.fitting.fit import Fit, InSample
 from core.fitting.procedure import follow_spec, reweighted
 from core.fitting.screening import learn_design, screen
 from core.fitting.validation import baseline_predictions, cross_validate
+from core.methods import L1_RATIOS
 from core.models.estimator import likelihood_of, train_plain
 from core.progress import Progress, part, silent
 from core.solvers.linalg.basis import factorise
 from core.spec import ModelSpec
 from core.terms.model_data import ModelData, Partition
-from core.wording import count
+from core.wording import count, listing
 
 MIN_ROWS_TO_TUNE = 10  # with fewer, a penalty chosen by cross-validation is a guess
 
 
-def fit_cases(cases: Cases, progress: Progress = silent) -> Fit:
-    progress(0, "Fitting")
+def fit_plain(cases: Cases) -> InSample:
+    """The unpenalised counterpart of the spec's model."""
     design, screening = screen(cases) if cases.spec.screen else (None, ())
     data = ModelData.of(cases, design)
     rows, terms = data.matrix.shape
@@ -37,14 +38,24 @@ def fit_cases(cases: Cases, progress: Progress = silent) -> Fit:
         )
 
     plain = train_plain(data)
+    if (within := plain.working and plain.working.within) and within.constant.all():
+        raise InputError(
+            f"No feature varies within {listing(cases.spec.absorb)}, so none has an estimate.",
+            "absorb",
+        )
     if plain.working and plain.working.solved:
         aliased = plain.working.basis.aliased
     else:
         aliased = factorise(data.matrix, intercept=cases.spec.intercept).aliased
-    if not (finite := plain.solution.stop != "diverged"):
+    if plain.solution.stop == "diverged":
         plain = likelihood_of(cases.spec).at_limit(data, plain)
-    spec = _with_model(cases.spec, unique=finite and not aliased)
-    data = data.under(spec)
+    return InSample(data, plain, plain, aliased, data.matrix.spreads(cases.weights), screening)
+
+
+def validated(first: InSample, progress: Progress = silent) -> Fit:
+    finite = not first.separated
+    spec = _with_model(first)
+    data, plain = first.data.under(spec), first.plain
     plain = replace(plain, predictor=plain.predictor.replacing(spec=spec))
     partition = Partition(data, make_folds(data.cases), learn_design)
     if spec.recalibration and spec.method.plain and plain.separation is not None:
@@ -53,12 +64,18 @@ def fit_cases(cases: Cases, progress: Progress = silent) -> Fit:
         )
     compared = comparison_rows(partition)
     tuned = tune_candidates(compared, part(progress, 0.05, 0.6)) if spec.offers("refit") else {}
+    if spec.fallback and first.lacks_rows:
+        best = min(tuned, key=lambda kind: tuned[kind].loss.min())
+        spec = spec.revise(model=best, penalty="cv", l1_ratio=L1_RATIOS[best], fallback=True)
+        sampled, data = compared is not partition, data.under(spec)
+        partition = replace(partition, whole=data)
+        compared = compared if sampled else partition
     trained, kind = plain, spec.method.penalty
     if not spec.method.plain or spec.recalibration or spec.reweighting:
         progress(0.6, "Fitting the chosen model")
         trained = follow_spec(data, tuned[kind] if kind and compared is partition else None)
     held_out = cross_validate(partition, trained, part(progress, 0.6, 0.9))
-    spreads, unpenalised = data.matrix.spreads(cases.weights), None
+    spreads, unpenalised = first.spreads, None
     if finite and trained is plain and compared is partition:
         unpenalised = held_out.expected
     elif finite and tuned:
@@ -72,19 +89,22 @@ def fit_cases(cases: Cases, progress: Progress = silent) -> Fit:
         partition=partition,
         trained=trained,
         plain=plain,
-        aliased=aliased,
+        aliased=first.aliased,
         spreads=spreads,
         held_out=held_out,
         baseline=baseline_predictions(partition),
         tuned=tuned,
         comparison=comparison,
-        screening=screening,
+        screening=first.screening,
     )
 
 
-def _with_model(spec: ModelSpec, *, unique: bool) -> ModelSpec:
+def _with_model(first: InSample) -> ModelSpec:
+    """A penalty stands in only where the plain model has next to nothing to say."""
+    spec = first.spec
     if spec.model is not None and not spec.fallback:
         return spec
-    if unique:
+    spared = first.side_separation and not spec.recalibration and spec.imbalance == "none"
+    if not first.lacks_rows and (spared or not first.separated):
         return spec.revise(model=spec.method.unpenalised)
     return spec.revise(model="ridge", penalty="cv", l1_ratio=0.0, fallback=True)

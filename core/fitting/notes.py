@@ -1,7 +1,10 @@
 """A run in sentences: its verdict, what it left out, and what it decided for the analyst."""
 
+import numpy as np
+
 from core.data.cases import Cases
 from core.findings import Finding
+from core.fitting.coefficients import StandardErrors
 from core.fitting.fit import Fit
 from core.fitting.prepare import Prepared
 from core.fitting.smote import NEIGHBOURS
@@ -10,18 +13,24 @@ from core.metrics.scoring import SCORES, scorer
 from core.metrics.thresholds import choose
 from core.terms.encoders import OTHER, CategoryEncoder
 from core.titles import (
-    ERROR_TITLES,
     IMBALANCE_TITLES,
     RECALIBRATION_TITLES,
+    TITLES,
     model_title,
     rule_title,
 )
 from core.wording import count, listing, number, percent, signed
 
+WEIGHT_MEANINGS = {
+    "frequency": "each row stands for that many, {} in all",
+    "precision": "a row with twice the weight has half the variance",
+    "sampling": "only their ratios matter",
+}
 
-def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
+
+def run_notes(prepared: Prepared, fit: Fit, errors: StandardErrors | None) -> tuple[str, ...]:
     notes = []
-    read, used = len(fit.cases.dataset.frame), len(fit.cases)
+    read, used = len(fit.cases.dataset.frame), len(np.unique(fit.cases.positions))
     if used < read:
         gaps = [f"{name} ({amount:,})" for name, amount in prepared.missing.items()]
         causes = [f"missing or infinite values in {listing(gaps)}"] if gaps else []
@@ -29,8 +38,9 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
         if aside := fit.spec.set_aside:
             causes.append(f"your choice ({fit.cases.dataset.name_rows(aside, 10)})")
         notes.append(f"{read - used:,} of {read:,} rows were left out for {listing(causes)}.")
-    for reason in dict.fromkeys(prepared.left_out.values()):
-        names = [name for name, why in prepared.left_out.items() if why == reason]
+    unused = {name: why for name, why in prepared.left_out.items() if name not in fit.spec.roles}
+    for reason in dict.fromkeys(unused.values()):
+        names = [name for name, why in unused.items() if why == reason]
         notes.append(f"Not used ({reason}): {listing(names, 8)}.")
     if prepared.intercept_restored:
         notes.append("The intercept is kept: with a category, leaving it out only renames it.")
@@ -41,17 +51,11 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
     if fit.spec.reweighting:
         cause = "their errors" if fit.spec.reweighting == "huber" else "their estimated spread"
         notes.append(f"Rows are weighted by {cause}. Out-of-fold scores do not use those weights.")
-    if fit.spec.errors != "classical" and not fit.method.covariance:
+    if errors:
+        notes.append(errors.text)
+    elif fit.spec.errors not in ("auto", "classical"):
         notes.append("This model has no standard errors, so your choice of them has no effect.")
-    elif fit.spec.robust and fit.method.penalty is None:
-        notes.append(
-            f"Intervals and p-values use {ERROR_TITLES[fit.spec.covariance]} standard errors."
-        )
-    if fit.spec.groups and fit.method.covariance:
-        notes.append(
-            f"The coefficients' intervals take rows as independent, so they are too narrow if "
-            f"rows with the same {fit.spec.groups} have like errors."
-        )
+    notes += _row_notes(fit)
     if fit.spec.scores:
         learned = "Nothing" if fit.spec.as_given else "Only the recalibration"
         notes.append(
@@ -63,7 +67,7 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
             notes.append(
                 f"On average the scores miss by {signed(-mean(fit.residuals, fit.cases.weights))}."
             )
-    elif fit.comparison.rows < used:
+    elif fit.comparison.rows < len(fit.cases):
         notes.append(
             f"The models are compared on a sample of {fit.comparison.rows:,} rows. Your "
             "model and its scores use them all."
@@ -71,15 +75,20 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
     notes += _column_notes(fit)
     notes += _classifier_notes(fit) if fit.cases.classes else []
     if fit.spec.fallback:
+        best = ", the best of the three penalties here," * fit.lacks_rows
         notes.append(
-            f"Ridge stands in for the unpenalised model, which has no unique finite answer: "
-            f"{_why_not_unique(fit)}."
+            f"{TITLES[str(fit.spec.model)]}{best} stands in for the unpenalised model, which "
+            f"has no unique finite answer: {_why_not_unique(fit)}."
         )
-    elif fit.aliased and fit.method.plain:
+    elif fit.lacks_rows and fit.method.plain:
         notes.append(
             f"The coefficients are not unique: {_why_not_unique(fit)}. Those shown are the "
             "smallest that fit, in standardised units."
         )
+    elif fit.aliased and errors:
+        terms = listing([fit.design.terms[term] for term in fit.aliased], 8)
+        others = "the absorbed effects and " * bool(fit.spec.absorb) + "earlier terms"
+        notes.append(f"Left out, as exact combinations of {others}: {terms}.")
     predictor = fit.trained.predictor
     if fit.spec.penalty == "cv" and predictor.penalty is not None:
         mixed = fit.method.penalty == "elastic_net"
@@ -104,15 +113,40 @@ def run_notes(prepared: Prepared, fit: Fit) -> tuple[str, ...]:
     return tuple(notes)
 
 
+def _row_notes(fit: Fit) -> list[str]:
+    """What a row stands for, and which rows the scores speak for."""
+    spec, cases, notes = fit.spec, fit.partition.whole.cases, []
+    if spec.weight_kind:
+        total = f"{round(cases.weights_or_ones.sum()):,}"
+        meaning = WEIGHT_MEANINGS[spec.weight_kind].format(total)
+        notes.append(f"{spec.weights} is taken as {spec.weight_kind} weights: {meaning}.")
+    if spec.absorb:
+        sizes = {name: np.bincount(cases.codes(name)) for name in spec.absorb}
+        levels = listing([f"{name} ({count(len(own), 'level')})" for name, own in sizes.items()])
+        alone = sum(int((own == 1).sum()) for own in sizes.values())
+        notes.append(
+            f"The effects of {levels} are absorbed, so the slopes compare rows of one level."
+            + f" Levels with a single row, which say nothing of the slopes: {alone:,}."
+            * bool(alone)
+        )
+    if spec.groups and not spec.as_given:
+        rows = f"values of {spec.groups} that the model has never seen"
+        if spec.out_of_time or cases.known_groups:
+            rows = f"{'later' if spec.out_of_time else 'new'} rows of known values of {spec.groups}"
+        notes.append(f"The out-of-fold scores are for {rows}.")
+    return notes
+
+
 def _column_notes(fit: Fit) -> list[str]:
     notes = [
         f"Screening, step {place} ({step.step.lower()}) removed {listing(list(step.removed), 6)}."
         for place, step in enumerate(fit.screening, start=1)
         if step.removed
     ]
-    if fit.screening and fit.method.penalty is None:
+    if fit.screening and fit.screening[-1].removed and fit.method.standard_errors:
         notes.append(
-            "The same rows chose the columns, so p-values and intervals are too confident."
+            "The same rows chose the columns, so p-values and intervals would be too confident, "
+            "and are not shown."
         )
     for encoder in fit.design.encoders:
         if isinstance(encoder, CategoryEncoder) and encoder.merged:
@@ -136,11 +170,6 @@ def _column_notes(fit: Fit) -> list[str]:
 
 def _classifier_notes(fit: Fit) -> list[str]:
     spec, notes = fit.spec, []
-    if fit.cases.weights is not None and spec.method.covariance:
-        notes.append(
-            f"Standard errors take the weights as counts of identical rows, "
-            f"{number(fit.cases.weights.sum())} in all. Scale survey weights to average 1."
-        )
     if spec.imbalance != "none":
         notes.append(
             f"Trained with {IMBALANCE_TITLES[spec.imbalance].lower().replace('smote', 'SMOTE')}, "
@@ -182,9 +211,6 @@ def _why_not_unique(fit: Fit) -> str:
     rows, terms = fit.matrix.shape
     if terms + fit.spec.intercept > rows:
         return f"there are {terms:,} terms and only {rows:,} rows"
-    if fit.aliased:
-        names = [fit.design.terms[index] for index in fit.aliased]
-        return f"{listing(names)} can be computed exactly from the other terms"
     return "the classes are separated"
 
 

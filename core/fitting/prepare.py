@@ -6,13 +6,15 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from core.arrays import Bools, Floats
+from core.arrays import Bools, Floats, Ints
 from core.data.cases import Cases
 from core.data.cells import as_labels, present
+from core.data.copies import originals
 from core.data.dataset import Dataset
 from core.data.exclusions import suggested_exclusions
 from core.data.set_aside import check_set_aside, setting_aside
 from core.data.target import binary_classes, detect_task, label_places, several_classes
+from core.data.weights import weight_kind, weighted_rows
 from core.errors import InputError
 from core.families.family import Task
 from core.fitting.columns import require_column, settle_columns
@@ -23,6 +25,7 @@ from core.titles import TITLES
 from core.wording import count, listing
 
 MIN_ROWS = 2  # two points fix a line
+MIN_COPY_EFFECT = 1.02  # on variances: that of one row in a hundred being there twice
 HOLDS: dict[Task, str] = {
     "regression": "numbers",
     "binary": "two classes",
@@ -49,6 +52,11 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
     for role in ("target", "scores", "weights", "groups", "order_by"):
         if (name := getattr(spec, role)) is not None:
             require_column(dataset, name, role)
+    for option in ("absorb", "categorical"):
+        for name in getattr(spec, option):
+            require_column(dataset, name, option)
+    if spec.weight_kind and not spec.weights:
+        raise InputError("A kind of weights needs a column of row weights.", "weight_kind")
     unused: list[str] = []
     if spec.scores:
         spec, unused = external_spec(dataset, spec, spec.scores), needing_a_fit(spec)
@@ -68,10 +76,14 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
     if spec.features is None:
         candidates = [name for name in dataset.kinds if name not in spec.roles]
         asked = {*spec.roles, *spec.transforms, *spec.powers, *spec.splines, *spec.references}
+        asked |= set(spec.categorical)
         asked |= {name for pair in spec.interactions for name in pair}
         left_out = {k: v for k, v in suggested_exclusions(dataset).items() if k not in asked}
         spec = spec.revise(features=[name for name in candidates if name not in left_out])
+    elif spec.absorb:  # a column's own effects leave nothing for it to explain
+        spec = spec.keeping(tuple(name for name in spec.features if name not in spec.absorb))
     _check_features(spec, left_out)
+    dataset = dataset.with_labels(spec.categorical)
 
     # Without a constant R codes a category in full, and its levels then add up to the constant.
     labelled = [dataset.kinds[name] in ("categorical", "text") for name in spec.features or ()]
@@ -107,7 +119,11 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
         raise InputError(f"{spec.method.model.title} needs {spec.target} to be {rule}.", "model")
     weights = None
     if spec.weights:
-        weights = dataset.frame[spec.weights].to_numpy(dtype=np.float64)[positions]
+        spec = spec.revise(weight_kind=spec.weight_kind or weight_kind(dataset, spec, positions))
+        given = dataset.frame[spec.weights].to_numpy(dtype=np.float64)[positions]
+        rows, weights = weighted_rows(given, spec)
+        positions, outcome = positions[rows], outcome[rows]
+    spec = spec.revise(copies=spec.find_dependence and _copies_matter(dataset, positions))
     cases = Cases(dataset, spec, positions, outcome, weights, classes)
     if cases.smallest_class() < 2:
         rare = classes[int(np.bincount(outcome.astype(np.int64)).argmin())]
@@ -119,6 +135,13 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
     return Prepared(
         cases.under(settle_columns(cases)), missing, weightless, left_out, restored, unused
     )
+
+
+def _copies_matter(dataset: Dataset, positions: Ints) -> bool:
+    if (firsts := originals(dataset)) is None:
+        return False
+    sizes = np.bincount(firsts[positions[np.diff(positions, prepend=-1) > 0]])
+    return bool(sizes @ sizes >= MIN_COPY_EFFECT * sizes.sum() and np.count_nonzero(sizes) > 2)
 
 
 def _outcome(
@@ -144,6 +167,8 @@ def _check_features(spec: ModelSpec, left_out: dict[str, str]) -> None:
         )
     if spec.target in features:
         raise InputError(f"The target {spec.target} cannot also be a feature.", "features")
+    if idle := [name for name in spec.categorical if name not in features]:
+        raise InputError(f"{idle[0]} is to be a category, but is not a feature.", "categorical")
     if len(set(features)) < len(features):
         raise InputError("A feature is listed twice.")
 
@@ -182,8 +207,6 @@ def _settle_model(spec: ModelSpec) -> ModelSpec:
             raise InputError(f"The option {name} needs {NEEDS[need]}.", name)
     if spec.errors == "newey_west" and "working_fit" not in method.offers:
         raise InputError("Newey-West errors need a numeric target or two classes.", "errors")
-    if spec.errors == "hc3" and "dispersion" not in method.offers:
-        raise InputError("HC3 errors need a numeric target.", "errors")
     if method.model.needs_intercept and not spec.intercept:
         raise InputError(f"{method.model.title} always has an intercept.", "intercept")
     if (usual := L1_RATIOS.get(cast(PenaltyKind, spec.model))) is not None:

@@ -7,13 +7,13 @@ from scipy.special import ndtri
 
 from core.arrays import Floats
 from core.fitting.rebalancing import prior_correction, rebalanced
+from core.inference.working_fit import WorkingFit
 from core.models.estimator import Trained, or_ridge_fallback, train, train_like
 from core.models.predictor import predictor_of
 from core.models.recalibration import RECALIBRATORS
 from core.models.spread import SpreadModel
 from core.models.tuning import Tuned, inner_partition
 from core.solvers.solution import Solution, solution_of
-from core.solvers.squared_error.least_squares import least_squares
 from core.terms.model_data import ModelData
 
 HUBER_BEND = 1.345  # in robust standard deviations: 95% efficient when errors are normal
@@ -31,9 +31,8 @@ def follow_spec(
     trained = train(reweighted(data), start, None if spec.reweighting else tuned)
     if spec.reweighting:  # the way back to the target's units is over the rows as they are
         penalty, l1_ratio = trained.predictor.penalty, trained.predictor.l1_ratio
-        trained = replace(
-            trained, predictor=predictor_of(data, trained.solution, penalty, l1_ratio)
-        )
+        predictor = predictor_of(data, trained.solution, penalty, l1_ratio)
+        trained = replace(trained, predictor=predictor.replacing(effects=trained.predictor.effects))
     if spec.imbalance != "none":
         trained = _balanced(data, trained)
     return trained if spec.recalibration is None else recalibrated(data, trained)
@@ -91,19 +90,24 @@ def reweighted(data: ModelData) -> ModelData:
     if method is None:
         return data
     given = cases.weights_or_ones
+    precisions = 1.0 if cases.precisions is None else cases.precisions
     factors: Floats = np.ones(len(cases))
     for _ in range(MAX_ITERATIONS if method == "huber" else SPREAD_ROUNDS):
-        fit = least_squares(
-            data.matrix, cases.response, given * factors, intercept=cases.spec.intercept
+        fit = WorkingFit.of(
+            cases.family,
+            data.matrix,
+            cases.response,
+            given * factors,
+            intercept=cases.spec.intercept,
         )
-        errors, earlier = fit.residuals * np.sqrt(given), factors
+        errors, earlier = fit.working_residuals * np.sqrt(precisions), factors
         scale = float(np.median(np.abs(errors))) / MAD_OF_NORMAL
-        if fit.perfect or scale <= TOLERANCE * np.abs(errors).max():
+        if fit.exact or scale <= TOLERANCE * np.abs(errors).max():
             break
         if method == "huber":
             factors = 1 / np.maximum(np.abs(errors) / (HUBER_BEND * scale), 1)
         else:
-            linear = cases.response - fit.residuals
+            linear = cases.response - fit.working_residuals
             factors = (
                 SpreadModel.learn(data.matrix, linear, errors).relative(data.matrix, linear) ** -2.0
             )

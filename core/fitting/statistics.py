@@ -97,10 +97,12 @@ def _of_regression(fit: Fit) -> dict[str, object]:
     watson = durbin_watson(errors[fit.cases.time_order])
     if (working := fit.trained.working) is None or not working.solved:
         return {"r_squared": 1 - unexplained, "durbin_watson": watson}
-    n, df, unexplained = len(y), working.df, min(unexplained, 1.0)
+    n, df, unexplained = working.observations, working.df, min(unexplained, 1.0)
     likelihood = np.nan  # an exact fit has no maximum
     if df > 0 and not working.exact:
-        likelihood = (np.log(weights).sum() - n * (np.log(2 * np.pi * rss / n) + 1)) / 2
+        likelihood = (
+            np.log(weights).sum() * (not working.counts) - n * (np.log(2 * np.pi * rss / n) + 1)
+        ) / 2
     return {
         "r_squared": 1 - unexplained,
         "adj_r_squared": 1 - unexplained * (n - intercept) / df if df > 0 else np.nan,

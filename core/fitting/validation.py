@@ -122,7 +122,7 @@ def _ranking_scores(held_out: HeldOut, partition: Partition) -> Floats | None:
     them low for no fault of the model. Under leave-one-out a useless model would score AUC 0.
     """
     spec = held_out.cases.spec
-    if not spec.offers("probability") or spec.stratified or spec.as_given:
+    if not spec.offers("probability") or partition.folds.stratified or spec.as_given:
         return None
     probability = held_out.expected.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
     above = np.asarray(logit(probability) - logit(baseline_predictions(partition)))

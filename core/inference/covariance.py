@@ -4,6 +4,7 @@ With √w X = QR, the loadings are R⁻¹, so the bread (XᵀWX)⁻¹ is never f
 meat is the covariance of Qᵀe, for the Pearson residuals e.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,18 +15,15 @@ from core.solvers.linalg.basis import Basis
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.linalg.row_blocks import row_blocks, sum_blocks
 
-MAX_LAG_SHARE = 0.25  # longer windows leave too few independent stretches to average over
-MAX_RHO = 0.98
-
 
 @dataclass(frozen=True)
 class Covariance:
-    """Of the intercept and the p slopes."""
+    """Of P coefficients, in a basis of k directions."""
 
-    loadings: Floats  # (1 + p, 1 + r)
-    meat: Floats  # (1 + r, 1 + r)
-    defined: Bools  # (1 + p,)
-    df: float | None  # of its t tests; None for the normal distribution
+    loadings: Floats  # (P, k)
+    meat: Floats  # (k, k)
+    defined: Bools  # (P,)
+    df: Floats | float  # of their t tests: infinite for the normal, and NaN where no test is valid
 
     @cached_property
     def se(self) -> Floats:
@@ -34,9 +32,29 @@ class Covariance:
 
     @cached_property
     def matrix(self) -> Floats:
-        """(1 + p, 1 + p), with NaN for what is not defined. Built on request: wide, it is huge."""
+        """(P, P), with NaN for what is not defined. Built on request: wide, it is huge."""
         known = np.where(self.defined[:, None], self.loadings, np.nan)
         return np.asarray(known @ self.meat @ known.T)
+
+
+@dataclass(frozen=True)
+class Linearised:
+    """Estimates whose error is about loadings @ Qᵀe, which is all that a sandwich needs."""
+
+    orthonormal: Callable[[Ints], Floats]  # these rows of Q (n, k)
+    residuals: Floats  # e (n,)
+    loadings: Floats  # (P, k)
+    defined: Bools  # (P,)
+
+    def sums(self, codes: Ints, values: Floats) -> Floats:
+        """Σ qᵢ · valueᵢ over the rows of each code, (codes, k)."""
+        order, width = np.argsort(codes, stable=True), self.loadings.shape[1]
+        sums = np.zeros((codes.max() + 1, width))
+        for span in row_blocks(len(order), width):
+            rows = order[span]
+            own, starts = np.unique(codes[rows], return_index=True)
+            sums[own] += np.add.reduceat(self.orthonormal(rows) * values[rows, None], starts)
+        return sums
 
 
 def independent_meat(X: Matrix, basis: Basis, scores: Floats) -> Floats:
@@ -51,26 +69,3 @@ def independent_meat(X: Matrix, basis: Basis, scores: Floats) -> Floats:
         return contributions.T @ contributions
 
     return sum_blocks(products, *X.shape)
-
-
-def newey_west_lags(scores: Floats) -> int:
-    """Andrews's (1991) AR(1) rule for Bartlett's window, on scores (n,) in time order."""
-    rho = float(np.clip(scores[1:] @ scores[:-1] / (scores @ scores or 1), -MAX_RHO, MAX_RHO))
-    wanted = 1.1447 * (len(scores) * (2 * rho / (1 - rho**2)) ** 2) ** (1 / 3)
-    return int(min(wanted, MAX_LAG_SHARE * len(scores)))
-
-
-def newey_west_meat(X: Matrix, basis: Basis, scores: Floats, order: Ints, lags: int) -> Floats:
-    """Bartlett's weighted sum of autocovariances, which is the sum of squared moving sums."""
-
-    def contributions(times: Ints) -> Floats:
-        inside = (times >= 0) & (times < len(order))
-        rows = order[times.clip(0, len(order) - 1)]
-        return np.asarray(basis.orthonormal(X.take(rows)) * (scores[rows] * inside)[:, None])
-
-    meat, window = np.zeros((basis.rank + 1,) * 2), np.zeros(basis.rank + 1)
-    for span in row_blocks(len(order) + lags, X.shape[1]):
-        times = np.arange(span.start, span.stop)
-        sums = window + np.cumsum(contributions(times) - contributions(times - lags - 1), axis=0)
-        meat, window = meat + sums.T @ sums, sums[-1]
-    return meat / (lags + 1)

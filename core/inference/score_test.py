@@ -1,4 +1,4 @@
-"""Score tests of adding terms to a fit, which allow for uneven spread and for drift in time."""
+"""Score tests of adding terms to a fit, which allow for uneven spread, drift and clusters."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from core.arrays import Floats
+from core.inference.clustered import design_effect
 from core.inference.working_fit import WorkingFit
 
 NEGLIGIBLE = 1e-6  # an error this share of the usual one is rounding
@@ -26,7 +27,7 @@ class ScoreTest:
     gain: float  # the fall in squared error or, by the score approximation, in deviance
     statistic: float  # F where the dispersion is estimated, and otherwise χ²
     share: float  # of the deviance, beyond what as many useless terms would remove
-    p_classical: float
+    p_classical: float  # allowing for any clusters
     p_robust: float  # HC3 Wald test, or robust score test; no less than the test for drift
 
     @property
@@ -44,7 +45,7 @@ def score_test(fit: WorkingFit, columns: Floats) -> ScoreTest | None:
         return None
     gain, loss, errors = float(effects @ effects), fit.deviance, fit.residuals
     if (variance := fit.family.dispersion) is not None:
-        statistic, scores = gain / variance, added * errors
+        statistic, scores, rest = gain / variance, added * errors, errors
         classical = chdtrc(df, statistic)
     else:
         rest = errors - effects @ added
@@ -62,6 +63,13 @@ def score_test(fit: WorkingFit, columns: Floats) -> ScoreTest | None:
         robust = max(
             robust, serial_p_value(fit.orthonormal(order).T, added[:, order], errors[order])
         )
+    if (clusters := fit.clusters) is not None:
+        # Rao and Scott's correction. A full sandwich would have no power in a few clusters.
+        spare = max(int(clusters.max()) - df, 1)
+        sums = np.array([np.bincount(clusters, each * rest) for each in added])
+        measured = np.square(sums).sum() * (clusters.max() + 1) / spare / df
+        variance = max(variance * design_effect(rest, added, clusters), float(measured))
+        classical = fdtrc(df, spare, gain / df / variance)
     share = min(max(gain - df * variance, 0.0) / loss, 1.0)
     return ScoreTest(df, gain, statistic, share, float(classical), float(robust))
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
+from scipy.special import stdtr, stdtrit
 
 from core.arrays import Floats
 
@@ -16,17 +16,15 @@ class Wald:
 
     estimate: Floats
     se: Floats
-    df: float | None
+    df: Floats  # infinite for the normal distribution
     p_value: Floats  # two-sided
     low: Floats
     high: Floats
 
 
-def wald(estimates: Floats, se: Floats, df: float | None) -> Wald:
-    """Tests against zero and 95% intervals: Student's t, or the normal when df is None."""
-    statistic = estimates / np.where(se > 0, se, np.nan)
-    if df is None:
-        tail, quantile = ndtr(-np.abs(statistic)), ndtri(UPPER_QUANTILE)
-    else:
-        tail, quantile = stdtr(df, -np.abs(statistic)), stdtrit(df, UPPER_QUANTILE)
-    return Wald(estimates, se, df, 2 * tail, estimates - quantile * se, estimates + quantile * se)
+def wald(estimates: Floats, se: Floats, df: Floats | float = np.inf) -> Wald:
+    """Tests against zero and 95% intervals, by Student's t."""
+    df = np.where(np.isnan(se), np.nan, df)
+    tail = stdtr(df, -np.abs(estimates / np.where(se > 0, se, np.nan)))
+    margin = stdtrit(df, UPPER_QUANTILE) * se
+    return Wald(estimates, se, df, 2 * tail, estimates - margin, estimates + margin)

@@ -10,12 +10,15 @@ from typing import Self
 
 import numpy as np
 
-from core.arrays import Floats, Ints, RowIndex
+from core.arrays import Floats, Ints, RowIndex, is_constant_within
 from core.families.family import Family
-from core.inference.covariance import Covariance, independent_meat, newey_west_lags, newey_west_meat
+from core.inference.clustered import cr1, cr2
+from core.inference.covariance import Covariance, Linearised, independent_meat
+from core.inference.newey_west import newey_west
 from core.methods import CovarianceKind
 from core.solvers.glm.newton import glm
 from core.solvers.linalg.basis import Basis, factorise_rows
+from core.solvers.linalg.fixed_effects import FixedEffects, Within
 from core.solvers.linalg.matrix import Columns, Matrix
 from core.solvers.solution import Solution
 from core.solvers.squared_error.least_squares import LeastSquares, least_squares
@@ -27,6 +30,7 @@ ROUNDING_MARGIN = 1_000  # a leverage within this many of the basis's rounding e
 MIN_INFORMATION, MIN_INFORMATION_PER_ERROR = 1e-300, 1e-12
 CERTAIN = 30.0  # separated rows count as this far out, and so all alike
 NOTHING_NEW = 1e-12  # of an added column's squared length: what the model leaves of it is rounding
+MAX_DUMMY_CELLS = 20_000_000  # past this, CR2 ignores the leverage of levels that cross clusters
 UNINFORMED = 1e10  # the variance, in that of the mean, along a direction that no row informs
 
 
@@ -40,7 +44,11 @@ class WorkingFit:
     intercept: bool = True
     ridge: float = 0.0  # times ‖b‖², added to the deviance
     order: Ints | None = None  # the rows in time, if their errors may follow one another
+    clusters: Ints | None = None  # each row's, if the rows of one may share errors
+    counts: bool = False  # a weight stands for that many rows
     solved: LeastSquares | None = field(default=None, repr=False)  # for squared error
+    within: Within | None = None  # with absorbed effects, what turned `raw` into `matrix`
+    raw: Matrix | None = None
 
     @classmethod
     def of(
@@ -56,7 +64,9 @@ class WorkingFit:
         low: Columns | None = None,
     ) -> Self:
         """Fit by maximum likelihood. `start` is for `glm`, and `low` for `least_squares`."""
-        matrix, solved = Matrix.of(X), None
+        matrix, solved, raw = Matrix.of(X), None, None
+        if within := Within.learn(matrix, y, weights):
+            raw, matrix = matrix, within(matrix)
         if family.quadratic:
             rest = y if matrix.offset is None else y - matrix.offset
             solved = least_squares(matrix, rest, weights, intercept=intercept, low=low, ridge=ridge)
@@ -65,19 +75,35 @@ class WorkingFit:
             solution = glm(
                 family, matrix, y, weights, intercept=intercept, start=start, ridge=ridge
             )
-        return cls(family, matrix, y, weights, solution, intercept, ridge, solved=solved)
+        return cls(
+            family,
+            matrix,
+            y,
+            weights,
+            solution,
+            intercept,
+            ridge,
+            solved=solved,
+            within=within,
+            raw=raw,
+        )
+
+    @property
+    def terms(self) -> Matrix:
+        """As they were given, before any absorbed effects were taken out."""
+        return self.matrix if self.raw is None else self.raw
 
     def refit(self, X: Columns | None = None, y: Floats | None = None) -> Self:
         """The same rows, with other terms or another response."""
-        X, y = self.matrix if X is None else X, self.response if y is None else y
+        X, y = self.terms if X is None else X, self.response if y is None else y
         fit = self.of(self.family, X, y, self.weights, intercept=self.intercept, ridge=self.ridge)
-        return replace(fit, order=self.order)
+        return replace(fit, order=self.order, clusters=self.clusters)
 
     def adding(self, columns: Floats) -> Self:
-        return self.refit(self.matrix.adding(columns))
+        return self.refit(self.terms.adding(columns))
 
     def on_rows(self, rows: RowIndex) -> Self:
-        """A fit to these rows alone, always with a constant."""
+        """A fit to these rows alone, always with a constant. Absorbed effects stay as they are."""
         weights = None if self.weights is None else self.weights[rows]
         matrix, y = self.matrix.take(rows), self.response[rows]
         return self.of(self.family, matrix, y, weights, ridge=self.ridge)
@@ -99,11 +125,12 @@ class WorkingFit:
 
     def predict(self, X: Columns) -> Floats:
         """η for any rows."""
-        return Matrix.of(X).linear(self.coefficients, self.solution.intercept)
+        matrix = self.within(Matrix.of(X)) if self.within else Matrix.of(X)
+        return matrix.linear(self.coefficients, self.solution.intercept)
 
     @cached_property
     def linear(self) -> Floats:
-        return self.predict(self.matrix)
+        return self.matrix.linear(self.coefficients, self.solution.intercept)
 
     @cached_property
     def scores(self) -> Floats:
@@ -164,11 +191,15 @@ class WorkingFit:
 
     @property
     def parameters(self) -> int:
-        return self.basis.rank + self.intercept
+        return self.basis.rank + (self.within.fixed.rank if self.within else self.intercept)
+
+    @cached_property
+    def observations(self) -> int:
+        return round(self.prior_weights.sum()) if self.counts else len(self.response)
 
     @property
     def df(self) -> int:
-        return len(self.response) - self.parameters
+        return self.observations - self.parameters
 
     @cached_property
     def dispersion(self) -> float:
@@ -194,6 +225,8 @@ class WorkingFit:
 
     def residualised(self, V: Floats) -> Floats:
         """V − QQᵀV: what the model's terms leave of weighted columns V (n, k)."""
+        if self.within:
+            V = self.within.fixed.removed(V / self.root[:, None]) * self.root[:, None]
         place, basis = self.coordinates(V), self.basis
         fitted = basis.combine(self.matrix, basis.whitener @ place[1:])
         return np.asarray(
@@ -211,6 +244,8 @@ class WorkingFit:
     @cached_property
     def leverage(self) -> Floats:
         leverage = self.basis.leverage(self.matrix, self.working_weights)
+        if self.within:
+            leverage += self.within.fixed.leverage - self.working_weights / self.basis.total_weight
         return np.where(leverage > 1 - ROUNDING_MARGIN * self.basis.rounding, 1.0, leverage)
 
     @cached_property
@@ -238,33 +273,67 @@ class WorkingFit:
         odds = self.leverage / np.where(self.leverage < 1, 1 - self.leverage, np.nan)
         return self.standardised**2 * odds / (self.parameters or np.nan)
 
-    def vcov(self, kind: CovarianceKind = "classical") -> Covariance:
-        """Classical, MacKinnon and White's HC3, or Newey and West's in the rows' `order`."""
-        basis, X, loadings = self.basis, self.matrix, self.basis.loadings
-        defined = np.append(basis.intercept_estimable, basis.estimable)
-        df: float | None = self.df if self.family.dispersion is None else None
+    @property
+    def linearised(self) -> Linearised:
+        """Of the intercept and then the slopes."""
+        return Linearised(self.orthonormal, self.residuals, self.basis.loadings, self.basis.defined)
+
+    def vcov(self, kind: CovarianceKind = "classical", codes: Ints | None = None) -> Covariance:
+        """`codes` (n,) are the rows' clusters, or for Newey-West their moments in time."""
+        rows, df = self.linearised, self.df if self.family.dispersion is None else np.inf
         if kind == "classical":
-            meat = self.dispersion * np.eye(basis.rank + 1)
-        elif kind == "hc3":
-            # A row of leverage 1 hides its error, and so the error of whatever depends on it.
-            alone = self.leverage == 1
-            meat = independent_meat(
-                X, basis, self.scores / np.where(alone, np.inf, 1 - self.leverage)
-            )
-            negligible = np.sqrt(ROUNDING_MARGIN * basis.rounding) * np.linalg.norm(
-                loadings, axis=1
-            )
-            defined &= (np.abs(self.orthonormal(alone) @ loadings.T) <= negligible).all(axis=0)
-            defined &= self.df > 0
-        else:
-            order = np.arange(len(self.response)) if self.order is None else self.order
-            lags = newey_west_lags(self.scores[order])
-            meat = newey_west_meat(X, basis, self.scores, order, lags)
-            meat *= len(self.response) / self.df if self.df > 0 else np.nan
-            df = min(
-                1.5 * len(self.response) / (lags + 1), self.df
-            )  # what Bartlett's window is worth
-        return Covariance(loadings, meat, defined, df)
+            meat = self.dispersion * np.eye(self.basis.rank + 1)
+            return Covariance(rows.loadings, meat, rows.defined, df)
+        rows = replace(rows, defined=rows.defined & (self.df > 0))
+        codes = np.arange(len(self.response)) if codes is None else codes
+        if kind == "hc3":
+            return self._hc3(rows, df)
+        if kind == "newey_west":
+            return newey_west(rows, codes)
+        if kind == "cr2":
+            return cr2(self._with_crossed_levels(rows, codes), codes)
+        # As in fixest, effects that are nested in the clusters cost no degrees of freedom.
+        nested = [len(np.unique(own)) - 1 for own in self._factors(codes, nested=True)]
+        spare = max(self.df + max(nested, default=0), 1)
+        return cr1(rows, codes, (self.observations - 1) / spare if self.family.quadratic else 1)
+
+    def _hc3(self, rows: Linearised, df: float) -> Covariance:
+        """MacKinnon and White's. A row of leverage 1 hides the error of whatever depends on it."""
+        copies = self.prior_weights if self.counts else 1.0
+        alone = self.leverage == copies
+        scores = self.scores / np.sqrt(copies) / np.where(alone, np.inf, 1 - self.leverage / copies)
+        rounding = np.sqrt(ROUNDING_MARGIN * self.basis.rounding)
+        negligible = rounding * np.linalg.norm(rows.loadings, axis=1)
+        seen = (np.abs(self.orthonormal(alone) @ rows.loadings.T) <= negligible).all(axis=0)
+        meat = independent_meat(self.matrix, self.basis, scores)
+        return Covariance(rows.loadings, meat, rows.defined & seen, df)
+
+    def _factors(self, clusters: Ints, *, nested: bool) -> list[Ints]:
+        """The absorbed factors whose every level lies in one cluster, or else the others."""
+        factors = self.within.fixed.levels.T if self.within else ()
+        return [own for own in factors if is_constant_within(clusters, own) == nested]
+
+    def _with_crossed_levels(self, rows: Linearised, clusters: Ints) -> Linearised:
+        """CR2 needs Q for the absorbed factors too, except for those nested in the clusters."""
+        if not self.within:
+            return rows
+        crossed, nested = (self._factors(clusters, nested=each) for each in (False, True))
+        places = np.unique(crossed)
+        extra, root = np.empty((len(clusters), 0)), self.root[:, None]
+        if not nested:
+            extra = root / np.linalg.norm(root)
+        if 0 < len(places) * max(len(clusters), len(places) ** 2) <= MAX_DUMMY_CELLS:
+            extra = self.within.fixed.indicators[:, places].toarray()
+            if nested:
+                extra = FixedEffects(np.column_stack(nested), self.prior_weights).removed(extra)
+                extra -= np.average(extra, axis=0, weights=self.prior_weights)
+            vectors, sizes, _ = np.linalg.svd(extra * root, full_matrices=False)
+            extra = vectors[:, sizes > np.sqrt(NOTHING_NEW) * root.max()]
+        return replace(
+            rows,
+            orthonormal=lambda own: np.hstack([self.orthonormal(own)[:, 1:], extra[own]]),
+            loadings=np.pad(rows.loadings[:, 1:], ((0, 0), (0, extra.shape[1]))),
+        )
 
     def new_directions(self, blocks: Sequence[Floats]) -> list[tuple[Floats, Floats]]:
         """For each block (n, k) of added terms: orthonormal columns for what it adds to the

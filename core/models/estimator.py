@@ -1,7 +1,7 @@
 """How a kind of model is fitted, and how it predicts. `methods.MODELS` names their modules."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
@@ -13,6 +13,7 @@ from core.inference.wald import Wald, wald
 from core.inference.working_fit import WorkingFit
 from core.methods import MODELS, CovarianceKind
 from core.solvers.glm.separation import Separation
+from core.solvers.linalg.fixed_effects import effects_at
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.solution import Solution
 from core.spec import ModelSpec
@@ -43,9 +44,8 @@ class Estimator(ABC):
         """Tests of the coefficients, the intercept first, for a model that has standard errors."""
         working = trained.working
         assert working is not None
-        if kind == "newey_west":
-            working = replace(working, order=data.cases.time_order)
-        covariance = working.vcov(kind)
+        cases = data.cases
+        covariance = working.vcov(kind, cases.moments if kind == "newey_west" else cases.clusters)
         return wald(trained.solution.parameters, covariance.se, covariance.df)
 
     def statistics(self, data: ModelData) -> dict[str, Any]:
@@ -58,7 +58,10 @@ class Estimator(ABC):
 
     def linear(self, predictor: "Predictor", matrix: Matrix) -> Floats:
         constant = predictor.intercept if predictor.intercepts is None else predictor.intercepts
-        return matrix.linear(predictor.coefficients, constant)
+        linear = matrix.linear(predictor.coefficients, constant)
+        if predictor.effects is None or matrix.levels is None:
+            return linear
+        return linear + effects_at(predictor.effects, matrix.levels)
 
     def mean(self, predictor: "Predictor", linear: Floats) -> Floats:
         return inverse_link(predictor.spec, linear)

@@ -30,6 +30,8 @@ class GLM(MaximumLikelihood):
         working = WorkingFit.of(
             cases.family, *arrays, intercept=intercept, start=start, low=_remainders(data)
         )
+        if cases.counted:
+            working = replace(working, counts=True)
         return Trained(predictor_of(data, working.solution), working.solution, working)
 
     def path_settings(self, spec: ModelSpec) -> PathSettings:
@@ -64,7 +66,7 @@ class GLM(MaximumLikelihood):
             return super().wald(data, trained, kind)
         finite = np.where(np.append(separation.intercept_diverges, separation.diverging), np.nan, 1)
         if separation.complete:
-            return wald(finite * np.nan, finite * np.nan, None)
+            return wald(finite * np.nan, finite * np.nan)
         data = data.take(np.flatnonzero(~separation.rows))
         test = super().wald(
             data, replace(trained, working=working_fit(data, trained.solution)), kind
@@ -75,14 +77,20 @@ class GLM(MaximumLikelihood):
 def working_fit(data: ModelData, solution: Solution) -> WorkingFit:
     cases = data.cases
     return WorkingFit(
-        cases.family, data.matrix, cases.response, cases.weights, solution, data.spec.intercept
+        cases.family,
+        data.matrix,
+        cases.response,
+        cases.weights,
+        solution,
+        data.spec.intercept,
+        counts=cases.counted,
     )
 
 
 def _remainders(data: ModelData) -> Matrix | None:
     """What rounding took from each power of a column; high-degree fits need it back."""
     powered = [e for e in data.design.encoders if isinstance(e, NumericEncoder) and e.degree > 1]
-    if not powered or not data.cases.family.quadratic:
+    if not powered or not data.cases.family.quadratic or data.spec.absorb:
         return None
     matrix, remainders = data.matrix, np.zeros_like(data.matrix.dense)
     firsts = {group.name: group.indices[0] for group in data.design.groups}

@@ -22,12 +22,15 @@ from core.reading.frames import from_frame, with_kinds
 from core.reading.number_text import is_currency
 from core.reading.table import read_table
 from core.records import Array, Record
+from core.solvers.linalg.fixed_effects import FixedEffects, effects_at
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.solution import Solution
 from core.spec import DEFAULT_THRESHOLD, ModelSpec
 from core.terms.design import Design
 from core.terms.model_data import ModelData
 from core.wording import listing
+
+CERTAIN = 1e-6  # under separation, a chance this near 0 or 1 is on its way to the limit
 
 
 class Predictor(Record):
@@ -38,6 +41,7 @@ class Predictor(Record):
     intercept: float
     coefficients: Array  # (terms,), or with several classes (terms, outputs)
     intercepts: Array | None = None  # (outputs,) with several classes, in place of `intercept`
+    effects: Array | None = None  # of the design's absorbed levels, and last a zero for others
     code: Array | None = None  # (classes, outputs) when the outputs are binary classifiers
     smearing: tuple[float, ...] = ()  # for a transformed target
     penalty: float | None = None  # the λ and α that were used, whether given or tuned
@@ -57,11 +61,12 @@ class Predictor(Record):
     date_order: Literal["dmy", "mdy"] | None = None
     decimal: Literal[".", ","] | None = None
     units: dict[str, str] | None = None
-    separated: bool = False  # the coefficients stand for a limit, and are not estimates
+    separated: bool = False  # some coefficients stand for a limit, and are not estimates
+    complete_separation: bool = True  # and then all of them do
 
     @property
     def kinds(self) -> dict[str, Kind]:
-        return {encoder.column: encoder.kind for encoder in self.design.encoders}
+        return {each.column: each.kind for each in (*self.design.encoders, *self.design.absorbed)}
 
     @property
     def conventions(self) -> Conventions:
@@ -159,7 +164,10 @@ class Predictor(Record):
             capped = np.isclose(expected, self.spec.ceiling)
             doubts[f"the prediction is held at its ceiling of {self.spec.ceiling:g}"] = capped
         if self.separated:
-            doubts["the classes were separated, so this is overconfident"] = every
+            certain = expected.reshape(len(every), -1).min(axis=1) < CERTAIN
+            certain |= expected.reshape(len(every), -1).max(axis=1) > 1 - CERTAIN
+            whole = self.complete_separation
+            doubts["the classes were separated, so this is overconfident"] = certain | whole
         return doubts
 
     def predict(self, rows: Dataset | pd.DataFrame | str | Path) -> pd.DataFrame:
@@ -199,10 +207,16 @@ def predictor_of(
 ) -> Predictor:
     cases = data.cases
     offsets: tuple[float, ...] = ()
-    if cases.spec.transformed:
+    effects, levels = None, data.matrix.levels
+    if cases.spec.transformed or levels is not None:
         residuals = cases.response - data.matrix.linear(solution.coefficients, solution.intercept)
-        offsets = smearing(residuals, cases.weights, cases.spec)
+        if levels is not None:
+            effects = FixedEffects(levels, cases.weights_or_ones).effects(residuals[:, None])[:, 0]
+            residuals -= effects_at(effects, levels)
+        if cases.spec.transformed:
+            offsets = smearing(residuals, cases.weights, cases.spec)
     return Predictor(
+        effects=effects,
         smearing=offsets,
         training_rate=mean(cases.outcome, cases.weights)
         if cases.spec.offers("probability")

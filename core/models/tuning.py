@@ -75,7 +75,7 @@ def paths_of(
     data: ModelData, penalties: Mapping[str, ArrayLike], l1_ratio: float
 ) -> dict[str, Path]:
     """Paths on all of `data`. With no terms, as when a fold's only column is constant, the mean."""
-    matrix = data.matrix if data.design.terms else Matrix(np.zeros((len(data.cases), 1)))
+    matrix = data.demeaned() if data.design.terms else Matrix(np.zeros((len(data.cases), 1)))
     ranges = matrix.ranges() if data.spec.scaling == "min_max" else None
     options = solver_options(data)
     paths = fit_paths(
@@ -140,7 +140,7 @@ def _grids(
     settings = likelihood_of(data.spec).path_settings(data.spec)
     rows, terms = data.matrix.shape
     size = settings.penalties
-    top = largest_penalty(data.matrix, data.cases.response, **solver_options(data)) or 1.0
+    top = largest_penalty(data.demeaned(), data.cases.response, **solver_options(data)) or 1.0
     lasso = top * np.geomspace(1, LASSO_DEPTH if rows > terms else WIDE_LASSO_DEPTH, size)
     ridge = np.geomspace(*settings.ridge_range, size) * max(1, terms / rows)
     grids: dict[PenaltyKind, Floats] = {
@@ -203,7 +203,9 @@ def _validate_fold_by_fold(
     fold_paths, fold_losses, sizes = [], [], []
     for done, split in enumerate(partition):
         progress(done / (len(partition.folds) + 1), "Comparing penalties")
-        paths, matrix = paths_of(split.training(), penalties, mix), split.held_out()
+        training = split.training()
+        paths, matrix = paths_of(training, penalties, mix), training.demeaned(split.held_out())
+        del training  # frees the fold's copy of the matrix before the next is made
         held_out = partition.whole.cases.take(split.held_out_rows)
         losses = {}
         for kind, path in paths.items():

@@ -9,6 +9,7 @@ import numpy as np
 from core.arrays import Floats, Ints
 from core.data.cases import Cases
 from core.data.cells import numbers
+from core.inference.clustered import design_effect
 from core.progress import Progress
 from core.remedies.moves import Bend, Move, Product
 from core.remedies.workbench import Scored, Workbench
@@ -64,7 +65,8 @@ def ranked(bench: Workbench, now: Scored, moves: list[Move], progress: Progress)
             replaced = 0
             if isinstance(move, Bend):
                 replaced = max(now.spec.splines.get(move.column, 0) - 1, 1)
-            found.append(Ranked(move, gain / noise, max(block.shape[1] - replaced, 1)))
+            effect = design_effect(now.fit.residuals, block.T, bench.cases.clusters)
+            found.append(Ranked(move, gain / noise / effect, max(block.shape[1] - replaced, 1)))
     return sorted(found, key=lambda each: -each.merit)
 
 

@@ -1,5 +1,7 @@
 """Saying so when a run's terms were searched for on the rows that score it."""
 
+from core.changes import changed_columns, new_pairs
+from core.fitting.coefficients import as_selected
 from core.fitting.notes import faults
 from core.metrics.scoring import scorer
 from core.run import Proof, Run
@@ -21,7 +23,10 @@ def as_repaired(found: Run, before: Run, proof: Proof) -> Run:
         f"{loss} {number(proof.after, 4)}, against {number(proof.before, 4)} before. "
         f"{faults(found.findings)}"
     )
-    return found.replacing(searched=True, verdict=verdict, notes=(*found.notes, note))
+    # A search starts from the run's own columns, so only what it changed was chosen.
+    pairs = [":".join(pair) for pair in new_pairs(before.spec, found.spec)]
+    chosen = {*changed_columns(before.spec, found.spec), *pairs, *_selected(before)}
+    return _searched(found, verdict, note, chosen)
 
 
 def as_child_of(run: Run, parent: Run) -> Run:
@@ -34,4 +39,17 @@ def as_child_of(run: Run, parent: Run) -> Run:
         "An earlier repair chose terms on these same rows, so the out-of-fold scores are "
         "flattered for as long as those terms stay in the model."
     )
-    return run.replacing(searched=True, verdict=verdict, notes=(*run.notes, note))
+    return _searched(run, verdict, note, _selected(parent))
+
+
+def _selected(run: Run) -> set[str]:
+    return {str(c.column) for c in run.coefficients if c.flag == "selected"}
+
+
+def _searched(run: Run, verdict: str, note: str, chosen: set[str]) -> Run:
+    table = as_selected(run.coefficients, chosen)
+    if any(c.flag == "selected" for c in table):
+        note += " The terms that it chose have no p-values or intervals, which would be too sure."
+    return run.replacing(
+        searched=True, verdict=verdict, notes=(*run.notes, note), coefficients=table
+    )

@@ -14,7 +14,7 @@ from core.progress import Progress, part, silent
 from core.run import Proof, Run
 from core.terms.model_data import ModelData
 
-SCHEME = ("folds", "fold_count", "groups", "order_by", "seed")
+SCHEME = ("folds", "fold_count", "groups", "copies", "order_by", "seed")
 
 
 def paired(cases: Cases, before: Floats, after: Floats) -> Proof:
@@ -50,7 +50,12 @@ def prove(first: Run, second: Run, progress: Progress = silent) -> Proof:
         return paired(first.scored, first.rows.held_out, second.rows.held_out)
 
     # Every row with a target, dealt into folds the way the second run asks.
-    spec = second.spec.revise(set_aside=(), missing="impute", weights=first.spec.weights)
+    spec = second.spec.revise(
+        set_aside=(),
+        missing="impute",
+        weights=first.spec.weights,
+        weight_kind=first.spec.weight_kind,
+    )
     everyone = prepare(second.dataset, spec).cases
     folds = make_folds(everyone)
     before, after = (
@@ -69,7 +74,13 @@ def _predictions(run: Run, everyone: Cases, folds: Folds, progress: Progress) ->
     expected = np.full((len(everyone), *run.rows.held_out.shape[1:]), np.nan)
     for done, (training, held_out) in enumerate(folds):
         progress(done / len(folds), "Scoring both on the same rows")
-        seen = own.take(np.flatnonzero(np.isin(own.positions, everyone.positions[training])))
+        seen = own.take(np.flatnonzero(np.isin(_identities(own), _identities(everyone)[training])))
         if seen.smallest_class():
             expected[held_out] = predicted_from(seen, everyone.positions[held_out])
     return expected
+
+
+def _identities(cases: Cases) -> Ints:
+    """One number a case, which tells apart the repeats of a row with a frequency."""
+    repeat = np.arange(len(cases)) - np.searchsorted(cases.positions, cases.positions)
+    return np.asarray(cases.positions + repeat * len(cases.dataset.frame))

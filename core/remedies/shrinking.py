@@ -19,7 +19,7 @@ def shrunk(data: ModelData, progress: Progress, *, reshaped: bool) -> ModelSpec:
     """The analyst's own penalty stays, as does a model whose intervals were asked for."""
     spec = data.spec
     if (spec.method.penalty and not spec.fallback) or (
-        spec.method.covariance and not spec.method.plain
+        spec.method.standard_errors and not spec.method.plain
     ):
         return spec
     plain, deviance = not spec.fallback, float(len(data.cases))

@@ -48,6 +48,8 @@ class Workbench:
         self._columns: dict[tuple[str, Transform | None, int], Floats] = {}
         self._products: dict[tuple[tuple[str, Transform | None], ...], Floats] = {}
         self._rows: Ints = folds.scored
+        self._clusters = cases.take(folds.scored).clusters
+        self._levels = design.levels(cases.dataset.frame, cases.positions)
 
     def column(self, name: str, transform: Transform | None, knots: int) -> Floats:
         key = (name, transform, knots)
@@ -88,27 +90,32 @@ class Workbench:
 
     def clarity(self, losses: Floats, reference: Floats) -> float:
         """The held-out gain over `reference`, in standard errors."""
-        gap = paired_difference(losses, reference, self.weights[self._rows], self.cases.clusters)
+        gap = paired_difference(losses, reference, self.weights[self._rows], self._clusters)
         width = gap.high - gap.low
         return -gap.change * STANDARD_ERRORS_IN_INTERVAL / width if width else 0.0
 
     def noise(self, scored: Scored) -> float:
         """The deviance that one useless term is expected to remove."""
-        spare = max(len(self.cases) - scored.terms, 1)
+        spare = max(
+            len(self.cases)
+            - scored.terms
+            - (within.fixed.rank - 1 if (within := scored.fit.within) else 0),
+            1,
+        )
         return self.cases.family.dispersion or scored.fit.deviance / spare
 
     def _scored(
         self, spec: ModelSpec, blocks: list[Floats], penalty: float, like: Scored | None = None
     ) -> Scored:
         family, y, rows = self.cases.family, response_of(self.cases.outcome, spec), self._rows
-        X, start = np.hstack(blocks), None
+        X, start = Matrix(np.hstack(blocks), levels=self._levels), None
         if like is not None:
             slopes = [like.slopes.get(id(block), np.zeros(block.shape[1])) for block in blocks]
             start = replace(like.fit.solution, coefficients=np.concatenate(slopes))
         least = max(penalty, LEAST_SQUARES_PENALTY if family.quadratic else LEAST_PENALTY)
 
         def fit_to(seen: RowIndex, start: Solution | None) -> WorkingFit:
-            own = X[seen], y[seen], (weights := self.weights[seen])
+            own = X.take(seen), y[seen], (weights := self.weights[seen])
             ridge = least * weights.sum()
             return WorkingFit.of(family, *own, intercept=spec.intercept, ridge=ridge, start=start)
 
@@ -116,8 +123,10 @@ class Workbench:
         # Leaving each row out: exact for squared error, and otherwise one Newton step.
         odds = fit.leverage / np.maximum(1 - fit.leverage, LEAST_UNEXPLAINED)
         linear = fit.linear - fit.working_residuals * odds
-        for seen, unseen in self.folds if self.folds.forward or spec.groups else ():
-            linear[unseen] = fit_to(seen, fit.solution).predict(X[unseen])
+        for seen, unseen in (
+            self.folds if self.folds.forward or self.cases.kept_together is not None else ()
+        ):
+            linear[unseen] = fit_to(seen, fit.solution).predict(X.take(unseen))
         losses = fitted_losses = family.unit_deviance(y[rows], linear[rows])
         if spec.transformed:
             offsets = np.array(smearing(y - fit.linear, self.weights, spec, SMEARING_GROUPS))

@@ -19,7 +19,7 @@ from core.errors import InputError
 from core.records import Record
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.threads import in_parts
-from core.terms.encoders import CategoryEncoder, NumericEncoder
+from core.terms.encoders import Absorbed, CategoryEncoder, NumericEncoder
 
 Encoder = Annotated[NumericEncoder | CategoryEncoder, Field(discriminator="kind")]
 
@@ -65,6 +65,7 @@ class Design(Record):
     imputed: tuple[str, ...] = ()  # columns with empty cells in training
     indicators: tuple[str, ...] = ()  # those of them whose empty cells are not another's too
     interactions: tuple[tuple[str, str], ...] = ()
+    absorbed: tuple[Absorbed, ...] = ()
 
     @classmethod
     def learn(cls, cases: Cases, wider: Self | None = None) -> Self:
@@ -89,6 +90,9 @@ class Design(Record):
             imputed=tuple(name for names in gaps.values() for name in names),
             indicators=tuple(names[0] for names in gaps.values()),
             interactions=spec.interactions,
+            absorbed=wider.absorbed
+            if wider
+            else tuple(Absorbed.learn(cases.column(name), kinds[name]) for name in spec.absorb),
         )
 
     @cached_property
@@ -154,6 +158,9 @@ class Design(Record):
         ]
         places = np.array([term for group in groups for term in group.indices], dtype=np.int64)
         rows, terms = len(positions), len(self.terms)
+        if self.absorbed:  # taking the levels out would fill in the zeros of any codes
+            dense = self._dense(frame, positions, set(), terms)
+            return Matrix(dense, levels=self.levels(frame, positions))
         if coded is None:
             coded = (
                 rows > terms and rows * terms >= MIN_CODED_CELLS and len(places) >= MIN_CODED_TERMS
@@ -163,6 +170,14 @@ class Design(Record):
         parts = [self._sparse(frame, positions, group) for group in groups]
         dense = self._dense(frame, positions, names, terms - len(places))
         return Matrix(dense, scipy.sparse.hstack(parts, format="csr"), places)
+
+    def levels(self, frame: pd.DataFrame, positions: Ints) -> Ints | None:
+        """Of the absorbed columns, in one run of numbers."""
+        if not self.absorbed:
+            return None
+        codes = np.column_stack([a.codes(frame[a.column].iloc[positions]) for a in self.absorbed])
+        starts = np.cumsum([0, *(len(each.levels) for each in self.absorbed[:-1])])
+        return np.where(codes < 0, -1, codes + starts)
 
     def _dense(self, frame: pd.DataFrame, positions: Ints, coded: set[str], terms: int) -> Floats:
         arrays = {name: frame[name].array for name in self.by_column}
@@ -215,12 +230,15 @@ class Design(Record):
 
     def doubts(self, frame: pd.DataFrame) -> dict[str, Bools]:
         """Reasons to doubt a prediction, each with the rows that it applies to."""
-        return {
+        doubts = {
             f"{name} {reason}": rows
             for name, encoder in self.by_column.items()
             for reason, rows in encoder.doubts(frame[name]).items()
-            if rows.any()
         }
+        for each in self.absorbed:
+            doubt = f"{each.column} is not a level seen in training, so it counts as the average"
+            doubts[doubt] = each.codes(frame[each.column]) < 0
+        return {doubt: rows for doubt, rows in doubts.items() if rows.any()}
 
 
 def source_columns(groups: tuple[TermGroup, ...]) -> tuple[str, ...]:

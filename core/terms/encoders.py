@@ -5,10 +5,12 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from core.arrays import Bools, Floats, Ints
-from core.data.cells import numbers
+from core.data.cells import as_labels, label_of, numbers
 from core.data.transforms import transformed, transformed_name
+from core.read_options import Kind
 from core.records import Record
 from core.spec import ModelSpec, Transform
 from core.terms.splines import MIN_KNOTS, natural_spline, spline_knots
@@ -181,7 +183,8 @@ class CategoryEncoder(Record):
         known = {_label_key(level): place for level, place in known.items()} | known
         labels = column.astype("category").cat
         places = [
-            known.get(k, known.get(_label_key(k), UNSEEN)) for k in labels.categories.tolist()
+            known.get(k, known.get(_label_key(k), UNSEEN))
+            for k in map(label_of, labels.categories.tolist())
         ]
         return np.array([*places, MISSING], dtype=np.int64)[labels.codes.to_numpy()]
 
@@ -205,3 +208,25 @@ class CategoryEncoder(Record):
             other.levels,
             other.fill,
         )
+
+
+class Absorbed(Record):
+    """A column whose levels get fixed effects, which are no terms of the model."""
+
+    column: str
+    kind: Kind
+    levels: tuple[str, ...] = Field(repr=False)
+
+    @classmethod
+    def learn(cls, column: "pd.Series[Any]", kind: Kind) -> Self:
+        return cls(
+            column=str(column.name),
+            kind=kind,
+            levels=tuple(as_labels(column).cat.categories.tolist()),
+        )
+
+    def codes(self, column: "pd.Series[Any]") -> Ints:
+        """Each row's place in `levels`, or −1."""
+        labels = as_labels(column).cat
+        places = pd.Index(self.levels).get_indexer(labels.categories)
+        return np.asarray(np.append(places, -1)[labels.codes.to_numpy()])

@@ -9,6 +9,7 @@ from core.arrays import Floats, Ints
 from core.data.cases import Cases
 from core.data.folds import Folds
 from core.errors import InputError
+from core.solvers.linalg.fixed_effects import Within
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.linalg.row_blocks import row_blocks
 from core.spec import ModelSpec
@@ -41,6 +42,15 @@ class ModelData:
     @property
     def spec(self) -> ModelSpec:
         return self.cases.spec
+
+    @cached_property
+    def within(self) -> Within | None:
+        return Within.learn(self.matrix, self.cases.response, self.cases.weights)
+
+    def demeaned(self, matrix: Matrix | None = None) -> Matrix:
+        """Its own rows or others, less any absorbed effects."""
+        matrix = self.matrix if matrix is None else matrix
+        return self.within(matrix) if self.within else matrix
 
     def take(self, rows: Ints) -> "ModelData":
         """Keep these rows, given in ascending order."""
@@ -101,7 +111,7 @@ class Partition:
     @cached_property
     def shares_matrix(self) -> bool:
         """Whether one matrix, less each fold in turn, is every fold's training set."""
-        return not self.folds.forward and all(
+        return not (self.folds.forward or self.whole.design.absorbed) and all(
             design.matches(self.whole.design) for design in self._designs
         )
 

@@ -46,6 +46,17 @@ def _select(form: ModelForm, field: Field) -> Component:
     about, value, clearable = field.about, form.value(field.name), field.default is None
     choices = {choice: value_title(choice) for choice in field.choices}
     choices |= {name: name for name, kind in form.dataset.kinds.items() if kind in about.columns}
+    if field.default == ():
+        data = [{"value": name, "label": name} for name in dict.fromkeys([*choices, *value])]
+        several: Component = dmc.MultiSelect(
+            id=field.name,
+            label=about.prompt,
+            data=data,
+            value=list(value),
+            searchable=True,
+            limit=200,
+        )
+        return several
     data = model_choices(form) if field.name == "model" else _listed(choices, value)
     select: Component = dmc.Select(
         id=field.name,

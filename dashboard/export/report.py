@@ -158,7 +158,10 @@ def _coefficients(run: Run) -> list[Evidence]:
         "Term": [c.name for c in shown],
         "Estimate": [c.estimate for c in shown],
     }
-    if shown[0].se is not None:
+    if errors := run.errors:
+        columns[errors.header] = [getattr(c, errors.field) for c in shown]
+        if errors.kind != "classical":
+            columns["Classical error"] = [c.se for c in shown]
         columns["95% from"], columns["95% to"] = [c.low for c in shown], [c.high for c in shown]
         columns["p-value"] = [p_value(c.p_value).replace(" ", "\N{NO-BREAK SPACE}") for c in shown]
     columns["Standardised"] = [c.standardised for c in shown]

@@ -50,9 +50,10 @@ def script_text(run: Run) -> str:
 
 def _fitted_spread(run: Run) -> float:
     """One number by which the script can tell that it has rebuilt the same model."""
+    fitted = run.rows.fitted[np.unique(run.rows.positions, return_index=True)[1]]
     if not run.predictor.classes:
-        return float(run.rows.fitted.std())
-    chances = run.predictor.expected(run.rows.fitted)
+        return float(fitted.std())
+    chances = run.predictor.expected(fitted)
     return float(np.std([chances, 1 - chances] if chances.ndim == 1 else chances))
 
 
@@ -64,7 +65,10 @@ def _no_equivalent(run: Run) -> str | None:
         "this rebalancing and its correction": spec.imbalance != "none",
         "this recalibration": spec.recalibration,
         "weights learned from the errors": spec.reweighting,
-        "a fit with no unique finite answer": any(c.flag for c in run.coefficients),
+        "absorbed effects": spec.absorb,
+        "a fit with no unique finite answer": any(
+            c.flag in ("aliased", "diverges") for c in run.coefficients
+        ),
         "terms that share a name": len(set(terms)) < len(terms),
     }
     return next((reason for reason, applies in reasons.items() if applies), None)

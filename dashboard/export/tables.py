@@ -13,7 +13,8 @@ from core.run import Run
 def coefficient_table(run: Run) -> pd.DataFrame:
     if not run.coefficients:
         raise InputError("Given scores have no coefficients.")
-    return pd.DataFrame(run.to_dict()["coefficients"])
+    table = pd.DataFrame(run.to_dict()["coefficients"])
+    return table.assign(errors=run.errors.kind) if run.errors else table
 
 
 def row_table(run: Run) -> pd.DataFrame:

@@ -5,7 +5,13 @@ import math
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, html
 
-from core.effects.coefficients import FLAGS, caveats, coefficient_plot, how_to_read
+from core.effects.coefficients import (
+    FLAGS,
+    caveats,
+    coefficient_plot,
+    how_to_read,
+    with_classical_errors,
+)
 from core.effects.equation import equation
 from core.fitting.coefficients import Coefficient
 from core.run import Run
@@ -27,12 +33,19 @@ def layout(view: View) -> Content:
     run = view.run
     text = equation(run)
     units = dmc.SegmentedControl(id="units", data=UNITS, value="original", **aria(label="Units"))
+    robust = run.errors is not None and run.errors.kind != "classical"
+    classical = dmc.Switch(
+        id="classical",
+        label="Show the classical errors instead",
+        checked=False,
+        display="block" if robust else "none",
+    )
     return [
         heading(
             "Coefficients", "What each term adds to the prediction when the others stay fixed."
         ),
         _caveats(view),
-        controls(units),
+        controls(units, classical),
         html.Div(_estimates(run, standardised=False), id="estimates", className="stack"),
         card(
             "The equation",
@@ -57,12 +70,8 @@ def _estimates(run: Run, *, standardised: bool) -> Content:
     shown = [c for c in run.coefficients if not standardised or c.column is not None]
     first = run.coefficients[0]
     fields = {"Estimate": "estimate"}
-    if first.se is not None:
-        fields |= {"Std. error": "se"} | (
-            {"HC3 error": "se_hc3"} if first.se_hc3 is not None else {}
-        )
-        fields |= {"Newey-West": "se_newey_west"} if first.se_newey_west is not None else {}
-        fields |= {"95% from": "low", "95% to": "high"}
+    if run.errors:
+        fields |= {run.errors.header: run.errors.field, "95% from": "low", "95% to": "high"}
     headers = [name_column("Term", (c.term for c in shown)), *map(number_column, fields)]
     rows: list[list[object]] = [
         [c.term, *(_scaled(c, name, standardised) for name in fields.values())] for c in shown
@@ -87,6 +96,10 @@ def _estimates(run: Run, *, standardised: bool) -> Content:
         )
     if first.se is not None:
         add(number_column("p-value", "pValue"), [c.p_value for c in shown])
+    if run.errors and run.errors.kind in ("cr2", "newey_west"):
+        add(number_column("df"), [c.df for c in shown])
+    if first.selection_frequency is not None:
+        add(number_column("Selection frequency"), [c.selection_frequency for c in shown])
     method = run.spec.method
     if method.family.words.ratio and (
         run.spec.offers("working_fit") or method.model.maximum_likelihood
@@ -115,15 +128,21 @@ def _reading(run: Run) -> str:
     text = how_to_read(run)
     if run.spec.positive:
         return f"{text} The odds ratio multiplies the odds of {run.spec.positive}."
-    if run.coefficients[0].se_hc3 is not None and not run.spec.robust:
-        return f"{text} The HC3 error holds under uneven spread too."
     return text
 
 
 def register(app: Dash) -> None:
-    @app.callback(Output("estimates", "children"), Input("units", "value"), ADDRESS)
-    def change_units(units: str, search: str) -> Content:
-        return _estimates(View.of(search).run, standardised=units == "standardised")
+    @app.callback(
+        Output("estimates", "children"),
+        Input("units", "value"),
+        Input("classical", "checked"),
+        ADDRESS,
+    )
+    def change_view(units: str, classical: bool, search: str) -> Content:
+        run = View.of(search).run
+        return _estimates(
+            with_classical_errors(run) if classical else run, standardised=units == "standardised"
+        )
 
 
 PAGE = Page(

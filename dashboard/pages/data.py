@@ -201,6 +201,8 @@ def register(app: Dash) -> None:
                     set_props(name, {"value": form.value(name)})
         if now["roles"] != drawn_for["roles"]:
             set_props("columns", {"rowData": column_rows(form)})
+            if "weight_kind" not in draft:
+                set_props("weight_kind", {"value": form.value("weight_kind")})
         if now != drawn_for:
             set_props("kept", kept_props(form))
             set_props("drawn-for", {"data": now})

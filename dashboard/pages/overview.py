@@ -18,12 +18,13 @@ from dashboard.components.blocks import (
     controls,
     disclosure,
     hint,
+    notice,
     stack,
     with_names,
 )
 from dashboard.components.evidence import show, tiles
 from dashboard.components.findings import evidence_link, finding_card
-from dashboard.components.jobs import on_request, start
+from dashboard.components.jobs import on_request, start, start_fit
 from dashboard.components.remedies import remedy_list, stored_trials
 from dashboard.navigation import ADDRESS, View, link
 from dashboard.pages.page import Page
@@ -52,14 +53,16 @@ def layout(view: View) -> Content:
         seen = "Scored as given." if run.spec.as_given else "Recalibrated out of fold."
     if run.searched:
         seen = "Out-of-fold scores, which the repair's search flatters."
+    decided = run.dependence.decisions if run.dependence else ()
     return [
         stack(
             _origin(view), html.H1(with_names(run.verdict, [run.spec.target]), className="verdict")
         ),
+        _decisions(decided),
         stack(
             tiles(score_metrics(run)),
             hint(f"{seen} The baseline always predicts {scorer(run.spec).baseline_name}."),
-            bullets([*run.dataset.notes, *run.notes]),
+            bullets([*run.dataset.notes, *(note for note in run.notes if note not in decided)]),
         ),
         _repaired(run.repair) if run.repair else None,
         stack(*urgent, *trying) if urgent else None,
@@ -77,8 +80,17 @@ def _origin(view: View) -> Content:
     return controls(hint(f"Last step: {entry.label}"), undo, compare)
 
 
+def _decisions(said: tuple[str, ...]) -> Content:
+    undo = dmc.Button(
+        "Treat the rows as independent", id="independent", variant="default", size="xs"
+    )
+    return notice(controls(html.Span(" ".join(said)), undo)) if said else None
+
+
 def _card(view: View, finding: Finding, remedies: Content = None) -> Content:
-    shown = finding.evidence and (finding.topic != "imbalance" or view.run.spec.offers("refit"))
+    shown = finding.evidence and (
+        finding.topic not in ("imbalance", "models") or view.run.spec.offers("refit")
+    )
     evidence = evidence_link(view, finding) if shown else None
     return finding_card(view.run, finding, evidence, remedies)
 
@@ -108,6 +120,12 @@ def _repaired(report: RepairReport) -> Content:
 
 
 def register(app: Dash) -> None:
+    @app.callback(Input("independent", "n_clicks"), ADDRESS)
+    def treat_as_independent(_: int, search: str) -> None:
+        view = View.of(search)
+        if found := view.run.dependence:
+            start_fit(view, found.without, "Treat the rows as independent")
+
     @app.callback(Input("repair", "n_clicks"), ADDRESS)
     def repair(_: int, search: str) -> None:
         view = View.of(search)

@@ -34,7 +34,7 @@ def chosen_spec(dataset: Dataset, saved: ModelSpec | None, given: dict[str, Any]
         options["interactions"] = [
             column_pair(text, dataset.kinds) for text in given["interactions"]
         ]
-    for name in given.keys() & {"features", "held_level"}:
+    for name in given.keys() & {"features", "held_level", "absorb", "categorical"}:
         options[name] = tuple(_names(given[name], dataset.kinds))
     if "features" in given:
         saved = saved.keeping(options["features"]) if saved else None

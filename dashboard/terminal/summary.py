@@ -9,7 +9,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from core.effects.coefficients import FLAGS
 from core.findings import Remedy
+from core.fitting.coefficients import StandardErrors
 from core.metrics.scoring import SCORES, scorer
 from core.reading.wording import with_flags
 from core.run import Run
@@ -37,7 +39,7 @@ def print_run(run: Run, *, as_json: bool) -> None:
         return
     console = Console(highlight=False)
     console.print(text(run.verdict, "bold"))
-    rows = f"{len(run.rows.positions):,} of {len(run.dataset.frame):,} rows used"
+    rows = f"{run.rows.used:,} of {len(run.dataset.frame):,} rows used"
     for note in (f"{rows}. Validation: {run.validation.scheme}.", *run.dataset.notes, *run.notes):
         console.print(text(note, "dim"))
     if run.repair is not None:
@@ -116,14 +118,12 @@ def _comparison(run: Run) -> Table:
 
 
 def _coefficients(run: Run) -> Table:
-    header, field = "Std. error", "se"  # whichever is behind the p-value
-    if run.spec.robust:
-        lagged = run.spec.errors == "newey_west"
-        header, field = ("Newey-West error", "se_newey_west") if lagged else ("HC3 error", "se_hc3")
+    errors = run.errors or StandardErrors(kind="classical")
+    header, field = errors.header, errors.field
     rows = [
         (
             c.name,
-            c.flag or "",
+            FLAGS.get(c.flag or "", ""),
             number(c.estimate, 4),
             number(getattr(c, field), 4),
             p_value(c.p_value),

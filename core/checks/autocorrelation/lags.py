@@ -10,6 +10,8 @@ from core.inference.working_fit import WorkingFit
 from core.solvers.linalg.row_blocks import row_blocks
 from core.solvers.squared_error.least_squares import least_squares
 
+NOISY_STEPS = -0.25  # the steps of plain noise correlate at −0.5, and those of a random walk at 0
+MIN_POINTS = 8
 CLIPPED_SHARE = 0.01  # at each end, so that a few wild rows neither make nor hide a correlation
 # Sorting within groups gives many small steps one way, and a few large resets the other.
 MAX_RESET_SHARE, MIN_RESET_SIZE, RESET_LEVEL = 0.36, 1.5, 0.001
@@ -51,22 +53,37 @@ def fitting_bias(fit: WorkingFit, order: Ints) -> float:
     return -shared / max(n - fit.basis.rank - 1, 1)
 
 
-def lag_after(e: Floats, X: Floats, blocks: Ints, negligible: float) -> Lag:
+def lag_after(e: Floats, X: Floats, blocks: Ints, negligible: float = 0.0) -> Lag:
     """What is left after fitting X (n, p) and a mean for each run of equal codes in `blocks`.
 
-    Zero when under the `negligible` share of the squared error is left.
+    Zero when under the `negligible` share of the squared error is left, unless that wanders.
     """
     sizes = np.bincount(blocks)
     both = np.column_stack([e, X])
     both -= both[0]
     both -= (np.add.reduceat(both, np.cumsum(sizes) - sizes) / sizes[:, None])[blocks]
     fit = least_squares(both[:, 1:], both[:, 0])
-    df = len(e) - len(sizes) - fit.basis.rank
-    if df < 1 or fit.residuals @ fit.residuals <= negligible * (e @ e):
+    df, left = len(e) - len(sizes) - fit.basis.rank, fit.residuals
+    tiny = left @ left <= negligible * (e @ e)
+    if (
+        df < 1
+        or fit.perfect
+        or (tiny and lag_correlation(clipped(np.diff(left))).rho < NOISY_STEPS)
+    ):
         return Lag(0.0, np.inf)
     Q = fit.basis.whiten(both[:, 1:])
     shared = float(np.einsum("ij,ij->", Q[1:], Q[:-1]) + (1 - 1 / sizes).sum())
-    return lag_correlation(clipped(fit.residuals), bias=-shared / df)
+    return lag_correlation(clipped(left), bias=-shared / df)
+
+
+def is_noiseless(x: Floats, y: Floats) -> bool:
+    """Whether y is a smooth function of x: its second derivative then changes slowly too."""
+    x, firsts = np.unique(x, return_index=True)
+    if len(x) < MIN_POINTS:
+        return False
+    bends = np.diff(np.diff(y[firsts]) / np.diff(x)) / (x[2:] - x[:-2])
+    steps = np.abs(np.diff(bends))
+    return bool(np.median(steps) <= np.median(np.abs(bends)) / 2)
 
 
 def one_way(steps: Floats) -> bool:

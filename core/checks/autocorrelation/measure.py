@@ -1,6 +1,6 @@
 """Whether errors carry over from one row to the next, or the way the file is sorted fakes it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -11,13 +11,15 @@ from core.checks.autocorrelation.lags import (
     Lag,
     clipped,
     fitting_bias,
+    is_noiseless,
     lag_after,
     lag_correlation,
     one_way,
     sorted_in_runs,
 )
 from core.checks.common.significance import SURE, VISIBLE
-from core.fitting.fit import Fit
+from core.data.times import named_as_time, time_columns
+from core.fitting.fit import InSample
 from core.terms.splines import natural_spline, spline_knots
 
 MIN_RHO = 0.3  # from here, the standard error of a mean is a third too small
@@ -29,6 +31,8 @@ SMOOTH_KEY = 0.5  # a column this like its neighbour can pass a missed curve on 
 MIN_BLOCK_ROWS = 2
 ROWS_PER_KNOT, KNOTS = 15, (4, 12)
 LEFT_BY_CURVE = 0.005  # a spline leaves far more than this of even a random walk
+# n (1 − ρ) below this cannot be told from a random walk's, by Phillips and Ouliaris's test.
+UNIT_ROOT, WANDERING_RHO = 25, 0.7
 CLASS_SWITCHES = 0.05  # of those that chance would give; slow real series switch more often
 
 
@@ -42,11 +46,20 @@ class Sorting:
 
 @dataclass(frozen=True, eq=False)
 class Neighbours:
+    time: str | None  # the column that orders the rows; None for the file's order
+    groups: str | None  # within which they are compared
     order: Ints
     errors: Floats  # weighted, in that order
     lag: Lag
     floor: float  # the correlation from which it matters
-    sorting: Sorting | None
+    sorting: Sorting | None = None
+    in_time: bool = True  # the order is not that of units, one below the other
+    slow_column: str | None = None  # a feature that changes slowly in this order
+
+    @property
+    def order_name(self) -> str:
+        order = f"order of {self.time}" if self.time else "file order"
+        return f"{order} within {self.groups}" if self.groups else order
 
     @property
     def sure(self) -> bool:
@@ -54,76 +67,131 @@ class Neighbours:
 
     @property
     def visible(self) -> bool:
-        return _visible(self.lag, self.floor)
+        size = abs(self.lag.rho) / self.floor
+        return (self.lag.p_value < SURE and size >= 1 / 3) or (
+            self.lag.p_value < VISIBLE and size >= 2 / 3
+        )
+
+    @property
+    def suspect(self) -> bool:
+        return self.lag.p_value < VISIBLE and self.lag.rho >= self.floor / 3
+
+    @property
+    def hinted(self) -> bool:
+        """Enough to allow for. Along a time, a slow drift and a missed curve look alike."""
+        if self.sorting and not (self.sorting.kind == "curve" and self.time):
+            return False
+        return self.suspect
+
+    @property
+    def drifts(self) -> bool:
+        return self.sure and self.lag.rho > 0 and not self.sorting
+
+    @property
+    def wanders(self) -> bool:
+        """Whether the errors may be a random walk, as in a spurious regression."""
+        near_one = self.lag.rho >= max(WANDERING_RHO, 1 - UNIT_ROOT / len(self.order))
+        return bool(self.drifts and near_one and self.slow_column and not self.groups)
 
 
-def errors_carry_over(fit: Fit) -> bool:
-    """Whether that is proven, and not a product of how the file is sorted."""
+def carry_over(fit: InSample) -> Neighbours | None:
+    """If that is proven, and not a product of how the file is sorted."""
     found = fit.once(neighbours)
     if found is None or found.sorting or not found.visible:
-        return False
-    return found.lag.p_value < SURE and found.lag.rho > 0
+        return None
+    return found if found.lag.p_value < SURE and found.lag.rho > 0 else None
 
 
-def neighbours(fit: Fit) -> Neighbours | None:
-    """None when there are no errors to speak of, or too few."""
-    rows, terms = fit.matrix.shape
-    working, weights = fit.working, fit.cases.weights
+def neighbours(fit: InSample) -> Neighbours | None:
+    """None when there are no errors to speak of, too few, or no order to put them in."""
+    (rows, terms), spec = fit.matrix.shape, fit.spec
     crowded = rows - (terms - len(fit.aliased)) - 1 < MIN_SPARE_ROWS
-    if rows < MIN_ROWS or (crowded and fit.method.penalty is None):
+    if len(fit.cases.distinct) < MIN_ROWS or (crowded and fit.trained is fit.plain):
         return None
-    if fit.separation is not None and fit.separation.complete and fit.method.penalty is None:
+    if fit.separation is not None and fit.separation.complete and fit.trained is fit.plain:
         return None
-    order, bias = fit.cases.time_order, -1 / rows
-    root = np.ones(rows) if weights is None else np.sqrt(weights / weights.mean())
-    errors = fit.residuals
-    if (solved := working.solved) and not crowded:
-        if working.exact:
+    errors, weights = fit.residuals, fit.cases.precisions
+    if solved := None if crowded else fit.working.solved:
+        if solved.perfect:
             return None
         errors = solved.residuals  # shrinkage would leave a smooth column's trend in them
-        if rows < BIAS_ROWS_PER_TERM * terms:
-            bias = fitting_bias(working, order)
-    errors = (errors * root)[order]
-    centred = clipped(errors)
-    lag = lag_correlation(centred, bias=bias)
-    floor = MIN_RHO * fit.family.attenuation
-    sorting = _sorting(fit, order, centred, lag, floor) if _visible(lag, floor) else None
-    return Neighbours(order, errors, lag, floor, sorting)
+    if weights is not None:
+        errors = errors * np.sqrt(weights / weights.mean())
+    biased = solved is not None and rows < BIAS_ROWS_PER_TERM * terms
+    if spec.out_of_time:
+        return _along(fit, errors, spec.order_by, biased=biased)
+    if spec.weight_kind == "frequency":
+        return None
+    in_file = _along(fit, errors, None, biased=biased)
+    timed = [_along(fit, errors, name, biased=biased) for name in time_columns(fit.cases)]
+    best = max(timed, key=lambda each: (each.hinted, each.lag.rho), default=in_file)
+    return best if best.visible or not in_file.hinted else in_file
 
 
-def _visible(lag: Lag, floor: float) -> bool:
-    size = abs(lag.rho) / floor
-    return (lag.p_value < SURE and size >= 1 / 3) or (lag.p_value < VISIBLE and size >= 2 / 3)
+def _along(fit: InSample, errors: Floats, time: str | None, *, biased: bool) -> Neighbours:
+    cases, floor = fit.cases.timed_by(time), MIN_RHO * fit.family.attenuation
+    order = cases.time_order
+    if cases.copies is not None:
+        order = order[np.isin(order, cases.distinct)]
+    blocks = np.zeros(len(order), dtype=np.int64)
+    if groups := cases.spec.groups:
+        # What a group's rows share is a matter of clustering, so only the rest is judged here.
+        codes = cases.codes(groups)
+        order = order[np.argsort(codes[order], stable=True)]
+        blocks = np.unique(codes[order], return_inverse=True)[1]
+        errors = errors[order] - (np.bincount(blocks, errors[order]) / np.bincount(blocks))[blocks]
+        lag = lag_after(errors, np.empty((len(order), 0)), blocks)
+    else:
+        errors = errors[order]
+        bias = fitting_bias(fit.working, order) if biased else -1 / len(order)
+        lag = lag_correlation(clipped(errors), bias=bias)
+    found = Neighbours(time, groups, order, errors, lag, floor)
+    return _explained(fit, found, blocks) if found.visible or found.suspect else found
 
 
-def _sorting(fit: Fit, order: Ints, errors: Floats, lag: Lag, floor: float) -> Sorting | None:
-    places = _stretches(len(order))
-    rows, errors = order[places], errors[places]
-    whole = np.zeros(len(rows), dtype=np.int64)
-    blocked = _blocked_columns(fit, rows)
-    if _sorted_by_target(fit, order, rows, errors, blocked):
-        return Sorting("target", fit.spec.target)
-    matrix, root = fit.matrix[rows], np.sqrt(fit.cases.weights_or_ones[rows])
+def _explained(fit: InSample, found: Neighbours, groups: Ints) -> Neighbours:
+    """With what else could make its neighbours alike."""
+    places = _stretches(len(found.order))
+    rows, errors = found.order[places], clipped(found.errors)[places]
+    whole = np.unique(groups[places], return_inverse=True)[1]
+    blocked = _blocked_columns(fit, rows, found.time)
+    matrix = fit.matrix[rows]
+    smooth = {fit.design.term_groups[t].columns[0]: t for t in _smooth_terms(fit, matrix)}
+    in_time = bool(found.time) or not (found.groups or _stacked(fit, blocked))
+    found = replace(found, in_time=in_time, slow_column=next(iter(smooth), None))
+    if _sorted_by_target(fit, found, rows, errors, blocked):
+        return replace(found, sorting=Sorting("target", fit.spec.target))
+    root = np.sqrt(fit.cases.weights_or_ones[rows])
     scale = (root * fit.family.information(fit.linear[rows]))[:, None]
     refitted = matrix.shape[1] <= min(MAX_REFITTED_TERMS, len(rows) // 2)
     own = matrix - matrix.mean(axis=0) if refitted else matrix[:, :0]
 
     def clears(added: Floats, blocks: Ints) -> bool:
         left = lag_after(errors, np.hstack([own, added]) * scale, blocks, LEFT_BY_CURVE)
-        kept = left.rho / lag.rho
-        return kept < 1 / 2 and (left.p_value >= SURE or abs(left.rho) < floor / 2)
+        kept = left.rho / found.lag.rho
+        return kept < 1 / 2 and (left.p_value >= SURE or abs(left.rho) < found.floor / 2)
 
-    keys = {
-        fit.design.term_groups[term].columns[0]: _curve(matrix[:, term])
-        for term in _smooth_terms(fit, matrix)
-    }
-    for name, curve in keys.items():
-        if clears(curve, whole):
-            return Sorting("curve", name)
-    for name, blocks in blocked.items():
-        if any(clears(curve, blocks) for curve in (own[:, :0], *keys.values())):
-            return Sorting("blocks", name)
-    return None
+    curves = {name: _curve(matrix[:, term]) for name, term in smooth.items()}
+    for name, curve in curves.items():
+        if clears(curve, whole) or is_noiseless(curve[:, 0], found.errors[places]):
+            return replace(found, sorting=Sorting("curve", name))
+    for name, blocks in () if found.groups else blocked.items():
+        if any(clears(curve, blocks) for curve in (own[:, :0], *curves.values())):
+            return replace(found, sorting=Sorting("blocks", name))
+    return found
+
+
+def _stacked(fit: InSample, blocked: dict[str, Ints]) -> bool:
+    """Whether the file comes in blocks of something other than time, or its time starts again."""
+    kinds = fit.cases.dataset.kinds
+    times = [k for k in kinds if kinds[k] == "date" or (kinds[k] == "numeric" and named_as_time(k))]
+    years = [fit.cases.column(name).dropna().is_monotonic_increasing for name in times]
+    labels = [
+        name
+        for name in blocked
+        if name not in times and (kinds[name] != "numeric" or blocked[name][-1] > 1)
+    ]
+    return bool(labels) or (bool(years) and not any(years))
 
 
 def _stretches(rows: int) -> Ints:
@@ -140,7 +208,7 @@ def _curve(values: Floats) -> Floats:
     return np.column_stack([values - values.mean(), natural_spline(values, knots)])
 
 
-def _smooth_terms(fit: Fit, matrix: Floats) -> list[int]:
+def _smooth_terms(fit: InSample, matrix: Floats) -> list[int]:
     terms = [g.indices[0] for g in fit.design.groups if not g.categorical and len(g.columns) == 1]
     centred = matrix[:, terms] - matrix[:, terms].mean(axis=0)
     squares = np.einsum("ij,ij->j", centred, centred)
@@ -148,11 +216,11 @@ def _smooth_terms(fit: Fit, matrix: Floats) -> list[int]:
     return [terms[j] for j in np.argsort(-alike)[:MAX_KEYS] if alike[j] > SMOOTH_KEY]
 
 
-def _blocked_columns(fit: Fit, rows: Ints) -> dict[str, Ints]:
+def _blocked_columns(fit: InSample, rows: Ints, time: str | None) -> dict[str, Ints]:
     """Columns, in the model or not, whose equal values lie together; with each row's block."""
     frame, positions, found = fit.cases.dataset.frame, fit.cases.positions[rows], {}
     for name in frame.columns[:MAX_SCANNED_COLUMNS]:
-        if name in (fit.spec.target, fit.spec.order_by) or fit.cases.dataset.kinds[name] == "date":
+        if name in (fit.spec.target, time) or fit.cases.dataset.kinds[name] == "date":
             continue
         codes, levels = pd.factorize(frame[name].array.take(positions), use_na_sentinel=False)
         blocks = np.append(0, np.cumsum(codes[1:] != codes[:-1]))
@@ -162,21 +230,22 @@ def _blocked_columns(fit: Fit, rows: Ints) -> dict[str, Ints]:
 
 
 def _sorted_by_target(
-    fit: Fit, order: Ints, rows: Ints, errors: Floats, blocked: dict[str, Ints]
+    fit: InSample, found: Neighbours, rows: Ints, errors: Floats, blocked: dict[str, Ints]
 ) -> bool:
+    order, time = found.order, found.time
     steps, target = np.diff(fit.response[order]), fit.response[rows]
     within = (np.diff(target)[np.diff(blocks) == 0] for blocks in blocked.values())
     if "classes" in fit.method.offers:
         rate = fit.response.mean()
         few = np.count_nonzero(steps) < CLASS_SWITCHES * 2 * rate * (1 - rate) * len(order)
-        return bool(one_way(steps) or (few and not fit.spec.order_by) or any(map(one_way, within)))
-    if fit.spec.order_by:
+        return bool(one_way(steps) or (few and not time) or any(map(one_way, within)))
+    if time:
         # Only the order within one moment is the file's own.
-        moments = fit.cases.column(fit.spec.order_by).to_numpy()[order]
+        moments = fit.cases.column(time).to_numpy()[order]
         tied = steps[moments[1:] == moments[:-1]]
         return len(tied) > len(steps) / 2 and one_way(tied)
     if not one_way(steps):
         return sorted_in_runs(steps) or any(map(one_way, within))
     # A growing series is in order of its target too, but there the target leaves a pattern over.
     left = lag_after(errors, _curve(target), np.zeros(len(rows), dtype=np.int64), LEFT_BY_CURVE)
-    return left.p_value >= SURE or left.rho < MIN_RHO
+    return left.p_value >= SURE or left.rho < MIN_RHO or is_noiseless(target, errors)

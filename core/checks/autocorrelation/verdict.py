@@ -17,6 +17,7 @@ from core.errors import InputError
 from core.evidence import Curve, Guide, Metric, Plot, Table
 from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit
+from core.titles import ERROR_TITLES
 from core.wording import count, listing, number, p_value
 
 UPPER_BOUND = 1.645  # a pass must rule out the floor with 95% confidence
@@ -30,21 +31,28 @@ def run(fit: Fit) -> Judgement:
     found = fit.once(neighbours)
     if found is None:
         return _unjudged(fit)
-    lag, by = found.lag, fit.spec.order_by
-    order = f"order of {by}" if by else "file order"
+    lag, by, order = found.lag, found.time, found.order_name
     rho = f"{lag.rho:z.2f}".replace("-", "−")
     size = f"neighbouring errors correlate at {rho} in {order}"
     status: Status
     remedies: tuple[Remedy, ...] = ()
-    if found.sorting is not None:
+    if found.sorting is not None and found.visible:
         status, title, meaning = _sorted(found.sorting)
+    elif found.wanders:
+        status = "problem"
+        title = f"{fit.response_name} and {found.slow_column} both trend or wander"
+        meaning = (
+            "Unrelated series that do so fit each other closely (a spurious regression), so trust "
+            "no p-value here, and no curve that seems to help. Model the changes from one row to "
+            "the next instead."
+        )
     elif found.visible:
         status = "problem" if found.sure else "note"
         verb = "carry over" if lag.rho > 0 else "alternate"
         doubt = "" if found.sure else "slightly " if lag.p_value < SURE else "may "
         title = f"Errors in {fit.response_name} {doubt}{verb} from one row to the next"
-        meaning, remedies = _meaning(fit, lag.rho), _remedies(fit)
-        if not remedies and (measures := _measures(fit)):
+        meaning, remedies = _meaning(fit, found), _remedies(fit, found)
+        if not remedies and (measures := _measures(fit, found)):
             status, title = "note", f"{title}, which is handled by {listing(measures)}"
             meaning = "Predictions could still gain from the previous row's error."
     elif abs(lag.rho) + UPPER_BOUND * lag.se < found.floor:
@@ -55,6 +63,9 @@ def run(fit: Fit) -> Judgement:
         meaning = "If the rows are a time series, intervals may be too narrow."
     flagged = status in ("problem", "note")
     culprit = found.sorting.column if found.sorting else by
+    # Durbin and Watson's statistic knows only the spec's own order.
+    same_order = by == fit.spec.order_by and not found.groups
+    textbook = textbook_details(fit, "autocorrelation", status) if same_order else ()
     return Judgement(
         status=status,
         headline=f"{title}: {size}.",
@@ -70,7 +81,7 @@ def run(fit: Fit) -> Judgement:
             ),
             _in_order(fit, found, title, order),
         ),
-        details=(_lags(found), *textbook_details(fit, "autocorrelation", status)),
+        details=(_lags(found), *textbook),
         remedies=remedies,
     )
 
@@ -79,6 +90,8 @@ def _unjudged(fit: Fit) -> Judgement:
     if fit.working.exact and fit.working.df:
         exact = "The fit is exact, so there are no errors to examine."
         return Judgement(status="not_applicable", headline=exact)
+    if fit.spec.weight_kind == "frequency" and not fit.spec.out_of_time:
+        return Judgement(status="not_applicable", headline="Counted rows are in no order of time.")
     if fit.separation is not None and fit.separation.complete:
         split = "The classes are separated, so there are no errors to examine."
         return Judgement(status="inconclusive", headline=split)
@@ -109,41 +122,50 @@ def _sorted(sorting: Sorting) -> tuple[Status, str, str]:
     )
 
 
-def _meaning(fit: Fit, rho: float) -> str:
-    if rho < 0:
+def _meaning(fit: Fit, found: Neighbours) -> str:
+    if (rho := found.lag.rho) < 0:
         return (
             "Coefficients stay unbiased, but their standard errors are off, the HC3 ones too. "
             "A target that is a difference of noisy readings does this."
         )
-    capped = min(rho, MAX_RHO)
-    factor = number(float(np.sqrt((1 + capped) / (1 - capped))), 2)
-    meaning = ""
-    if fit.spec.errors != "newey_west":
-        meaning = (
+    capped, spec, said = min(rho, MAX_RHO), fit.spec, []
+    if fit.method.standard_errors and spec.errors in ("classical", "hc3"):
+        factor = number(float(np.sqrt((1 + capped) / (1 - capped))), 2)
+        said.append(
             "Intervals for the intercept and for slowly changing columns are too narrow, by about "
             f"{factor} times at worst, and HC3 standard errors do not help."
         )
-    if not fit.spec.out_of_time:
-        meaning += " Shuffled folds may flatter the model: choose a column as the time order."
-    return meaning.strip()
+    elif fit.method.standard_errors:
+        said.append("The intervals already allow for it.")
+    if not spec.out_of_time and (not found.groups or fit.cases.known_groups):
+        said.append("Shuffled folds may flatter the model.")
+    return " ".join([*said, "A column with the target's previous value may predict better."])
 
 
-def _measures(fit: Fit) -> list[str]:
-    """What the spec already does about it."""
-    lagged = fit.method.covariance == "newey_west"
-    return ["Newey-West errors"] * lagged + ["out-of-time folds"] * fit.spec.out_of_time
+def _measures(fit: Fit, found: Neighbours) -> list[str]:
+    """What the analyst has done about it. Errors that the run chose leave the fault standing."""
+    spec, suited = fit.spec, ("cluster", "cr2") if found.groups else ("newey_west",)
+    if fit.method.standard_errors and spec.errors not in suited:
+        return []
+    errors = [f"{ERROR_TITLES[spec.errors]} errors"] if fit.method.standard_errors else []
+    return errors + ["out-of-time folds"] * spec.out_of_time
 
 
-def _remedies(fit: Fit) -> tuple[Remedy, ...]:
-    """Whichever of the two measures is missing and possible."""
+def _remedies(fit: Fit, found: Neighbours) -> tuple[Remedy, ...]:
+    """Whichever of the errors and the folds do not yet allow for it."""
     spec, added = fit.spec, []
-    if spec.method.covariance and spec.errors != "newey_west":
-        spec, added = spec.revise(errors="newey_west"), ["Newey-West errors"]
-    if not spec.out_of_time:
-        with suppress(InputError):  # the folds are grouped, or a class appears only late
-            forward = spec.revise(folds="out_of_time")
+    # Folds of new groups are not flattered by what carries over within one.
+    if not spec.out_of_time and found.in_time and (not found.groups or fit.cases.known_groups):
+        with suppress(InputError):  # a class appears only late
+            forward = spec.revise(folds="out_of_time", order_by=found.time)
             make_folds(fit.cases.under(forward))
-            spec, added = forward, [*added, "out-of-time folds"]
+            spec, added = forward, ["out-of-time folds"]
+    suited = "cr2" if found.groups else "newey_west"
+    unsuited = spec.errors in ("classical", "hc3") or (
+        spec.errors == "auto" and (added or found.lag.rho < 0)
+    )
+    if fit.method.standard_errors and unsuited:
+        spec, added = spec.revise(errors=suited), [f"{ERROR_TITLES[suited]} errors", *added]
     return (Remedy(label=f"Use {listing(added)}", spec=spec),) if added else ()
 
 

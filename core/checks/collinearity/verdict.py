@@ -111,8 +111,10 @@ def _judge(fit: Fit, found: Dependence) -> _Verdict:
 def _not_unique(fit: Fit) -> str:
     meaning = "The data cannot say how to divide the effect among these terms."
     if fit.spec.fallback:
-        return f"{meaning} Ridge stands in, so the division shown comes from its penalty."
-    return f"{meaning} The division shown is one of many that fit equally well."
+        return f"{meaning} A penalty stands in, so the division shown comes from it."
+    if fit.lacks_rows:
+        return f"{meaning} The division shown is one of many that fit equally well."
+    return f"{meaning} The later one is left out, and the others carry its effect."
 
 
 def _exact(fit: Fit) -> _Verdict:

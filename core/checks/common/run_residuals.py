@@ -40,8 +40,8 @@ def overall_plots(run: Run) -> list[Plot]:
 
 
 def against_column(run: Run, name: str) -> Plot:
-    column = run.cases.column(name)
-    if run.dataset.kinds[name] in ("numeric", "date"):
+    column = (cases := run.cases).column(name)
+    if cases.dataset.kinds[name] in ("numeric", "date"):
         return _against(run, numbers(column), name)
     labels = column.cat.remove_unused_categories().cat
     return _against(run, np.asarray(labels.codes, dtype=np.float64), name, tuple(labels.categories))
@@ -66,7 +66,8 @@ def _against(run: Run, x: Floats, label: str, categories: tuple[str, ...] = ()) 
 
 def _weighted(run: Run) -> Floats:
     """Scaled so that, if the weights are right, every row has the same spread."""
-    residuals, weights = run.rows.residuals, run.fitted_cases.weights
+    cases, residuals = run.fitted_cases, run.rows.residuals
+    weights = cases.weights if run.spec.reweighting else cases.precisions
     return residuals if weights is None else residuals * np.sqrt(weights / weights.mean())
 
 

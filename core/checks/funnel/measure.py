@@ -1,8 +1,9 @@
 """How the size of a regression's errors changes along each column and along the predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import fdtrc
 
 from core.arrays import Bools, Floats
 from core.checks.common.significance import FUNNEL_LEVEL, SURE, VISIBLE, correction
@@ -18,6 +19,7 @@ from core.checks.shape.curve_search import MissedCurve
 from core.checks.shape.pair_search import missed_curves
 from core.checks.shape.sample import Axis, ShapeSample, Unjudged
 from core.fitting.fit import Fit
+from core.inference.clustered import design_effect
 from core.inference.score_test import innovations
 from core.inference.working_fit import FULL_LEVERAGE, WorkingFit
 from core.wording import value_name
@@ -70,24 +72,39 @@ def uneven_spreads(fit: Fit) -> Spreads | Unjudged:
             return Unjudged("not_applicable", reason)
     sample, errors = curves.sample, scaled_errors(curves.straightened)
     axes = (*sample.columns, sample.predictions)
-    if not (ranked := ranked_spreads(axes, errors, len(sample.columns))):
+    if not (ranked := ranked_spreads(axes, errors, sample)):
         return Unjudged(
             "inconclusive", "Too few rows differ in any column to compare their errors."
         )
-    allowed = curves.straightened.matrix.dense[:, sample.model.matrix.dense.shape[1] :]
+    allowed = curves.straightened.terms.dense[:, sample.model.matrix.dense.shape[1] :]
     return Spreads(sample, errors, ranked, curves.found, curves.pairs, allowed)
 
 
-def ranked_spreads(axes: tuple[Axis, ...], errors: Floats, columns: int) -> tuple[Unevenness, ...]:
+def ranked_spreads(
+    axes: tuple[Axis, ...], errors: Floats, sample: ShapeSample
+) -> tuple[Unevenness, ...]:
     usable = np.isfinite(errors)
     sizes, ranked = ErrorSizes.of(errors[usable]), []
     for axis in axes:
         spreads, levels = _patterns(axis, usable, sizes)
-        tried = correction(columns, predictions=axis.group is None)
+        if (clusters := sample.model.clusters) is not None:
+            along = axis.ranks[usable] - axis.ranks[usable].mean()
+            effect = design_effect(sizes.scores, along[None], clusters[usable])
+            spreads = tuple(_deflated(each, effect, int(clusters.max())) for each in spreads)
+        tried = correction(len(sample.columns), predictions=axis.group is None)
         patterns = [Unevenness(axis, s, levels, min(1.0, s.p_value * tried)) for s in spreads]
         if patterns:
             ranked.append(max(patterns, key=_strength))
     return tuple(sorted(ranked, key=_strength, reverse=True))
+
+
+def _deflated(spread: Spread, effect: float, spare: int) -> Spread:
+    """Groups that differ in spread are as many pieces of evidence, and not as their rows."""
+    statistic = spread.statistic / effect
+    chance = float(fdtrc(spread.df, spare, statistic / spread.df))
+    return replace(
+        spread, statistic=statistic, p_value=max(spread.p_value, chance if effect > 1.1 else 0)
+    )
 
 
 def _still_smooth(axis: Axis, errors: Floats) -> bool:

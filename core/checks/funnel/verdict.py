@@ -49,7 +49,7 @@ def run(fit: Fit) -> Judgement:
     ratio = times(shown.spread.ratio)
     sentence = spread_sentence(shown.spread, shown.axis.label, shown.levels)
     sizes = f"SD {number(shown.spread.wide)} against {number(shown.spread.narrow)}"
-    if fit.cases.weights is not None:
+    if spreads.sample.model.weights is not None:
         sizes += ", after weighting"
     if shown.visible and fit.spec.robust and fit.method.penalty is None:
         status, title = "note", f"{sentence}, which robust standard errors handle"
@@ -64,17 +64,16 @@ def run(fit: Fit) -> Judgement:
             "Predictions are not biased by this, but a prediction interval of one width is too "
             "narrow for some rows and too wide for others."
         )
-        if fit.method.penalty is None:
-            meaning += " The usual standard errors are off too; robust (HC3) ones are not."
+        meaning += _of_intervals(fit)
     elif status == "note":
         mild = shown.spread.cautious_ratio < MIN_RATIO
         doubt = "which is mild" if shown.p_value < SURE and mild else "which may be chance"
         title, headline = f"{sentence}, {doubt}", f"{sentence} ({sizes}), {doubt}."
-        meaning = "Intervals may be somewhat off. The robust (HC3) standard errors allow for it."
+        meaning = f"Predictions may be less certain for some rows than others.{_of_intervals(fit)}"
     elif status == "inconclusive":
         title = "Too few rows to tell whether the spread is even"
         headline = f"{title}: errors differ {ratio} across {shown.axis.label}, which may be chance."
-        meaning = "The robust (HC3) standard errors are the safer choice."
+        meaning = "A moderate funnel could go unseen in a table of this size."
     else:
         title = "Errors have about the same spread throughout"
         headline = f"{title}: the clearest difference is {ratio}, across {shown.axis.label}."
@@ -98,6 +97,14 @@ def run(fit: Fit) -> Judgement:
         details=(_tests(spreads), *textbook_details(fit, "funnel", status)),
         remedies=funnel_remedies(fit, spreads) if flagged else (),
     )
+
+
+def _of_intervals(fit: Fit) -> str:
+    if not fit.method.standard_errors:
+        return ""
+    if fit.spec.errors == "auto":
+        return " The coefficients' intervals and p-values already allow for it."
+    return " The classical standard errors are off too; robust (HC3) ones are not."
 
 
 def _status(spreads: Spreads) -> Status:
@@ -180,7 +187,7 @@ def funnel_remedies(fit: Fit, spreads: Spreads) -> tuple[Remedy, ...]:
         if model.perfect:
             clearing.append(scale.remedy)
             continue
-        left = ranked_spreads(axes, scaled_errors(model), len(sample.columns))
+        left = ranked_spreads(axes, scaled_errors(model), sample)
         if not left or not left[0].visible or (spreads.ranked[0].sure and not left[0].sure):
             clearing.append(scale.remedy)
         elif has_errors and left[0].spread.cautious_ratio < ratio**LEFT_OF_FUNNEL:
@@ -188,7 +195,7 @@ def funnel_remedies(fit: Fit, spreads: Spreads) -> tuple[Remedy, ...]:
             robust = Remedy(label=label, spec=scale.remedy.spec.revise(errors="hc3"))
             narrowing.append(scale.remedy if spec.robust else robust)
     remedies = [*clearing, *_weighting(spec, sample), *narrowing]
-    if has_errors and not spec.robust:
+    if has_errors and spec.errors == "classical" and not spec.robust:
         robust_spec = spec.revise(errors="hc3")
         remedies.append(Remedy(label="Use robust (HC3) standard errors", spec=robust_spec))
     return tuple(remedies)

@@ -6,7 +6,7 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.fitting.fit import Fit
-from core.models.estimator import train_like, train_plain
+from core.models.estimator import train_like
 from core.solvers.solution import Solution
 
 MIN_SHIFT = 0.1  # of the error SD, or in log-odds
@@ -41,10 +41,9 @@ class Deletion:
 def deletion(fit: Fit, rows: Ints) -> Deletion:
     rest = np.delete(np.arange(len(fit.cases)), rows)
     data = fit.data.take(rest)
-    # Given scores have nothing to refit, so the line through them is what a row can move.
-    refit = train_like(data, fit.trained) if "refit" in fit.method.offers else train_plain(data)
+    refit = train_like(data, fit.trained)
     solution, family = refit.solution, fit.family
-    linear = fit.matrix.linear(solution.coefficients, solution.intercept)
+    linear = refit.predictor.linear(fit.matrix)
     weights = fit.cases.weights_or_ones
     weights = weights / weights[rest].mean()
     parameters = max(fit.matrix.shape[1] - len(fit.aliased) + fit.spec.intercept, 1)

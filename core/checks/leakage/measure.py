@@ -67,7 +67,7 @@ def single_values(fit: Fit, group: TermGroup, rows: Ints) -> Floats:
 def unexplained(fit: Fit) -> float:
     """The share of the target's variance that all the terms leave, per degree of freedom."""
     solved, weights = fit.working.solved, fit.cases.weights
-    if solved is None or (spare := len(fit.cases) - solved.basis.rank - 1) < SPARE_ROWS:
+    if solved is None or fit.lacks_rows or (spare := fit.working.df) < SPARE_ROWS:
         return np.nan
     return mean(solved.residuals**2, weights) / response_spread(fit) ** 2 * len(fit.cases) / spare
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from core.checks.autocorrelation.measure import carry_over
 from core.checks.check import Check
 from core.checks.common.cloud import cloud
 from core.checks.common.refits import with_given_weights
@@ -67,7 +68,9 @@ def _run(fit: Fit) -> Judgement:
     complemented = len(suspects) == 1 and not best.banded
     complemented &= unexplained(fit) + EXACT < COMPLEMENTED * (1 - best.score)
     status: Status = "note"
-    if suspects and not complemented and _has_rows(fit, SURE_ROWS, SURE_EVENTS):
+    # Any two series that trend agree in their ranks.
+    trending = (drift := carry_over(fit)) is not None and drift.wanders
+    if suspects and not (complemented or trending) and _has_rows(fit, SURE_ROWS, SURE_EVENTS):
         status = "problem"
     groups = [each.group for each in suspects or close]
     others = f" The same goes for {listing([g.name for g in groups[1:]])}." if groups[1:] else ""

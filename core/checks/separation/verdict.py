@@ -143,13 +143,13 @@ def _meaning(fit: Fit, separation: Separation) -> str:
         effect = (
             f"There is no finite estimate, interval or p-value for {which}, and the model claims "
             "certainty about these rows."
-        )
+        ) + " The other estimates are unharmed." * fit.side_separation
     elif not _shrunk(fit):
         effect = f"Logistic regression would have no finite estimate for {which}."
     else:
         effect = (
             f"Without a penalty there is no finite estimate for {which}. "
-            f"{'Ridge stands in and' if fit.spec.fallback else 'The penalty'} keeps the "
+            f"{'A penalty stands in and' if fit.spec.fallback else 'The penalty'} keeps the "
             "coefficients finite, so their size reflects the penalty as much as the data."
         )
     rows, terms = fit.matrix.shape

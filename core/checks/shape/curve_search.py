@@ -139,8 +139,8 @@ def _measure(
         curved += centred * (centred @ (wider.linear - curved)) / (centred @ centred)
     else:
         own = list(axis.group.indices)
-        modelled = axis.group.effect(model.matrix, model.coefficients[own])
-        curved += axis.group.effect(model.matrix, wider.coefficients[own])
+        modelled = axis.group.effect(model.terms, model.coefficients[own])
+        curved += axis.group.effect(model.terms, wider.coefficients[own])
     modelled, curved = (
         e - np.average(e, weights=model.working_weights) for e in (modelled, curved)
     )

@@ -32,7 +32,7 @@ class Rescaling:
     def sample(self, original: ShapeSample) -> ShapeSample:
         """The same rows, seen on this scale."""
         columns = tuple(
-            axis if axis.categories else replace(axis, values=self.model.matrix[:, axis.indices[0]])
+            axis if axis.categories else replace(axis, values=self.model.terms[:, axis.indices[0]])
             for axis in original.columns
         )
         predictions = replace(original.predictions, values=self.model.linear)
@@ -62,7 +62,7 @@ def logged_target(fit: Fit) -> tuple[Rescaling, ...]:
     best = plain = base.refit(y=response)
     logged = []
     for axis in _skewed(fit, sample):
-        matrix = replace(best.matrix, dense=best.matrix.dense.copy())
+        matrix = replace(best.terms, dense=best.terms.dense.copy())
         matrix.dense[:, np.searchsorted(matrix.numeric, axis.indices[0])] = np.log(axis.values)
         if (trial := base.refit(matrix, response)).deviance < best.deviance:
             best = trial

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from core.arrays import Floats, Ints
-from core.checks.autocorrelation.measure import errors_carry_over
+from core.checks.autocorrelation.measure import carry_over
 from core.checks.common.spread import rank_shares
 from core.checks.influence.measure import wrong_rows
 from core.data.sampling import sample_rows
@@ -35,7 +35,7 @@ AMPLE_ROWS, FAIR_ROWS, HINT = 250, 140, 0.2
 MODERATE_SHARE = 0.1
 # At these sizes the effect floors decide, not the tests.
 MAX_ROWS, MAX_CELLS, MIN_SAMPLE = 50_000, 500_000, 10_000
-ROWS_PER_TERM = 5
+ROWS_PER_TERM, MIN_LEVELS = 5, 200
 MAX_TERMS = 2_000  # past this, the refits outweigh the whole diagnosis
 MIN_SPARE_ROWS = 10  # beyond one for each coefficient
 MIN_SPARE_SHARE = 0.25  # with less, each residual is mostly a blend of other rows' errors
@@ -110,7 +110,8 @@ class ShapeSample:
             for each in (model, wider)
         )
         share = max(1 - after / before - gain.df / model.deviance, 0.0)
-        return replace(gain, gain=fall, share=share, p_classical=float(chdtrc(gain.df, fall)))
+        chance = float(chdtrc(gain.df, fall)) if model.clusters is None else gain.p_classical
+        return replace(gain, gain=fall, share=share, p_classical=chance)
 
     def test_table(
         self,
@@ -151,6 +152,8 @@ def shape_sample(fit: Fit) -> ShapeSample | Unjudged:
     if (refusal := _refusal(fit)) is not None:
         return refusal
     rows, stands_for, shift = _choose_rows(fit)
+    if len(rows) - _parameters(fit) < MIN_SPARE_ROWS:
+        return Unjudged("inconclusive", f"Too few rows to tell: {len(rows):,} can be used.")
     notes = [f"Judged on a sample of {len(rows):,} rows."] if len(rows) < len(fit.cases) else []
     wrong, but_for = fit.once(wrong_rows), ""
     kept = ~np.isin(rows, wrong)
@@ -164,8 +167,11 @@ def shape_sample(fit: Fit) -> ShapeSample | Unjudged:
     if model.perfect:
         reason = f"The fit is exact{but_for}, so there are no errors to examine."
         return Unjudged("not_applicable", reason)
-    if errors_carry_over(fit):
-        model = replace(model, order=fit.cases.take(rows).time_order)
+    if fit.spec.groups:
+        model = replace(model, clusters=fit.cases.take(rows).codes(fit.spec.groups))
+        notes.append(f"Judged after allowing for the groups of {fit.spec.groups}.")
+    elif drift := carry_over(fit):
+        model = replace(model, order=fit.cases.take(rows).timed_by(drift.time).time_order)
         notes.append("Judged after allowing for errors that carry over from row to row.")
     if fit.method.penalty is not None:
         notes.append("Judged without the penalty, so that shrinkage is not taken for a pattern.")
@@ -173,7 +179,7 @@ def shape_sample(fit: Fit) -> ShapeSample | Unjudged:
         fit.cases.row_numbers[rows],
         model,
         Axis(fit.cases.words.fitted, _without_rounding(model.linear - shift)),
-        _axes(fit, model.matrix),
+        _axes(fit, model.terms),
         stands_for,
         shift,
         " ".join(notes),
@@ -191,8 +197,10 @@ def _refusal(fit: Fit) -> Unjudged | None:
         return Unjudged("inconclusive", f"Too few rows to tell: {size}.")
     if terms > MAX_TERMS:
         return Unjudged("inconclusive", f"Not examined: the model has over {MAX_TERMS:,} terms.")
-    if fit.separation is not None:
+    if fit.separation is not None and not fit.side_separation:
         return Unjudged("inconclusive", "The classes are separated, so no shape can be estimated.")
+    if (drift := carry_over(fit)) and drift.wanders:
+        return Unjudged("not_applicable", "The series wander together, so any shape may be chance.")
     if (events := fit.cases.smallest_class()) < MIN_EVENTS:
         return Unjudged("inconclusive", f"Too few rows to tell: {events} in the rarer class.")
     return None
@@ -203,8 +211,19 @@ def _choose_rows(fit: Fit) -> tuple[Ints, Floats, float]:
     total, terms = fit.matrix.shape
     most = max(min(MAX_ROWS, MAX_CELLS // terms), MIN_SAMPLE, ROWS_PER_TERM * terms)
     stands_for, shares = np.zeros(total), []
-    for members in fit.cases.strata:
-        size = max(most * len(members) // total, SAMPLED_EVENTS)
+    usable = np.zeros(total, dtype=np.bool_)
+    usable[fit.cases.distinct] = True
+    if fit.separation is not None:
+        usable &= ~fit.separation.rows
+    if (levels := fit.matrix.levels) is not None and usable.sum() > most:
+        # Whole levels are drawn, since a level's lone row would be fitted exactly.
+        finest = max(levels.T, key=lambda own: np.ptp(own))
+        draws = np.random.default_rng(fit.spec.seed).random(finest.max() + 1)[finest]
+        usable &= draws <= np.quantile(
+            draws, min(max(most / total, MIN_LEVELS / (np.ptp(finest) + 1)), 1)
+        )
+    for members in (each[usable[each]] for each in fit.cases.strata):
+        size = max(most * len(members) // int(usable.sum()), SAMPLED_EVENTS)
         taken = members[sample_rows(len(members), size, fit.spec.seed)]
         shares.append(len(members) / len(taken))
         stands_for[taken] = shares[-1]
@@ -213,8 +232,15 @@ def _choose_rows(fit: Fit) -> tuple[Ints, Floats, float]:
 
 
 def _refit(fit: Fit, rows: Ints) -> WorkingFit:
-    weights = None if (own := fit.cases.weights) is None else own[rows] / own[rows].mean()
-    return WorkingFit.of(fit.family, fit.matrix.take(rows), fit.response[rows], weights)
+    # Only a precision says how large a row's error should be.
+    own = (
+        fit.cases.weights if fit.spec.reweighting or fit.family.dispersion else fit.cases.precisions
+    )
+    weights = None if own is None else own[rows] / own[rows].mean()
+    matrix = fit.matrix.take(rows)
+    if fit.method.model.external:  # given probabilities are straight in their log-odds
+        matrix = Matrix(fit.linear[rows, None])
+    return WorkingFit.of(fit.family, matrix, fit.response[rows], weights)
 
 
 def _axes(fit: Fit, matrix: Matrix) -> tuple[Axis, ...]:
@@ -227,7 +253,10 @@ def _axes(fit: Fit, matrix: Matrix) -> tuple[Axis, ...]:
             axes.append(Axis(group.name, codes, group, group.levels))
         else:
             first = group.indices[0]
-            axes.append(Axis(fit.design.terms[first], matrix[:, first].copy(), group))
+            label = fit.design.terms[first]
+            if fit.method.model.external and not fit.family.quadratic:
+                label = f"the {fit.cases.words.unit} of {label}"
+            axes.append(Axis(label, matrix[:, first].copy(), group))
     return tuple(axes)
 
 

@@ -16,7 +16,7 @@ from core.checks.sign_flip.slopes import (
     slope_without,
     slopes_alone,
 )
-from core.fitting.coefficients import plain_estimates
+from core.checks.standard_errors import plain_estimates
 from core.fitting.fit import Fit
 from core.metrics.losses import mean
 from core.terms.design import TermGroup
@@ -195,7 +195,7 @@ def stated_signs(fit: Fit) -> StatedSigns:
             continue
         # A penalised slope has no standard error: the plain fit says if the data back its sign.
         plain = fit.once(plain_estimates)
-        needed = -stdtrit(plain.df or np.inf, SIGNIFICANCE / len(stated))
+        needed = -stdtrit(plain.df[term + 1], SIGNIFICANCE / len(stated))
         proven = against * plain.estimate[term + 1] >= needed * plain.se[term + 1]
         found.append(Contradiction(term, bool(proven and abs(effects[term]) >= MATERIAL_EFFECT)))
     found.sort(key=lambda each: (not each.clear, -abs(effects[each.term])))

@@ -64,17 +64,19 @@ def selection(fit: Fit) -> Selection:
         _penalised(fit, "lasso"),
         fit.cases.weights_or_ones / fit.cases.weights_or_ones.sum(),
     )
+    matrix = fit.data.demeaned()
     solution = Solution(lasso.slopes, lasso.intercept, "a penalised path", "converged")
-    working = WorkingFit(fit.family, fit.matrix, fit.response, shares, solution)
+    working = WorkingFit(fit.family, matrix, fit.response, shares, solution)
     curvature, unit = working.working_weights, effect_unit(fit)
-    centre = curvature @ fit.matrix / curvature.sum() * fit.spec.intercept
-    scales = fit.matrix.ranges() if fit.spec.scaling == "min_max" else fit.spreads
-    factors = 1 / np.where(fit.spreads > 0, scales, np.inf)
-    gradient = fit.matrix.rmatvec(working.scores, centre) * factors
+    centre = curvature @ matrix / curvature.sum() * fit.spec.intercept
+    spreads = matrix.spreads(shares) if fit.spec.absorb else fit.spreads
+    scales = matrix.ranges() if fit.spec.scaling == "min_max" else spreads
+    factors = 1 / np.where(spreads > 0, scales, np.inf)
+    gradient = matrix.rmatvec(working.scores, centre) * factors
     terms = np.sort(np.argsort(-np.abs(gradient) - np.abs(lasso.slopes) * fit.spreads)[:MAX_TERMS])
 
     rows = sample_rows(len(shares), GRAM_ROWS, fit.spec.seed)
-    sample = Matrix(fit.matrix[rows, terms])
+    sample = Matrix(matrix[rows, terms])
     stand_for = curvature[rows] * (curvature.sum() / curvature[rows].sum())
     gram = sample.sandwich(stand_for, centre[terms])[1:, 1:] * np.outer(
         factors[terms], factors[terms]

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from core.arrays import Floats
 from core.checks.check import Check
 from core.checks.common.remedies import drop_remedy, elastic_net_remedy
 from core.checks.unstable_selection.measure import MAX_TERMS, RESAMPLES, Selection, selection
-from core.evidence import Bars, Series
+from core.checks.unstable_selection.subsamples import BELIEVED, SHARE, SUBSAMPLES, frequencies
+from core.evidence import Bars, Guide, Series
 from core.findings import Judgement, Status
 from core.fitting.fit import Fit
 from core.terms.design import source_columns
@@ -18,6 +20,8 @@ MIN_ROWS, MIN_EVENTS = 30, 10  # with fewer, no effect is steady enough to show 
 def _run(fit: Fit) -> Judgement:
     if len(fit.design.by_column) < 2:
         return Judgement(status="not_applicable", headline="One column leaves nothing to select.")
+    if (shares := fit.once(frequencies)) is not None:
+        return _among_many(fit, shares)
     found = selection(fit)
     enough = len(fit.cases) >= MIN_ROWS and fit.cases.smallest_class() >= MIN_EVENTS
     if not found.swaps:
@@ -56,6 +60,30 @@ def _run(fit: Fit) -> Judgement:
         columns=source_columns(tuple(involved)),
         evidence=(_frequencies(fit, found, f"Lasso swaps {swap.group.name} with {partners}"),),
         remedies=(elastic_net_remedy(fit), *drop_remedy(fit, rivals or [swap.group])),
+    )
+
+
+def _among_many(fit: Fit, shares: Floats) -> Judgement:
+    order, terms = np.argsort(-shares, stable=True)[:MAX_SHOWN].tolist(), fit.design.terms
+    steady = [term for term in order if shares[term] >= BELIEVED]
+    title = f"Of {len(terms):,} terms, Lasso picks {len(steady) or 'none'} steadily"
+    named = listing([f"{terms[term]} ({percent(shares[term])})" for term in steady], 8)
+    bars = Bars(
+        title=title,
+        reading=f"Over {SUBSAMPLES} subsamples of {percent(SHARE)} of the rows.",
+        value_label="Selection frequency: the share of subsamples that pick the term",
+        labels=tuple(terms[term] for term in order),
+        series=(Series(name="Lasso", values=shares[order]),),
+        guides=(Guide(axis="x", value=BELIEVED, label="Steady"),),
+    )
+    return Judgement(
+        status="note",
+        headline=f"{title}: {named}." if steady else f"{title}.",
+        meaning=("Believe these. " * bool(steady))
+        + "A term that comes and goes may be chance, or may share its effect with a near twin.",
+        importance=0.5,
+        columns=source_columns(tuple(fit.design.term_groups[term] for term in steady)),
+        evidence=(bars,),
     )
 
 

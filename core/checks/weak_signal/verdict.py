@@ -12,7 +12,8 @@ from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit
 from core.metrics.losses import mean
 from core.metrics.scoring import loss_change
-from core.wording import number, percent
+from core.titles import scoring_text
+from core.wording import capitalised, number, percent
 
 # Shares of the baseline's loss. Removing 5% of squared error shortens errors by 2.5%, and 3% of
 # log loss goes with an AUC near 0.62.
@@ -32,7 +33,7 @@ def _run(fit: Fit) -> Judgement:
     enough = len(fit.cases) >= MIN_ROWS and fit.cases.smallest_class() >= MIN_EVENTS
     sizeable = -change.change >= SMALL_GAIN[loss] * baseline
     # Tests on the training rows assume independent rows, which such folds deny.
-    independent = not (fit.spec.out_of_time or fit.spec.groups)
+    independent = not fit.spec.out_of_time and fit.cases.clusters is None
     real = (change.high < 0 and (enough or not independent)) or (independent and has_signal(fit))
 
     guess = fit.scorer.baseline_name
@@ -42,6 +43,9 @@ def _run(fit: Fit) -> Judgement:
     elif real and change.change < 0:
         status, title = "note", f"The model predicts only a little better than {guess}"
         meaning = "The signal is real, but the model gains too little to tell single rows apart."
+    elif fit.spec.as_given and change.low > 0:
+        status, title = "problem", f"The model predicts worse than {guess}"
+        meaning = "Do not use these predictions as they are."
     elif real:
         status, title = "note", f"The model predicts no better than {guess}"
         meaning = (
@@ -61,21 +65,22 @@ def _run(fit: Fit) -> Judgement:
         meaning = ""
 
     shown = shown_loss(fit, np.array([held_out, baseline]))
+    where = "" if fit.spec.as_given else "on unseen rows "
     bars = Bars(
         title=title,
-        reading="Both are scored on unseen rows; shorter is better.",
+        reading="Shorter is better.",
         value_label=fit.scorer.loss_label.format(fit.spec.target),
         labels=("This model", f"Always {guess}"),
-        series=(Series(name="Out of fold", values=shown),),
+        series=(Series(name=capitalised(scoring_text(fit.spec)), values=shown),),
     )
     return Judgement(
         status=status,
-        headline=f"{title}: on unseen rows {loss_name(fit)} is {number(shown[0])} "
+        headline=f"{title}: {where}{loss_name(fit)} is {number(shown[0])} "
         f"against {number(shown[1])}.",
         meaning=meaning,
         importance={"problem": 0.9, "note": 0.4}.get(status, 0.0),
         evidence=(bars, *_probabilities(fit)),
-        remedies=_remedies(fit) if status == "note" else (),
+        remedies=_remedies(fit) if status == "note" and fit.tuned else (),
     )
 
 
@@ -122,7 +127,7 @@ CHECK = Check(
     id="weak_signal",
     title="Weak signal",
     topic="models",
-    needs=("refit",),
+    needs=(),
     explanation="Does the model predict better than ignoring every column?",
     run=_run,
 )

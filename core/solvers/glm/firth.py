@@ -35,7 +35,7 @@ class _Point:
 def firth(
     X: Columns, y: Floats, weights: Floats | None = None, *, intercept: bool = True
 ) -> Solution:
-    """Aliased columns get the answer of least standardised length."""
+    """Aliased columns are treated as in `Basis`."""
     basis = factorise(X, weights, intercept=intercept)
     unit, Z = np.sqrt(basis.total_weight), whitened(X, basis)
     w = np.ones(len(y)) if weights is None else weights

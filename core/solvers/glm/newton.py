@@ -99,7 +99,7 @@ def glm(
     start: Solution | None = None,
     ridge: float = 0.0,
 ) -> Solution:
-    """Aliased columns get the answer of least standardised length.
+    """Aliased columns are treated as in `Basis`.
 
     Under separation the result has stop="diverged", and its coefficients are not estimates. A
     `ridge` adds ridge · ‖b‖² to the deviance, which keeps the answer finite and unique.

@@ -24,7 +24,8 @@ FACTOR_NOISE = 1e-12
 class Basis:
     """√w · (X − center) @ whitener has r orthonormal columns, for X (n, p) without the constant.
 
-    Where the rank is short, the whitener spans the coefficients of least standardised length.
+    A column that is a combination of earlier ones is left out, as in R. With more coefficients
+    than rows no column is to blame, so the whitener spans those of least standardised length.
     """
 
     center: Floats  # (p,) weighted means; zeros without an intercept
@@ -44,6 +45,14 @@ class Basis:
     def rank(self) -> int:
         """The number of independent slopes; the constant is not counted."""
         return int(self.whitener.shape[1])
+
+    @property
+    def defined(self) -> Bools:
+        """Which coefficients have a standard error, the intercept first."""
+        used = np.asarray(self.whitener.any(axis=1))
+        if used[list(self.aliased)].any():
+            return np.append(self.intercept_estimable, self.estimable)
+        return np.append(self.intercept, used)
 
     @property
     def rounding(self) -> float:
@@ -145,7 +154,8 @@ def factorise_rows(
     reduced = by_qr(X, weights, intercept=intercept, y=y)
     varies = reduced.varies[:p]
     triangle = reduced.matrix[:p, :p] * varies / np.where(varies, reduced.spread[:p], 1.0)
-    return Factorisation(_basis(reduced, triangle, intercept, from_gram=False), triangle, reduced)
+    basis = _basis(reduced, triangle, intercept, from_gram=False, wide=n < p + intercept)
+    return Factorisation(basis, triangle, reduced)
 
 
 def _cholesky_triangle(reduced: Reduced, p: int, ridge: float = 0.0) -> Floats | None:
@@ -162,7 +172,9 @@ def _cholesky_triangle(reduced: Reduced, p: int, ridge: float = 0.0) -> Floats |
     return triangle
 
 
-def _basis(reduced: Reduced, triangle: Floats, intercept: bool, *, from_gram: bool) -> Basis:
+def _basis(
+    reduced: Reduced, triangle: Floats, intercept: bool, *, from_gram: bool, wide: bool = False
+) -> Basis:
     p = triangle.shape[1]
     varies = reduced.varies[:p]
     scale = np.where(varies, reduced.spread[:p], 1.0)
@@ -174,12 +186,12 @@ def _basis(reduced: Reduced, triangle: Floats, intercept: bool, *, from_gram: bo
     estimable[pivoted.kept] = ~aliases.combinations.any(axis=1)
 
     inverse = np.zeros((p, len(pivoted.inverse)))
-    if np.array_equal(pivoted.kept, varies):
-        inverse[varies] = pivoted.inverse
+    if not wide or np.array_equal(pivoted.kept, varies):
+        inverse[pivoted.kept] = pivoted.inverse
     else:
         V, U = qr(pivoted.coordinates[:, varies].T, mode="economic")
         inverse[varies] = solve_triangular(U, V.T).T  # the pseudo-inverse of the coordinates
-    singular_values = svdvals(pivoted.coordinates)
+    singular_values = svdvals(pivoted.coordinates[:, varies if wide else pivoted.kept])
     return Basis(
         center=reduced.center[:p],
         center_low=reduced.center_low[:p],

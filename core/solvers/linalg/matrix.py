@@ -26,6 +26,7 @@ class Matrix:
     sparse: Any = None  # a CSR array (n, p − d)
     coded: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # its columns' places in X
     offset: Floats | None = None  # (n,) enters the linear predictor with a slope of 1
+    levels: Ints | None = None  # (n, f) of absorbed factors, which only `Within` takes out
 
     __array_ufunc__ = None  # makes `array @ matrix` come to `__rmatmul__`
 
@@ -61,7 +62,8 @@ class Matrix:
         dense, sparse, offset = (
             None if part is None else part[rows] for part in (self.dense, self.sparse, self.offset)
         )
-        return Matrix(np.asarray(dense), sparse, self.coded, offset)
+        levels = None if self.levels is None else self.levels[rows]
+        return Matrix(np.asarray(dense), sparse, self.coded, offset, levels)
 
     def __getitem__(self, key: Any) -> Floats:
         """`X[rows]`, or `X[rows, columns]` for every pair of them."""

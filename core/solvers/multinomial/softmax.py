@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from core.arrays import Floats
+from core.arrays import Bools, Floats
 from core.solvers.glm.newton import BOTH, LBFGS, NEWTON, PROOF_MOVE
 from core.solvers.lbfgs import lbfgs
 from core.solvers.linalg.basis import Basis, factorise
@@ -51,7 +51,7 @@ def softmax(
     intercept: bool = True,
     start: Solution | None = None,
 ) -> Solution:
-    """Fit y (n,) in 0..K − 1. Aliased columns get the answer of least standardised length.
+    """Fit y (n,) in 0..K − 1. Aliased columns are treated as in `Basis`.
 
     Under separation the result has stop="diverged". Its probabilities are then close to their
     limits, but its coefficients are not estimates.
@@ -90,32 +90,28 @@ def _solution(basis: Basis, found: Descent, solver: str) -> Solution:
     )
 
 
-def softmax_standard_errors(
+def softmax_information(
     X: Columns, solution: Solution, weights: Floats | None = None, *, intercept: bool = True
-) -> Floats:
-    """(1 + p, K), intercept first. A weight counts as that many rows.
-
-    NaN for class 0, and for coefficients that are aliased or diverge.
+) -> tuple[Basis, Floats, Bools]:
+    """A basis; a square root (K − 1, q, k) of the inverse information in it; and which coefficients
+    (1 + p, K − 1) are neither aliased nor diverging. A weight counts as that many rows.
     """
-    (n, p), K = X.shape, solution.coefficients.shape[1]
+    n, K = len(X), solution.coefficients.shape[1]
     emphasis = weights = np.ones(n) if weights is None else weights
     if solution.stop == "diverged":
         basis = factorise(X, weights, intercept=intercept)
     else:
         basis, emphasis = informed_basis(X, weights, solution, intercept)
     rows = whitened_rows(X, np.zeros(n), weights, basis)
-    errors, q = np.full((1 + p, K), np.nan), len(rows.Z)
-    estimable = np.append(basis.intercept_estimable, basis.estimable)
-    if not estimable.any() or K < 2:
-        return errors
+    size = (K - 1) * len(rows.Z)
     hessian = rows.hessian(whitened_parameters(X, emphasis, basis, solution))[1:, :, 1:]
-    information, directions = np.linalg.eigh(n * hessian.reshape((K - 1) * q, -1))
+    information, directions = np.linalg.eigh(n * hessian.reshape(size, size))
+    directions = directions.reshape(K - 1, len(rows.Z), size)
     flat = information <= (MIN_INFORMATION if solution.stop == "diverged" else 0)
-    parts = (unwhitener(basis)[estimable] @ directions.reshape(K - 1, q, -1)) ** 2
+    parts = (unwhitener(basis) @ directions) ** 2
     finite = parts[..., flat].sum(axis=2) <= DIVERGING_SHARE**2 * parts.sum(axis=2)
-    variances = parts[..., ~flat] @ (n / weights.sum() / information[~flat])
-    errors[estimable, 1:] = np.where(finite, np.sqrt(variances), np.nan).T
-    return errors
+    root = directions[..., ~flat] * np.sqrt(n / weights.sum() / information[~flat])
+    return basis, root, (finite & basis.defined).T
 
 
 def _descend(

@@ -55,7 +55,7 @@ def least_squares(
     low: Columns | None = None,
     ridge: float = 0.0,
 ) -> LeastSquares:
-    """Fit y on X. Where the rank is short, the standardised slopes have the least length.
+    """Fit y on X. Aliased columns are treated as in `Basis`.
 
     `low` (n, p) holds what rounding took from X, such as `power_remainder` gives for powers.
     A `ridge` adds ridge · ‖b‖² to the sum, and the answer is then not refined.

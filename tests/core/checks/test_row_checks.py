@@ -7,13 +7,12 @@ from scipy.special import expit
 
 from core.checks import heavy_tails
 from core.checks.autocorrelation import verdict as autocorrelation
-from core.checks.autocorrelation.measure import errors_carry_over, neighbours
+from core.checks.autocorrelation.measure import carry_over, neighbours
 from core.checks.common.textbook import textbook_details
 from core.checks.influence import verdict as influence
 from core.checks.influence.deletion import deletion
 from core.checks.influence.measure import wrong_rows
-from core.fitting.fitter import fit_cases
-from tests.fits import fit_of
+from tests.fits import fit_cases, fit_of
 
 
 def table(rows=400, noise=None, seed=0):
@@ -177,7 +176,7 @@ def test_sorting_is_not_time(name):
     frame, options = sorted_tables()[name]
     fit = fit_of(frame.reset_index(drop=True), **options)
     assert autocorrelation.run(fit).status in ("note", "not_applicable")
-    assert not errors_carry_over(fit)
+    assert not carry_over(fit)
 
 
 def test_textbook_tests_say_when_they_disagree():

@@ -7,7 +7,6 @@ from scipy.signal import lfilter
 import core
 from core.crosscheck.compare import cross_check
 from core.data.samples import SAMPLES
-from core.inference.covariance import newey_west_lags
 from core.remedies.proof import prove
 from core.remedies.trials import try_remedies
 from tests import reference

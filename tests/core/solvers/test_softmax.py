@@ -8,7 +8,7 @@ from core.solvers.glm.newton import glm
 from core.solvers.multinomial import separation as softmax_separation
 from core.solvers.multinomial import softmax as module
 from core.solvers.multinomial.separation import separable_classes
-from core.solvers.multinomial.softmax import softmax, softmax_standard_errors
+from core.solvers.multinomial.softmax import softmax
 from tests.classes import drawn, real
 
 

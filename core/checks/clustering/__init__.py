@@ -1,0 +1,1 @@
+"""Rows that come in groups which share errors (clustering)."""

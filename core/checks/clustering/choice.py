@@ -1,0 +1,129 @@
+"""Which column to take as the groups, and what then becomes of the features."""
+
+import numpy as np
+
+from core.checks.clustering.labels import MANY_GROUPS, MIN_GROUPS, Label, labels, measurements
+from core.checks.clustering.measure import error_model, groupings, measure
+from core.data.cases import Cases
+from core.data.cells import numbers
+from core.data.exclusions import named_as_id, suggested_exclusions
+from core.data.folds import make_folds
+from core.errors import InputError
+from core.fitting.columns import RARE_ROWS
+from core.fitting.fit import InSample
+from core.inference.wald import wald
+from core.spec import ModelSpec
+
+MAX_FEATURES = 200
+REAL_SLOPE = 0.01
+
+
+def clear_label(fit: InSample) -> Label | None:
+    for label in labels(fit.cases):
+        if _hides_the_rest(label):
+            return label
+    clear = [each.label for each in fit.once(groupings) if each.clear]
+    # Where groups lie within larger ones that share errors too, only the larger are independent.
+    for other in clear[1:]:
+        nested = len(other.sizes) < len(clear[0].sizes) and clear[0].is_constant(other.column)
+        if nested and measure(fit, other, clear[0].codes).clear:
+            return other
+    return clear[0] if clear else None
+
+
+def _hides_the_rest(label: Label) -> bool:
+    """A category that is a feature by default, and would leave the target or a measurement of
+    its groups nothing to say. Its own terms hide the groups from the errors.
+    """
+    if not _is_default_category(label):
+        return False
+    if not (label.named or label.arranged or len(label.sizes) >= MANY_GROUPS):
+        return False
+    cases = label.cases
+    measured = [
+        name
+        for name in cases.features[:MAX_FEATURES]
+        if cases.dataset.kinds[name] == "numeric" or cases.column(name).nunique() == 2
+    ]
+    return label.is_constant(cases.spec.target) or any(
+        label.is_constant(name) and not _renumbers(label, name) for name in measured
+    )
+
+
+def _renumbers(label: Label, name: str) -> bool:
+    """Whether a column only gives each group a number."""
+    other = Label(label.cases, name, label.cases.codes(name))
+    return len(other.sizes) == len(label.sizes) and other.counts_groups
+
+
+def _is_default_category(label: Label) -> bool:
+    cases = label.cases
+    if label.numeric or label.column not in cases.features or label.column in cases.spec.references:
+        return False
+    left_out = {*suggested_exclusions(cases.dataset), *cases.spec.roles}
+    return set(cases.features) == set(cases.dataset.kinds) - left_out
+
+
+def grouped_by(fit: InSample, label: Label) -> ModelSpec | None:
+    """None if the folds could not then be made."""
+    spec, name = fit.spec, label.column
+    others = tuple(other for other in fit.cases.features if other != name)
+    if others and name in fit.cases.features and _only_labels(fit, label):
+        spec = spec.keeping(others)
+    codes = [other for other in others[:MAX_FEATURES] if _numbers_arms(label, other)]
+    spec = spec.revise(groups=name, categorical=(*spec.categorical, *codes))
+    try:
+        make_folds(fit.cases.under(spec))
+    except InputError:
+        return None
+    return spec
+
+
+def _only_labels(fit: InSample, label: Label) -> bool:
+    """Whether a feature that labels the groups has nothing else to say."""
+    if not label.numeric:
+        mostly_rare = np.median(label.sizes) < RARE_ROWS and _is_default_category(label)
+        return bool(mostly_rare) or _hides_the_rest(label)
+    if label.is_year:
+        return False
+    model = fit.once(error_model)
+    if (
+        label.is_id
+        or label.counts_groups
+        or label.column not in fit.design.terms[: model.matrix.shape[1]]
+    ):
+        return True
+    covariance = model.vcov("cluster", label.codes)
+    test = wald(model.solution.parameters, covariance.se, covariance.df)
+    return not test.p_value[1 + fit.design.terms.index(label.column)] < REAL_SLOPE
+
+
+def _numbers_arms(label: Label, name: str) -> bool:
+    """Whether a feature numbers a few sets of consecutive groups, as the arms of a trial do."""
+    if not (label.numeric and _is_small_code(label.cases, name)) or not label.is_constant(name):
+        return False
+    arms = np.empty(len(label.sizes), np.int64)
+    arms[label.codes] = label.cases.codes(name)
+    return bool((np.diff(arms) >= 0).all())
+
+
+def _is_small_code(cases: Cases, name: str) -> bool:
+    if cases.dataset.kinds[name] != "numeric" or name in measurements(cases.spec):
+        return False
+    values = cases.column(name)
+    return 2 < values.max() < MIN_GROUPS and set(values.dropna().unique()) == set(
+        range(1, int(values.max()) + 1)
+    )
+
+
+def named_codes(cases: Cases) -> list[str]:
+    """Numeric features whose names say that they are labels."""
+    return [
+        name
+        for name in cases.features
+        if named_as_id(name)
+        and cases.dataset.kinds[name] == "numeric"
+        and name not in measurements(cases.spec)
+        and 2 < cases.column(name).nunique() < min(MANY_GROUPS, len(cases) / 2)
+        and not (numbers(cases.column(name)) % 1 > 0).any()
+    ]

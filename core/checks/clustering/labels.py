@@ -1,0 +1,129 @@
+"""The columns that could label groups of rows, judged by their names and values alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from core.arrays import Ints, is_constant_within
+from core.data.cases import Cases
+from core.data.cells import numbers
+from core.data.exclusions import NUMBERED, PEOPLE, name_words, named_as_id
+from core.data.times import named_as_time
+from core.spec import ModelSpec
+
+MIN_GROUPS, MIN_NAMED_GROUPS = 8, 5  # fewer are better fitted as a category
+MANY_GROUPS = 20
+MAX_GROUP_SHARE = 0.85  # of the rows: with more groups, hardly any rows share one
+MAX_LARGEST = 0.5  # a value that half the rows hold is a default, and labels no group
+MAX_COLUMNS, GLANCE = 200, 1_000
+UNITS = (NUMBERED | PEOPLE) - {"row", "order", "serial", "phone", "record"} | {
+    *("animal", "batch", "block", "branch", "center", "centre", "child", "city", "class"),
+    *("classroom", "clinic", "cluster", "company", "country", "county", "district", "doctor"),
+    *("family", "farm", "firm", "group", "herd", "hospital", "household", "individual", "lab"),
+    *("litter", "person", "plant", "plot", "practice", "province", "psu", "region", "school"),
+    *("shop", "site", "state", "station", "store", "student", "teacher", "team", "town", "tree"),
+    *("unit", "user", "village"),
+}  # fmt: skip
+YEARS = (1800, 2100)
+
+
+@dataclass(frozen=True, eq=False)
+class Label:
+    cases: Cases
+    column: str
+    codes: Ints
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.bincount(self.codes)
+
+    @property
+    def numeric(self) -> bool:
+        return self.cases.dataset.kinds[self.column] == "numeric"
+
+    @property
+    def is_category_term(self) -> bool:
+        spec = self.cases.spec
+        return self.column in spec.absorb or (
+            self.column in self.cases.features and not self.numeric
+        )
+
+    @cached_property
+    def is_id(self) -> bool:
+        return named_as_id(self.column) or self.column.casefold() in PEOPLE
+
+    @cached_property
+    def named(self) -> bool:
+        """A hint, and no more: "school" may as well be years of schooling."""
+        words = name_words(self.column)
+        words = words[:-1] if words[-1:] in (["code"], ["no"], ["name"], ["number"]) else words
+        return self.is_id or (len(words) == 1 and words[0].removesuffix("id") in UNITS)
+
+    @cached_property
+    def arranged(self) -> bool:
+        """Whether each group's rows lie together, or the groups are of one size."""
+        together = np.count_nonzero(np.diff(self.codes)) + 1 == len(self.sizes)
+        return bool(together or self.sizes.std() <= self.sizes.mean() / 10)
+
+    @cached_property
+    def is_year(self) -> bool:
+        values = self.cases.column(self.column)
+        return (
+            self.numeric
+            and YEARS[0] <= values.min()
+            and values.max() <= YEARS[1]
+            and not self.is_id
+        )
+
+    @cached_property
+    def counts_groups(self) -> bool:
+        """Whether its numbers run 1, 2, 3 and so on, with few gaps."""
+        values = self.cases.column(self.column)
+        return self.numeric and values.min() in (0, 1) and len(self.sizes) >= 0.8 * values.max()
+
+    def is_constant(self, name: str) -> bool:
+        return is_constant_within(self.cases.codes(name), self.codes)
+
+
+def labels(cases: Cases) -> list[Label]:
+    """Identifiers, categories and whole numbers whose values repeat."""
+    rows, found = np.count_nonzero(np.diff(cases.positions)) + 1, []
+    for name in _columns(cases):
+        label = Label(cases, name, cases.codes(name))
+        least = MIN_NAMED_GROUPS if label.named and not label.is_category_term else MIN_GROUPS
+        if (
+            least <= len(label.sizes) <= MAX_GROUP_SHARE * rows
+            and label.sizes.max() < MAX_LARGEST * len(cases)
+            and (label.is_year or label.is_id or not named_as_time(name))
+        ):
+            found.append(label)
+    return found
+
+
+def _columns(cases: Cases) -> Iterator[str]:
+    spec, kinds = cases.spec, cases.dataset.kinds
+    other = {
+        spec.target,
+        spec.weights,
+        spec.groups,
+        spec.order_by,
+        spec.scores,
+        *measurements(spec),
+    }
+    for place, (name, kind) in enumerate(kinds.items()):
+        if name in other or kind == "date" or (place >= MAX_COLUMNS and not named_as_id(name)):
+            continue
+        column = cases.dataset.frame[name]
+        if kind != "numeric" or not any(
+            (numbers(cells) % 1 > 0).any() for cells in (column.iloc[:GLANCE], column)
+        ):
+            yield name
+
+
+def measurements(spec: ModelSpec) -> set[str]:
+    """The columns that the analyst has shaped, or declared to be numbers."""
+    declared = {name for name, kind in spec.reading.kinds.items() if kind == "numeric"}
+    paired = {name for pair in spec.interactions for name in pair}
+    return {*spec.transforms, *spec.powers, *spec.splines, *spec.expected_signs, *declared, *paired}

@@ -1,0 +1,145 @@
+"""How much the rows of one group share their errors, and what that does to the coefficients."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, chdtri
+
+from core.arrays import Floats, Ints
+from core.checks.clustering.labels import MANY_GROUPS, Label, labels
+from core.families.binomial import BINOMIAL
+from core.fitting.fit import InSample
+from core.inference.clustered import intraclass_correlation
+from core.inference.working_fit import WorkingFit
+
+MAX_TERMS = 10  # whose design effects are measured
+MIN_SPARE_SHARE = 0.25  # with less, the fit has used up the errors, and the target stands in
+# The level of the test and the least design effect. A name that says "group" needs only a hint.
+NAMED, CATEGORY, NUMBER = (0.05, 1.1), (0.01, 1.3), (0.001, 1.3)
+MAX_DEGREE = 12
+STAYS_ROUGH = 0.5  # of the excess between a code's values, once a smooth curve is taken out
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    label: Label
+    correlation: float  # of two errors in one group
+    design_effect: float  # the largest factor by which a variance is understated
+    term: str | None  # whose variance that is; None for the mean
+    slope_effect: float  # the same among the slopes alone
+    p_value: float
+    clear: bool  # it labels groups, and they matter
+
+    @property
+    def column(self) -> str:
+        return self.label.column
+
+
+def error_model(fit: InSample) -> WorkingFit:
+    """A fit with one error a row."""
+    working, weights = fit.plain.working, fit.cases.weights
+    roomy = fit.matrix.shape[1] - len(fit.aliased) < (1 - MIN_SPARE_SHARE) * len(fit.cases)
+    if working and roomy and not working.perfect:
+        return working
+    y, X = fit.response, fit.matrix
+    if fit.spec.offers("class_probabilities"):
+        y = 1.0 * (y == np.bincount(y.astype(np.int64)).argmax())
+        if roomy and not fit.separated:
+            return WorkingFit.of(BINOMIAL, X, y, weights, ridge=1e-6)
+    return WorkingFit.of(fit.family, np.empty((len(y), 0)), y, weights)
+
+
+def _scores(fit: InSample) -> dict[str | None, Floats]:
+    """Each row's part in the error of the mean, and of some slopes."""
+    model = fit.once(error_model)
+    scores: dict[str | None, Floats] = {None: model.scores}
+    basis, groups = model.basis, fit.design.term_groups
+    terms = np.flatnonzero(basis.whitener.any(axis=1)).tolist()
+    # A level's own coefficient says little about the model as a whole.
+    terms = [term for term in terms if len(groups[term].levels) <= MAX_TERMS]
+    if terms := sorted(terms, key=lambda term: groups[term].categorical)[:MAX_TERMS]:
+        influence = basis.combine(model.matrix, basis.whitener @ basis.whitener[terms].T)
+        for term, own in zip(terms, influence.T, strict=True):
+            scores[fit.design.terms[term]] = own * model.scores
+    return scores
+
+
+def groupings(fit: InSample) -> list[Grouping]:
+    """Beyond the spec's own groups and copies. The clear ones come first, the likeliest leading."""
+    found = labels(fit.cases)
+    measured = [measure(fit, label, fit.cases.clusters, len(found)) for label in found]
+    return sorted(
+        measured,
+        key=lambda g: (
+            not g.clear,
+            g.label.is_year,
+            not g.label.named,
+            g.p_value,
+            -g.design_effect,
+        ),
+    )
+
+
+def measure(fit: InSample, label: Label, known: Ints | None = None, tried: int = 1) -> Grouping:
+    """A test of the variance of the scores, after MacKinnon, Nielsen and Webb (2023)."""
+    model, codes = fit.once(error_model), label.codes
+    cells = None if known is None else pd.factorize(known * len(label.sizes) + codes)[0]
+    unnamed = label.numeric and not label.is_id and not label.is_category_term
+    level, least = NUMBER if unnamed else CATEGORY
+    if label.named and not label.is_category_term and (not unnamed or label.arranged):
+        level, least, unnamed, tried = *NAMED, False, 1
+    tests: dict[str | None, tuple[float, float]] = {
+        None: _excess(model.scores, codes, cells, known)
+    }
+    plausible = not unnamed or (tests[None][1] < level and _is_rough(model, label))
+    if label.numeric or label.is_category_term:
+        many = len(label.sizes) >= MANY_GROUPS and not label.is_category_term
+        plausible &= label.named or label.arranged or many
+    for term, scores in fit.once(_scores).items() if plausible else ():
+        if term not in (None, label.column):
+            tests[term] = _excess(scores, codes, cells, known)
+    # The mean gets half of the level, and the slopes share the rest.
+    chances = [p * 2 * (1 if t is None else len(tests) - 1) for t, (_, p) in tests.items()]
+    p_value = min(1.0, min(chances) * tried)
+    slopes = {term: effect for term, (effect, _) in tests.items() if term is not None}
+    term = max(slopes, key=slopes.__getitem__, default=None)
+    slope_effect = slopes.get(term or "", 1.0)
+    term = term if slope_effect >= least else None
+    effect = tests[term][0]
+    correlation = intraclass_correlation(model.residuals, codes)
+    clear = plausible and p_value < level and effect >= least
+    return Grouping(label, correlation, effect, term, slope_effect, p_value, clear)
+
+
+def _excess(
+    scores: Floats, codes: Ints, cells: Ints | None, known: Ints | None
+) -> tuple[float, float]:
+    """The design effect of summing by `codes`, and its chance if the `cells` were independent."""
+    allowed = np.square(scores if known is None else np.bincount(known, scores)).sum()
+    if cells is not None:
+        scores = np.asarray(np.bincount(cells, scores), dtype=np.float64)
+        codes = codes[np.unique(cells, return_index=True)[1]]
+    squares = scores * scores
+    total, grouped = squares.sum(), np.square(np.bincount(codes, scores)).sum()
+    spread = np.square(np.bincount(codes, squares)).sum() - squares @ squares
+    if not allowed or spread <= 1e-12 * total**2:
+        return 1.0, 1.0
+    df = total**2 / spread
+    return float(1 + (grouped - total) / allowed), float(chdtrc(df, df * grouped / total))
+
+
+def _is_rough(model: WorkingFit, label: Label) -> bool:
+    """Whether neighbouring numbers have unrelated errors. Those of a measurement lie on a curve."""
+    count, codes = len(label.sizes), label.codes
+    weights = np.bincount(codes, model.working_weights)
+    means = np.bincount(codes, model.scores) / weights
+    degree = min(count // 4, MAX_DEGREE)
+    curve = np.polynomial.Chebyshev.fit(np.arange(count), means, degree, w=np.sqrt(weights))
+    noise = np.mean(model.residuals**2) / weights
+    before = np.average(means**2 / noise, weights=weights)
+    left = (means - curve(np.arange(count))) ** 2 / noise * count / (count - degree - 1)
+    # The median, since a single special value such as zero would raise the mean.
+    usual = np.quantile(left, 0.5, weights=weights, method="inverted_cdf") / chdtri(1, 0.5)
+    after = np.average(left, weights=weights)
+    return bool(after - 1 >= STAYS_ROUGH * (before - 1) and usual >= min(np.sqrt(after), 2))

@@ -1,0 +1,103 @@
+"""Which standard errors a fit gets. A hint is enough, since a missed fault costs more than a few
+percent of width.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from core.checks.autocorrelation.measure import neighbours
+from core.checks.common.refits import without_huber
+from core.checks.funnel.measure import uneven_spreads
+from core.checks.shape.sample import Unjudged
+from core.data.sampling import sample_rows
+from core.fitting.coefficients import FEW_CLUSTERS, StandardErrors, cr2_tests, has_cr2
+from core.fitting.fit import Fit
+from core.inference.wald import Wald
+from core.models.estimator import likelihood_of
+
+HINT = 0.1  # shared among the coefficients
+UNDERSTATED = 1.15  # a variance this much too small leaves 95% intervals holding 93% of the time
+MAX_CELLS, MIN_ROWS = 500_000, 2_000
+WANDERING = "The series wander together, so not even these can be trusted."
+
+
+def standard_errors(fit: Fit) -> StandardErrors:
+    spec = fit.spec
+    drift = without_huber(fit).once(neighbours) if spec.offers("working_fit") else None
+    warning = WANDERING if drift and drift.wanders else ""
+    time = drift.time if drift else spec.order_by
+    if (
+        fit.cases.known_groups
+        and spec.groups not in spec.absorb
+        and spec.errors in ("auto", "cluster", "cr2")
+    ):
+        warning = f"They give no test of the levels of {spec.groups} themselves."
+    if spec.errors != "auto" and not (spec.reweighting and spec.errors == "classical"):
+        return StandardErrors(kind=spec.errors, reason="as you chose", warning=warning, time=time)
+    if fit.cases.clusters is not None and spec.errors == "auto":
+        cause = f"rows with the same {spec.groups}" if spec.groups else "copies of a row"
+        reason = f"since {cause} are not independent"
+        return StandardErrors(
+            kind="cr2" if _few_clusters(fit) else "cluster", reason=reason, warning=warning
+        )
+    if drift and drift.hinted and spec.errors == "auto":
+        reason = (
+            f"since the errors {'' if drift.drifts else 'may '}carry over in {drift.order_name}"
+        )
+        return StandardErrors(kind="newey_west", reason=reason, warning=warning, time=time)
+    if reason := _why_hc3(fit):
+        return StandardErrors(kind="hc3", reason=f"since {reason}", warning=warning)
+    found = "uneven spread, drift or groups" if spec.offers("dispersion") else "dependent rows"
+    reason = f"since there is no sign of {found}" if spec.find_dependence else ""
+    return StandardErrors(kind="classical", reason=reason, warning=warning)
+
+
+def plain_estimates(fit: Fit) -> Wald:
+    """Of the unpenalised fit, the intercept first."""
+    errors = fit.once(standard_errors)
+    data = replace(fit.data, cases=fit.cases.timed_by(errors.time))
+    return likelihood_of(fit.spec).wald(data, fit.plain, errors.kind)
+
+
+def _few_clusters(fit: Fit) -> bool:
+    """Few, or so lopsided that some coefficient rests on a few."""
+    if not fit.method.standard_errors:
+        return has_cr2(fit)
+    return has_cr2(fit) and not np.nanmin(fit.once(cr2_tests).df, initial=np.inf) >= FEW_CLUSTERS
+
+
+def _why_hc3(fit: Fit) -> str:
+    if fit.spec.reweighting:
+        return "the weights were learned from the errors"
+    if fit.spec.weight_kind == "sampling":
+        return "the weights are sampling weights"
+    if not fit.spec.offers("least_squares") or fit.working.exact or fit.working.df < 1:
+        return ""
+    spreads = fit.once(uneven_spreads)
+    if not isinstance(spreads, Unjudged) and spreads.ranked[0].visible:
+        return f"the spread of the errors differs across {spreads.ranked[0].axis.label}"
+    return "the errors may be larger in the rows that count most" if _understated(fit) else ""
+
+
+def _understated(fit: Fit) -> bool:
+    """White's test, aimed at each coefficient: are errors large where its influence is?"""
+    working = fit.working
+    if not working.basis.rank:
+        return False
+    rows = sample_rows(
+        len(fit.cases), max(MAX_CELLS // working.basis.rank, MIN_ROWS), fit.spec.seed
+    )
+    rows = rows[working.leverage[rows] < 1]
+    squares = working.standardised[rows] ** 2
+    weights = np.square(working.orthonormal(rows) @ working.basis.loadings[1:].T)
+    if working.counts:
+        squares /= working.prior_weights[rows]
+    weights = weights[:, weights.std(axis=0) > 1e-9 * weights.mean(axis=0)]
+    if not (weights.size and squares.std()):
+        return False
+    ratios = squares @ weights / weights.sum(axis=0) / squares.mean()
+    noise = weights.std(axis=0) / weights.mean(axis=0) * squares.std() / squares.mean()
+    least = np.maximum(-ndtri(HINT / len(ratios)) * noise / np.sqrt(len(rows)), UNDERSTATED - 1)
+    return bool((ratios - 1 > least).any())

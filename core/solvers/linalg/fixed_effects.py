@@ -1,0 +1,118 @@
+"""Least squares on the indicators of many levels, which are never expanded.
+
+`levels` (n, f) gives each row's level of f factors, in one run of numbers; −1 is an unknown level.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import scipy
+
+from core.arrays import Bools, Floats, Ints, linked_sets
+from core.errors import InputError
+from core.solvers.linalg.matrix import Matrix
+
+TOLERANCE = 1e-12
+MAX_ITERATIONS = 20_000  # tens are usual; levels linked only in a long chain take thousands
+NOTHING_LEFT = 1e-9  # of a column's spread: the levels account for the column
+
+
+@dataclass(frozen=True, eq=False)
+class FixedEffects:
+    levels: Ints
+    weights: Floats  # (n,)
+
+    @cached_property
+    def indicators(self) -> Any:
+        """D (n, levels), sparse."""
+        starts = np.arange(0, self.levels.size + 1, self.levels.shape[1])
+        return scipy.sparse.csr_array((np.ones(self.levels.size), self.levels.ravel(), starts))
+
+    @cached_property
+    def _gram(self) -> Any:
+        return ((self.indicators * self.weights[:, None]).T @ self.indicators).tocsr()
+
+    @cached_property
+    def rank(self) -> int:
+        """Of D. It is exact for two factors, and can be a little too high for more."""
+        rank = 0
+        for place, own in enumerate(self.levels.T):
+            repeated = (int(linked_sets(own, other).max()) + 1 for other in self.levels.T[:place])
+            rank += int(np.count_nonzero(np.bincount(own))) - max(repeated, default=0)
+        return rank
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """Exact for one factor and for balanced tables."""
+        left = 1 - self.weights[:, None] / self._gram.diagonal()[self.levels]
+        overall = 1 - self.weights / self.weights.sum()
+        return np.asarray(1 - overall * np.prod(left / overall[:, None], axis=1))
+
+    def effects(self, V: Floats) -> Floats:
+        """Each level's effect on V (n, k), averaging zero in each factor. The last row is zero.
+
+        Conjugate gradients on DᵀWD, which accelerate alternating projections (Gaure 2013).
+        """
+        centred = V - self.weights @ V / self.weights.sum()
+        left = self.indicators.T @ (centred * self.weights[:, None])
+        sizes = self._gram.diagonal()[:, None]
+        inverse = 1 / np.where(sizes > 0, sizes, np.inf)
+        effects, step = np.zeros_like(left), inverse * left
+        size, enough = np.sum(left * step, axis=0), TOLERANCE**2 * (self.weights @ centred**2)
+        for _ in range(MAX_ITERATIONS):
+            if not (active := size > enough).any():
+                break
+            pushed = self._gram @ step
+            length = size / np.where(active, np.sum(step * pushed, axis=0), np.inf)
+            effects += length * step
+            left -= length * pushed
+            earlier, size = size, np.sum(inverse * left**2, axis=0)
+            step = inverse * left + size / np.where(active, earlier, np.inf) * step
+        else:
+            raise InputError("The absorbed effects did not settle. Absorb fewer columns.", "absorb")
+        for own in self.levels.T:
+            shares = np.bincount(own, self.weights, len(effects)) / self.weights.sum()
+            effects[shares > 0] -= shares @ effects
+        return np.vstack([effects, np.zeros(V.shape[1])])
+
+    def removed(self, V: Floats) -> Floats:
+        """V (n, k) less its levels' effects. Its means stay."""
+        return V - effects_at(self.effects(V), self.levels)
+
+
+def effects_at(effects: Floats, levels: Ints) -> Floats:
+    """Each row's sum of effects. A level that was not fitted gets the last one, which is zero."""
+    return np.asarray(sum(effects[own] for own in np.minimum(levels, len(effects) - 1).T))
+
+
+@dataclass(frozen=True, eq=False)
+class Within:
+    """The within transformation. By Frisch, Waugh and Lovell, a fit to what the levels leave of X
+    and y has the slopes and residuals of the whole model, with or without a penalty on the slopes.
+    """
+
+    fixed: FixedEffects
+    effects: Floats  # on each column of X, and then on y
+    means: Floats  # (p,)
+    constant: Bools  # (p,) within levels
+
+    @classmethod
+    def learn(cls, X: Matrix, y: Floats, weights: Floats | None) -> Self | None:
+        """None when nothing is absorbed."""
+        if X.levels is None:
+            return None
+        fixed = FixedEffects(X.levels, np.ones(len(y)) if weights is None else weights)
+        effects = fixed.effects(np.column_stack([X.dense, y if X.offset is None else y - X.offset]))
+        left = X.dense - effects_at(effects[:, :-1], X.levels)
+        constant = left.std(axis=0) <= NOTHING_LEFT * X.dense.std(axis=0)
+        return cls(fixed, effects, left.mean(axis=0), constant)
+
+    def __call__(self, X: Matrix) -> Matrix:
+        """For any rows. The levels' effect on y goes into the offset."""
+        assert X.levels is not None
+        effects = effects_at(self.effects, X.levels)
+        dense = np.where(self.constant, self.means, X.dense - effects[:, :-1])
+        offset = effects[:, -1] + (0 if X.offset is None else X.offset)
+        return replace(X, dense=dense, offset=offset, levels=None)
