@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from core.checks.standard_errors import standard_errors
+from core.fitting.coefficients import coefficient_table
 from core.fitting.fitter import fit_plain, validated
 from core.fitting.prepare import prepare
 from core.reading.frames import from_frame
@@ -21,3 +23,7 @@ def fit_of(table, target="y", **options):
 
 def fit_cases(cases):
     return validated(fit_plain(cases))
+
+
+def coefficients_of(fit):
+    return coefficient_table(fit, standard_errors(fit))

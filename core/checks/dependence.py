@@ -21,13 +21,13 @@ def with_dependence(fit: InSample) -> tuple[ModelSpec, tuple[str, ...]]:
         said.append("Copies of a row share a fold, and count as one piece of evidence.")
     label = None if spec.groups else clear_label(fit)
     if label and (grouped := grouped_by(fit, label)):
-        dropped = label.column in fit.cases.features and label.column not in (
-            grouped.features or ()
-        )
+        dropped = [name for name in fit.cases.features if name not in (grouped.features or ())]
         spec = grouped
         said.append(
             f"{label.column} labels {len(label.sizes):,} groups of rows that depend on each other, "
-            f"so it is taken as the groups{', and not as a feature' * dropped}."
+            "so it is taken as the groups."
+            + f" As a mere label, {listing(dropped)} is no longer a feature."
+            * bool(dropped)
         )
     elif timed := _out_of_time(fit):
         spec, order = timed, f"order of {timed.order_by}" if timed.order_by else "file order"
@@ -44,7 +44,7 @@ def _out_of_time(fit: InSample) -> ModelSpec | None:
     spec = fit.spec
     if spec.groups or spec.order_by or spec.folds or not spec.offers("working_fit", "refit"):
         return None
-    found = None if fit.lacks_rows else neighbours(fit)
+    found = None if fit.lacks_rows else fit.once(neighbours)
     if found is None or not (found.drifts and found.in_time):
         return None
     if found.time is None and not (found.lag.rho >= FILE_ORDER_RHO and found.slow_column):

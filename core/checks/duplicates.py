@@ -32,7 +32,7 @@ def _run(fit: Fit) -> Judgement:
         meaning = "They count as new evidence here, so the scores and intervals are too good."
     table = Table(
         title=f"{count(int((sizes > 1).sum()), 'row')} of the table came more than once",
-        reading="Rows are compared in every column but identifiers, dates and free text.",
+        reading="Rows are compared in every column but an identifier that never repeats.",
         headers=("Equal rows", "Times"),
         rows=tuple(
             (dataset.name_rows(positions[sets == sets[kept[each]]] + 1, 8), int(sizes[each]))

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
+from core.arrays import Floats
 from core.checks.autocorrelation.measure import neighbours
 from core.checks.common.refits import without_huber
 from core.checks.funnel.measure import uneven_spreads
@@ -17,7 +18,8 @@ from core.fitting.fit import Fit
 from core.inference.wald import Wald
 from core.models.estimator import likelihood_of
 
-HINT = 0.1  # shared among the coefficients
+# Shared among the coefficients. A table that has passed the check for a funnel needs the stronger.
+HINT, STRONG_HINT = 0.05, 0.002
 UNDERSTATED = 1.15  # a variance this much too small leaves 95% intervals holding 93% of the time
 MAX_CELLS, MIN_ROWS = 500_000, 2_000
 WANDERING = "The series wander together, so not even these can be trusted."
@@ -36,13 +38,15 @@ def standard_errors(fit: Fit) -> StandardErrors:
         warning = f"They give no test of the levels of {spec.groups} themselves."
     if spec.errors != "auto" and not (spec.reweighting and spec.errors == "classical"):
         return StandardErrors(kind=spec.errors, reason="as you chose", warning=warning, time=time)
-    if fit.cases.clusters is not None and spec.errors == "auto":
+    # Newey and West's errors allow for copies too, which share their moment.
+    lagged = drift is not None and drift.hinted and not spec.groups and spec.errors == "auto"
+    if fit.cases.clusters is not None and spec.errors == "auto" and not lagged:
         cause = f"rows with the same {spec.groups}" if spec.groups else "copies of a row"
         reason = f"since {cause} are not independent"
         return StandardErrors(
             kind="cr2" if _few_clusters(fit) else "cluster", reason=reason, warning=warning
         )
-    if drift and drift.hinted and spec.errors == "auto":
+    if drift and lagged:
         reason = (
             f"since the errors {'' if drift.drifts else 'may '}carry over in {drift.order_name}"
         )
@@ -78,10 +82,11 @@ def _why_hc3(fit: Fit) -> str:
     spreads = fit.once(uneven_spreads)
     if not isinstance(spreads, Unjudged) and spreads.ranked[0].visible:
         return f"the spread of the errors differs across {spreads.ranked[0].axis.label}"
-    return "the errors may be larger in the rows that count most" if _understated(fit) else ""
+    understated = _understated(fit, STRONG_HINT if spreads.status == "ok" else HINT)
+    return "the errors may be larger in the rows that count most" if understated else ""
 
 
-def _understated(fit: Fit) -> bool:
+def _understated(fit: Fit, level: float) -> bool:
     """White's test, aimed at each coefficient: are errors large where its influence is?"""
     working = fit.working
     if not working.basis.rank:
@@ -94,10 +99,19 @@ def _understated(fit: Fit) -> bool:
     weights = np.square(working.orthonormal(rows) @ working.basis.loadings[1:].T)
     if working.counts:
         squares /= working.prior_weights[rows]
+    elif working.weights is not None and _follows(squares, working.weights[rows]):
+        return True
     weights = weights[:, weights.std(axis=0) > 1e-9 * weights.mean(axis=0)]
     if not (weights.size and squares.std()):
         return False
     ratios = squares @ weights / weights.sum(axis=0) / squares.mean()
     noise = weights.std(axis=0) / weights.mean(axis=0) * squares.std() / squares.mean()
-    least = np.maximum(-ndtri(HINT / len(ratios)) * noise / np.sqrt(len(rows)), UNDERSTATED - 1)
+    least = np.maximum(-ndtri(level / len(ratios)) * noise / np.sqrt(len(rows)), UNDERSTATED - 1)
     return bool((ratios - 1 > least).any())
+
+
+def _follows(squares: Floats, weights: Floats) -> bool:
+    """Whether weighted errors grow with the weights, as they do if those are no precisions."""
+    if not (np.ptp(weights) and np.ptp(squares)):
+        return False
+    return bool(np.corrcoef(squares, weights)[0, 1] * np.sqrt(len(squares)) > -ndtri(HINT))

@@ -80,7 +80,7 @@ class Cases:
         firsts = originals(self.dataset) if self.spec.copies else None
         return None if firsts is None else pd.factorize(firsts[self.positions])[0]
 
-    @cached_property
+    @property
     def distinct(self) -> Ints:
         """The cases that are not copies of earlier ones."""
         if self.copies is None:
@@ -144,8 +144,13 @@ class Cases:
 
     @cached_property
     def moments(self) -> Ints:
-        """Each case's place in time, from 0: by `order_by`, or else by its row in the file."""
+        """Each case's place in time, from 0: by `order_by`, or else in the file.
+
+        A copy has the time of its original.
+        """
         times = self.column(self.spec.order_by) if self.spec.order_by else pd.Series(self.positions)
+        if self.copies is not None:
+            times = times.iloc[self.distinct[self.copies]]
         return times.rank(method="dense", na_option="top").to_numpy().astype(np.int64) - 1
 
     def timed_by(self, name: str | None) -> Self:

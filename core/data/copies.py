@@ -4,11 +4,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import pdtrc
 
-from core.arrays import Ints
+from core.arrays import Bools, Floats, Ints
 from core.data.dataset import Dataset
 from core.data.exclusions import suggested_exclusions
+
+Hashes = NDArray[np.uint64]
 
 RARE = 0.01  # other rows expected to equal a row, if its columns were unrelated
 RELATED = 10  # related columns make equal rows up to about this many times as common
@@ -21,45 +24,63 @@ _found: WeakKeyDictionary[Dataset, Ints | None] = WeakKeyDictionary()
 def originals(dataset: Dataset) -> Ints | None:
     """For each row, the position of the first row that it is a copy of, or else its own.
 
-    None when there are no copies. Identifiers, dates and free text are not compared, since a copy
-    is often given new ones.
+    None when there are no copies. An identifier that never repeats is not compared, since a copy
+    is often given a new one.
     """
     if dataset not in _found:
-        ignored = suggested_exclusions(dataset)
-        _found[dataset] = _originals(dataset.frame.drop(columns=list(ignored)))
+        ignored = [
+            name
+            for name in suggested_exclusions(dataset)
+            if dataset.kinds[name] != "date" and dataset.frame[name].is_unique
+        ]
+        _found[dataset] = _originals(dataset.frame.drop(columns=ignored))
     return _found[dataset]
 
 
 def _originals(frame: pd.DataFrame) -> Ints | None:
     if frame.shape[1] < 2 or not _any_tied(frame):
         return None
-    rows = len(frame)
-    whole, log_expected = np.zeros(rows, np.uint64), np.full(rows, np.log(rows))
-    information = []
-    for place in range(frame.shape[1]):
-        whole += (hashes := _hashes(frame, place))
-        codes = pd.factorize(hashes)[0]
-        log_shares = np.log(np.bincount(codes) / rows)[codes]
-        log_expected += log_shares
-        information.append(-log_shares.mean())
+    whole = _row_hashes(frame, frame.shape[1])
     _, firsts, patterns, sizes = np.unique(whole, True, True, True)
-    expected = np.exp(log_expected[firsts])
+    distinct, whole = frame.iloc[firsts], whole[firsts]
+    expected, collisions = np.full(len(firsts), float(len(frame))), []
+    for place in range(frame.shape[1]):
+        chances = _chance_of_match(_hashes(distinct, place))
+        expected *= chances
+        collisions.append(chances.mean())
+    # Related columns make that too low, and they tend to stand side by side.
+    left = _row_hashes(distinct, frame.shape[1] // 2)
+    halves = _chance_of_match(left) * _chance_of_match(whole - left)
+    expected = np.maximum(expected, len(frame) * halves)
+    # Rows that are equal but for the finest column count
+    # as tries at matching it too.
+    finest, *others = np.argsort(collisions)[:SCREENED_COLUMNS]
+    cells = _hashes(distinct, finest)
+    rivals = pd.factorize(whole - cells)[0]
+    expected = np.maximum(expected, (np.bincount(rivals)[rivals] - 1) * _chance_of_match(cells))
     rare = expected < RARE
     repeated = rare & (sizes > 1)
 
-    def beyond_chance(found: int) -> bool:
-        return bool(found and pdtrc(found - 1, RELATED * expected[rare].sum() / 2) < LEVEL)
+    def beyond_chance(found: Bools) -> bool:
+        return bool(
+            found.any() and pdtrc(found.sum() - 1, RELATED * expected[rare].sum() / 2) < LEVEL
+        )
 
-    if not beyond_chance(int(repeated.sum())):
+    if not beyond_chance(repeated):
         return None
-    # A row that repeats by nature has near twins too. The finest column is spared, since rows
-    # that differ in it alone are common wherever the other columns are coarse.
     copied = repeated.copy()
-    for place in np.argsort(information)[:-1][-SCREENED_COLUMNS:]:
-        copied &= ~pd.Index((whole - _hashes(frame, place))[firsts]).duplicated(keep=False)
-    if 2 * copied.sum() <= repeated.sum() or not beyond_chance(int(copied.sum())):
+    for place in others:  # a row that repeats by nature has near twins too
+        copied &= ~pd.Index(whole - _hashes(distinct, place)).duplicated(keep=False)
+    if 2 * copied.sum() <= repeated.sum() or not beyond_chance(copied):
         return None
-    return np.where(copied[patterns], firsts[patterns], np.arange(rows))
+    return np.where(copied[patterns], firsts[patterns], np.arange(len(frame)))
+
+
+def _chance_of_match(cells: Hashes) -> Floats:
+    """That another of these rows has the same value. A rare value counts as an average one."""
+    codes = pd.factorize(cells)[0]
+    shares = (np.bincount(codes)[codes] - 1) / max(len(codes) - 1, 1)
+    return np.asarray(np.maximum(shares, shares.mean()))
 
 
 def _any_tied(frame: pd.DataFrame) -> bool:
@@ -75,7 +96,11 @@ def _any_tied(frame: pd.DataFrame) -> bool:
     return True
 
 
-def _hashes(frame: pd.DataFrame, place: int) -> "np.ndarray[tuple[int], np.dtype[np.uint64]]":
+def _row_hashes(frame: pd.DataFrame, columns: int) -> Hashes:
+    return sum((_hashes(frame, place) for place in range(1, columns)), _hashes(frame, 0))
+
+
+def _hashes(frame: pd.DataFrame, place: int) -> Hashes:
     """Hashed again with the column's place, so that a sum tells which column holds which value."""
     cells = pd.util.hash_pandas_object(frame.iloc[:, place], index=False).to_numpy()
     return pd.util.hash_array(cells + np.uint64(place + 1))

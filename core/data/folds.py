@@ -110,8 +110,6 @@ def _grouped(cases: Cases, clusters: Ints, wanted: int) -> Folds:
 def _out_of_time(cases: Cases, wanted: int) -> Folds:
     """Equal blocks in time order. Rows of one moment stay together."""
     column, moments = cases.spec.order_by or "file order", cases.moments
-    if cases.copies is not None:
-        moments = moments[cases.distinct][cases.copies]
     earlier_rows = np.searchsorted(np.sort(moments), moments)
     blocks = earlier_rows * (wanted + 1) // len(cases)
     # Learning starts once there are rows of every class, and enough to fit the model.

@@ -64,7 +64,7 @@ def compare(
     plain_name, compared = cases.spec.method.unpenalised, len(partition.whole.cases)
     if not tuned:  # given scores have no rivals
         return Comparison(reference=plain_name, candidates=(), rows=compared)
-    baseline = baseline_predictions(partition)
+    baseline = baseline_predictions(partition.whole.cases, partition.folds)
     predictions: dict[str, Floats | None] = {"baseline": baseline, plain_name: plain}
     predictions.update(at_best_penalties(partition, tuned).items())
     reference = plain_name if plain is not None else "ridge"

@@ -92,10 +92,11 @@ def validated(first: InSample, progress: Progress = silent) -> Fit:
         aliased=first.aliased,
         spreads=spreads,
         held_out=held_out,
-        baseline=baseline_predictions(partition),
+        baseline=baseline_predictions(partition.whole.cases, partition.folds),
         tuned=tuned,
         comparison=comparison,
         screening=first.screening,
+        _shared=first._shared if trained is plain and not spec.reweighting else {},
     )
 
 

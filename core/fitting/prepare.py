@@ -25,7 +25,7 @@ from core.titles import TITLES
 from core.wording import count, listing
 
 MIN_ROWS = 2  # two points fix a line
-MIN_COPY_EFFECT = 1.02  # on variances: that of one row in a hundred being there twice
+MIN_COPY_EFFECT = 1.05  # on variances: that of one row in forty being there twice
 HOLDS: dict[Task, str] = {
     "regression": "numbers",
     "binary": "two classes",

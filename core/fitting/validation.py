@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from core.arrays import Floats, Ints
 from core.data.cases import Cases
-from core.data.folds import make_folds
+from core.data.folds import Folds, make_folds
 from core.fitting.procedure import follow_spec
 from core.fitting.screening import learn_design
 from core.metrics.decisions import Decisions
@@ -106,13 +106,12 @@ def held_out_under(cases: Cases, progress: Progress = silent) -> HeldOut:
     return cross_validate(partition, None, progress)
 
 
-def baseline_predictions(partition: Partition) -> Floats:
+def baseline_predictions(cases: Cases, folds: Folds) -> Floats:
     """What ignoring every column predicts: the training rows' mean or base rate."""
-    cases = partition.whole.cases
     predictions = unpredicted(cases)
-    for training, held_out in partition.folds:
+    for training, held_out in folds:
         predictions[held_out] = scorer(cases.spec).baseline(cases.take(training))
-    return predictions[partition.folds.scored]
+    return predictions[folds.scored]
 
 
 def _ranking_scores(held_out: HeldOut, partition: Partition) -> Floats | None:
@@ -125,5 +124,7 @@ def _ranking_scores(held_out: HeldOut, partition: Partition) -> Floats | None:
     if not spec.offers("probability") or partition.folds.stratified or spec.as_given:
         return None
     probability = held_out.expected.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
-    above = np.asarray(logit(probability) - logit(baseline_predictions(partition)))
+    above = np.asarray(
+        logit(probability) - logit(baseline_predictions(partition.whole.cases, partition.folds))
+    )
     return above.round(6)  # so that equals tie

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from core.arrays import Floats
 from core.changes import steps_between
 from core.data.cases import Cases
 from core.data.folds import Folds, make_folds
 from core.diagnosis import run_spec
 from core.effects.curves import effect_plots
+from core.fitting.validation import baseline_predictions
 from core.methods import REPAIR_NEEDS
 from core.metrics.scoring import scorer
 from core.progress import Progress, part, silent
@@ -35,14 +37,27 @@ def repair(run: Run, progress: Progress = silent) -> Run:
     few_groups = cases.clusters is not None and cases.clusters.max() + 1 < 2 * len(folds)
     big = len(cases) >= BIG_TABLE and not few_groups
     if big:
-        found, proof = _search_once(cases, folds, part(progress, 0, 0.8))
+        found, predicted = _search_once(cases, folds, part(progress, 0, 0.8))
     else:
-        found, proof = _search_in_every_fold(run, cases, folds, part(progress, 0, 0.8))
-    if proof is None:
+        found, predicted = _search_in_every_fold(run, cases, folds, part(progress, 0, 0.8))
+    if predicted is None:
         return _left_alone(run, "No step clearly helps, so the model is left as it is.", None)
+    rows = np.flatnonzero(~np.isnan(predicted[0]))
+    scored, (before, after) = cases.take(rows), predicted[:, rows]
+    proof, baseline = paired(scored, before, after), baseline_predictions(cases, folds)
+    baseline = baseline[np.searchsorted(folds.scored, rows)]
+    # Shrinking a useless model to nothing lowers its error, and repairs nothing.
+    useful = paired(scored, baseline, before).difference.change < 0
+    useful |= paired(scored, baseline, after).difference.high < 0
     if proof.difference.change >= 0:
         headline = f"The search brought no gain, so the model is left as it is: {_sum(run, proof)}."
         return _left_alone(run, headline, proof)
+    if not useful:
+        headline = (
+            f"Nothing that the search found predicts clearly better than "
+            f"{scorer(run.spec).baseline_name}, so the model is left as it is."
+        )
+        return _left_alone(run, headline, None)
     spec = found.revise(folds=run.spec.folds, fold_count=run.spec.fold_count)
     try:
         better = run_spec(run.dataset, spec, part(progress, 0.8, 0.98))
@@ -73,8 +88,11 @@ def _with_few_folds(spec: ModelSpec) -> ModelSpec:
 
 def _search_in_every_fold(
     run: Run, cases: Cases, folds: Folds, progress: Progress
-) -> tuple[ModelSpec, Proof | None]:
-    """The findings saw every row, so they guide only the search that is not being scored."""
+) -> tuple[ModelSpec, Floats | None]:
+    """The spec, and held-out predictions (2, n) before and after the search.
+
+    The findings saw every row, so they guide only the search that is not being scored.
+    """
     share = 1 / (len(folds) + 1)
     found = search(_searched(cases), cases, run.findings, part(progress, 0, share))
     if found == cases.spec:
@@ -87,10 +105,10 @@ def _search_in_every_fold(
         before[unseen] = after[unseen] = predicted_from(training, cases.positions[unseen])
         if spec != cases.spec:
             after[unseen] = predicted_from(training.under(spec), cases.positions[unseen])
-    return found, paired(cases.take(folds.scored), before[folds.scored], after[folds.scored])
+    return found, np.array([before, after])
 
 
-def _search_once(cases: Cases, folds: Folds, progress: Progress) -> tuple[ModelSpec, Proof | None]:
+def _search_once(cases: Cases, folds: Folds, progress: Progress) -> tuple[ModelSpec, Floats | None]:
     """The last fold is kept back; under out-of-time folds it holds the latest rows."""
     *_, (seen, unseen) = folds
     training = cases.take(seen)
@@ -98,10 +116,11 @@ def _search_once(cases: Cases, folds: Folds, progress: Progress) -> tuple[ModelS
     if found == cases.spec:
         return found, None
     progress(0.8, "Proving the repair on unseen rows")
-    before = predicted_from(training, cases.positions[unseen])
+    predicted = np.full((2, len(cases)), np.nan)
+    predicted[0, unseen] = predicted_from(training, cases.positions[unseen])
     progress(0.9, "Proving the repair on unseen rows")
-    after = predicted_from(training.under(found), cases.positions[unseen])
-    return found, paired(cases.take(unseen), before, after)
+    predicted[1, unseen] = predicted_from(training.under(found), cases.positions[unseen])
+    return found, predicted
 
 
 def _renamed(progress: Progress, fold: int, folds: int) -> Progress:

@@ -14,7 +14,6 @@ from sklearn.linear_model import LogisticRegression
 
 import core
 from core.crosscheck.compare import cross_check
-from core.fitting.coefficients import coefficient_table
 from core.fitting.rebalancing import rebalanced, totals
 from core.fitting.validation import held_out_under
 from core.metrics.calibration_groups import calibration_by, grouping_columns
@@ -25,7 +24,7 @@ from core.models.recalibration import Platt
 from core.solvers.glm.firth import firth
 from core.spec import ThresholdRule
 from tests import reference
-from tests.fits import fit_of
+from tests.fits import coefficients_of, fit_of
 
 METHODS = ["weights", "oversample", "undersample", "smote", "ensemble"]
 
@@ -264,7 +263,7 @@ def test_calibration_by_level_finds_the_level_left_out_of_the_model():
 
 def test_recalibration_leaves_the_standard_errors_alone():
     fits = (fit_of(table(), errors="newey_west", recalibration=way) for way in (None, "isotonic"))
-    plain, mended = ([c.se_newey_west for c in coefficient_table(fit)] for fit in fits)
+    plain, mended = ([c.se_newey_west for c in coefficients_of(fit)] for fit in fits)
     assert mended == approx(plain)
 
 

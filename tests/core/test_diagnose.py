@@ -103,7 +103,7 @@ def test_out_of_fold_scores_match_scikit_learn():
 
 
 def test_classification_scores_match_scikit_learn():
-    frame = table(300).assign(y=lambda f: f.y > 1, w=np.arange(300) % 3 + 1.0)
+    frame = table(300).assign(y=lambda f: f.y > 1, w=np.arange(300) % 3 + 0.5)
     run = core.diagnose(frame, "y", weights="w")
     y, p, weighted = frame.y, run.rows.held_out, {"sample_weight": frame.w}
     assert run.validation.scores == approx(
@@ -121,7 +121,7 @@ def test_classification_scores_match_scikit_learn():
 def test_intervals_and_p_values_match_statsmodels():
     frame = table().drop(columns="group")
     theirs = sm.OLS(frame.y, sm.add_constant(frame[["a", "b", "c"]])).fit()
-    ours = core.diagnose(frame, "y").coefficients
+    ours = core.diagnose(frame, "y", errors="classical").coefficients
     assert [c.p_value for c in ours] == approx(theirs.pvalues.tolist())
     assert np.array([[c.low, c.high] for c in ours]) == approx(theirs.conf_int().to_numpy())
 
@@ -162,14 +162,16 @@ def test_two_points_give_a_line_without_standard_errors():
     assert "error" not in {finding["status"] for finding in result["findings"]}
 
 
-def test_an_aliased_column_means_ridge_unless_least_squares_is_asked_for():
-    frame = table().assign(double=lambda f: 2 * f.a)
-    default, plain = core.diagnose(frame, "y"), core.diagnose(frame, "y", model="ols")
-    assert (default.spec.model, default.spec.fallback) == ("ridge", True)
-    assert all("double" in run.notes[0] for run in (default, plain))
-    shared = {c.term: c for c in plain.coefficients}
-    assert shared["double"].flag == "aliased"
-    assert shared["a"].standardised == approx(shared["double"].standardised)
+@pytest.mark.parametrize("model", [None, "ols"])
+def test_an_aliased_column_is_left_out_and_named(model):
+    run = core.diagnose(table().assign(double=lambda f: 2 * f.a), "y", model=model)
+    *others, double = run.coefficients
+    assert (run.spec.model, double.flag, np.isnan(double.estimate)) == ("ols", "aliased", True)
+    assert any("Left out" in note and "double" in note for note in run.notes)
+    without = core.diagnose(table(), "y").coefficients
+    assert np.array([(c.estimate, c.se) for c in others]) == approx(
+        np.array([(c.estimate, c.se) for c in without])
+    )
 
 
 @pytest.mark.parametrize("name", ["airquality", "murder_rates"])

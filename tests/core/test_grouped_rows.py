@@ -21,7 +21,9 @@ def copied(classes, **options):
     frame = pd.DataFrame(rng.normal(size=(120, 2)), columns=["a", "b"])
     frame["y"] = pd.qcut(frame.a + rng.logistic(size=120), classes, list("pqr")[:classes])
     frame["person"] = np.arange(120)
-    return core.diagnose(pd.concat([frame] * 16), "y", features=["a", "b"], **options)
+    return core.diagnose(
+        pd.concat([frame] * 16), "y", features=["a", "b"], find_dependence=False, **options
+    )
 
 
 def width(change):
@@ -66,4 +68,4 @@ def test_one_group_cannot_prove_a_better_f1(groups, clear):
     missed = person[(scored.outcome == 1) & ~before.flagged][0]
     after = replace(before, flagged=before.flagged | (person == missed))
     assert _clearly_better_f1(after, before, 5) == clear
-    assert any("same person" in note for note in run.notes) != clear
+    assert any("values of person" in note for note in run.notes) != clear

@@ -51,7 +51,9 @@ def test_r_squared_through_the_origin_is_uncentred_under_a_penalty_too():
 
 def test_firths_intervals_are_offered_newey_west_errors():
     table = pd.DataFrame({"t": np.arange(N), "x": X, "y": X + DRIFT > 0})
-    found = core.diagnose(table, "y", order_by="t", model="firth").finding("autocorrelation")
+    found = core.diagnose(table, "y", order_by="t", model="firth", errors="classical").finding(
+        "autocorrelation"
+    )
     assert (found.status, found.remedies[0].spec.errors) == ("problem", "newey_west")
     after = core.diagnose(table, **found.remedies[0].spec.model_dump())
     assert "handled by Newey-West" in after.finding("autocorrelation").headline

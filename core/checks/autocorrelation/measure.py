@@ -28,6 +28,7 @@ BIAS_ROWS_PER_TERM = 200  # with more rows, fitting biases the correlation by un
 STRETCHES, STRETCH_ROWS = 20, 500  # unbroken runs of rows on which other causes are tried
 MAX_REFITTED_TERMS, MAX_KEYS, MAX_SCANNED_COLUMNS = 200, 3, 200
 SMOOTH_KEY = 0.5  # a column this like its neighbour can pass a missed curve on to the order
+SERIES_RHO = 0.8
 MIN_BLOCK_ROWS = 2
 ROWS_PER_KNOT, KNOTS = 15, (4, 12)
 LEFT_BY_CURVE = 0.005  # a spline leaves far more than this of even a random walk
@@ -74,7 +75,8 @@ class Neighbours:
 
     @property
     def suspect(self) -> bool:
-        return self.lag.p_value < VISIBLE and self.lag.rho >= self.floor / 3
+        least = self.floor / (3 if self.lag.p_value < SURE else 2)
+        return self.lag.p_value < VISIBLE and self.lag.rho >= least
 
     @property
     def hinted(self) -> bool:
@@ -158,7 +160,8 @@ def _explained(fit: InSample, found: Neighbours, groups: Ints) -> Neighbours:
     matrix = fit.matrix[rows]
     smooth = {fit.design.term_groups[t].columns[0]: t for t in _smooth_terms(fit, matrix)}
     in_time = bool(found.time) or not (found.groups or _stacked(fit, blocked))
-    found = replace(found, in_time=in_time, slow_column=next(iter(smooth), None))
+    series = (name for name, term in smooth.items() if _is_series(matrix[:, term]))
+    found = replace(found, in_time=in_time, slow_column=next(series, None))
     if _sorted_by_target(fit, found, rows, errors, blocked):
         return replace(found, sorting=Sorting("target", fit.spec.target))
     root = np.sqrt(fit.cases.weights_or_ones[rows])
@@ -183,15 +186,23 @@ def _explained(fit: InSample, found: Neighbours, groups: Ints) -> Neighbours:
 
 def _stacked(fit: InSample, blocked: dict[str, Ints]) -> bool:
     """Whether the file comes in blocks of something other than time, or its time starts again."""
-    kinds = fit.cases.dataset.kinds
+    cases, kinds = fit.cases, fit.cases.dataset.kinds
     times = [k for k in kinds if kinds[k] == "date" or (kinds[k] == "numeric" and named_as_time(k))]
-    years = [fit.cases.column(name).dropna().is_monotonic_increasing for name in times]
-    labels = [
-        name
-        for name in blocked
-        if name not in times and (kinds[name] != "numeric" or blocked[name][-1] > 1)
-    ]
-    return bool(labels) or (bool(years) and not any(years))
+    if times:
+        moments = pd.util.hash_pandas_object(
+            cases.dataset.frame[times].iloc[cases.positions], index=False
+        )
+        if np.count_nonzero(np.diff(moments)) >= moments.nunique():
+            return True
+    # A number that changes once marks an era, such as the years after a reform.
+    return any(kinds[k] != "numeric" or own[-1] > 1 for k, own in blocked.items() if k not in times)
+
+
+def _is_series(values: Floats) -> bool:
+    """Whether a column changes slowly, and in nearly every row. That of a unit stays level."""
+    centred = values - values.mean()
+    slow = centred[1:] @ centred[:-1] > SERIES_RHO * (centred @ centred)
+    return bool(slow and np.mean(np.diff(values) != 0) > SERIES_RHO)
 
 
 def _stretches(rows: int) -> Ints:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from core.checks.autocorrelation.measure import Neighbours, neighbours
 from core.checks.clustering.labels import MANY_GROUPS, MIN_GROUPS, Label, labels, measurements
 from core.checks.clustering.measure import error_model, groupings, measure
 from core.data.cases import Cases
@@ -9,7 +10,6 @@ from core.data.cells import numbers
 from core.data.exclusions import named_as_id, suggested_exclusions
 from core.data.folds import make_folds
 from core.errors import InputError
-from core.fitting.columns import RARE_ROWS
 from core.fitting.fit import InSample
 from core.inference.wald import wald
 from core.spec import ModelSpec
@@ -19,16 +19,26 @@ REAL_SLOPE = 0.01
 
 
 def clear_label(fit: InSample) -> Label | None:
+    drift = fit.once(neighbours) if fit.spec.offers("working_fit") and not fit.lacks_rows else None
     for label in labels(fit.cases):
-        if _hides_the_rest(label):
+        if _hides_the_rest(label) and not _is_era(label, drift):
             return label
-    clear = [each.label for each in fit.once(groupings) if each.clear]
+    clear = [g.label for g in fit.once(groupings) if g.clear and not _is_era(g.label, drift)]
     # Where groups lie within larger ones that share errors too, only the larger are independent.
     for other in clear[1:]:
         nested = len(other.sizes) < len(clear[0].sizes) and clear[0].is_constant(other.column)
         if nested and measure(fit, other, clear[0].codes).clear:
             return other
     return clear[0] if clear else None
+
+
+def _is_era(label: Label, drift: Neighbours | None) -> bool:
+    """Whether its groups are only stretches of one series, such as the years of a monthly one."""
+    if drift is None or not drift.drifts or not (drift.time or label.is_year):
+        return False
+    if drift.time and label.is_constant(drift.time):
+        return False
+    return bool(np.count_nonzero(np.diff(label.codes[drift.order])) < len(label.sizes))
 
 
 def _hides_the_rest(label: Label) -> bool:
@@ -43,7 +53,8 @@ def _hides_the_rest(label: Label) -> bool:
     measured = [
         name
         for name in cases.features[:MAX_FEATURES]
-        if cases.dataset.kinds[name] == "numeric" or cases.column(name).nunique() == 2
+        if cases.dataset.kinds[name] == "numeric"
+        or ((label.named or label.arranged) and cases.column(name).nunique() == 2)
     ]
     return label.is_constant(cases.spec.target) or any(
         label.is_constant(name) and not _renumbers(label, name) for name in measured
@@ -70,7 +81,20 @@ def grouped_by(fit: InSample, label: Label) -> ModelSpec | None:
     others = tuple(other for other in fit.cases.features if other != name)
     if others and name in fit.cases.features and _only_labels(fit, label):
         spec = spec.keeping(others)
-    codes = [other for other in others[:MAX_FEATURES] if _numbers_arms(label, other)]
+    twins = {
+        other
+        for other in others[:MAX_FEATURES]
+        if label.is_constant(other) and _renumbers(label, other)
+    }
+    if twins and (
+        rest := tuple(k for k in spec.features or () if k not in twins - measurements(spec))
+    ):
+        spec = spec.keeping(rest)
+    codes = [
+        other
+        for other in others[:MAX_FEATURES]
+        if other not in twins and _numbers_arms(label, other)
+    ]
     spec = spec.revise(groups=name, categorical=(*spec.categorical, *codes))
     try:
         make_folds(fit.cases.under(spec))
@@ -82,13 +106,14 @@ def grouped_by(fit: InSample, label: Label) -> ModelSpec | None:
 def _only_labels(fit: InSample, label: Label) -> bool:
     """Whether a feature that labels the groups has nothing else to say."""
     if not label.numeric:
-        mostly_rare = np.median(label.sizes) < RARE_ROWS and _is_default_category(label)
-        return bool(mostly_rare) or _hides_the_rest(label)
-    if label.is_year:
+        mostly_merged = not label.is_category_term and _is_default_category(label)
+        return mostly_merged or _hides_the_rest(label)
+    if label.is_year or not label.like_a_code:
         return False
-    model = fit.once(error_model)
+    model, named = fit.once(error_model), label.named and len(label.sizes) >= MANY_GROUPS
     if (
         label.is_id
+        or named
         or label.counts_groups
         or label.column not in fit.design.terms[: model.matrix.shape[1]]
     ):

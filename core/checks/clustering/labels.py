@@ -24,8 +24,10 @@ UNITS = (NUMBERED | PEOPLE) - {"row", "order", "serial", "phone", "record"} | {
     *("family", "farm", "firm", "group", "herd", "hospital", "household", "individual", "lab"),
     *("litter", "person", "plant", "plot", "practice", "province", "psu", "region", "school"),
     *("shop", "site", "state", "station", "store", "student", "teacher", "team", "town", "tree"),
-    *("unit", "user", "village"),
+    *("unit", "user", "village", "chick", "cow", "dog", "mouse", "pig", "rat"),
 }  # fmt: skip
+SMOOTH_SIZES = 0.5
+UNEVEN = 0.2  # the distance of a column's values from an even spacing
 YEARS = (1800, 2100)
 
 
@@ -43,12 +45,13 @@ class Label:
     def numeric(self) -> bool:
         return self.cases.dataset.kinds[self.column] == "numeric"
 
-    @property
+    @cached_property
     def is_category_term(self) -> bool:
+        """Whether the model gives most of its groups an effect of their own."""
         spec = self.cases.spec
-        return self.column in spec.absorb or (
-            self.column in self.cases.features and not self.numeric
-        )
+        merged = np.median(self.sizes) < (spec.rare_levels or {}).get(self.column, 0)
+        own = self.column in self.cases.features and not self.numeric and not merged
+        return own or self.column in spec.absorb
 
     @cached_property
     def is_id(self) -> bool:
@@ -59,7 +62,9 @@ class Label:
         """A hint, and no more: "school" may as well be years of schooling."""
         words = name_words(self.column)
         words = words[:-1] if words[-1:] in (["code"], ["no"], ["name"], ["number"]) else words
-        return self.is_id or (len(words) == 1 and words[0].removesuffix("id") in UNITS)
+        if len(words) != 1:
+            return self.is_id
+        return self.is_id or words[0] in UNITS or words[0].endswith(("id", "code"))
 
     @cached_property
     def arranged(self) -> bool:
@@ -83,6 +88,30 @@ class Label:
         values = self.cases.column(self.column)
         return self.numeric and values.min() in (0, 1) and len(self.sizes) >= 0.8 * values.max()
 
+    @cached_property
+    def like_a_code(self) -> bool:
+        """Whether its values look assigned, and not measured."""
+        if not self.numeric or self.is_id or self.arranged:
+            return True
+        values = self.cases.column(self.column)
+        # The counts of a measurement's values rise and fall smoothly, like a histogram.
+        logs = np.log(self.sizes) - np.log(self.sizes).mean()
+        smooth = logs[1:] @ logs[:-1] > SMOOTH_SIZES * (logs @ logs)
+        places = (np.unique(values.dropna()) - values.min()) / (values.max() - values.min() or 1)
+        even = np.abs(places - np.linspace(0, 1, len(places))).max() < UNEVEN
+        return bool(not smooth and (self.named or even))
+
+    @property
+    def could_be_units(self) -> bool:
+        """A few values of a feature are more often its levels or amounts than labels of groups."""
+        if self.is_category_term:
+            return self.named or self.arranged
+        return (
+            len(self.sizes) >= MANY_GROUPS
+            or self.arranged
+            or (self.like_a_code and (self.named or self.counts_groups or not self.numeric))
+        )
+
     def is_constant(self, name: str) -> bool:
         return is_constant_within(self.cases.codes(name), self.codes)
 
@@ -92,9 +121,11 @@ def labels(cases: Cases) -> list[Label]:
     rows, found = np.count_nonzero(np.diff(cases.positions)) + 1, []
     for name in _columns(cases):
         label = Label(cases, name, cases.codes(name))
+        empty = int(cases.column(name).isna().sum())  # each such cell has a code of its own
         least = MIN_NAMED_GROUPS if label.named and not label.is_category_term else MIN_GROUPS
         if (
-            least <= len(label.sizes) <= MAX_GROUP_SHARE * rows
+            least <= len(label.sizes) - empty
+            and len(label.sizes) <= MAX_GROUP_SHARE * rows
             and label.sizes.max() < MAX_LARGEST * len(cases)
             and (label.is_year or label.is_id or not named_as_time(name))
         ):

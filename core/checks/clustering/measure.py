@@ -1,13 +1,17 @@
 """How much the rows of one group share their errors, and what that does to the coefficients."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, chdtri
 
 from core.arrays import Floats, Ints
-from core.checks.clustering.labels import MANY_GROUPS, Label, labels
+from core.checks.autocorrelation.lags import lag_after
+from core.checks.clustering.labels import Label, labels
+from core.data.times import time_columns
 from core.families.binomial import BINOMIAL
 from core.fitting.fit import InSample
 from core.inference.clustered import intraclass_correlation
@@ -17,6 +21,7 @@ MAX_TERMS = 10  # whose design effects are measured
 MIN_SPARE_SHARE = 0.25  # with less, the fit has used up the errors, and the target stands in
 # The level of the test and the least design effect. A name that says "group" needs only a hint.
 NAMED, CATEGORY, NUMBER = (0.05, 1.1), (0.01, 1.3), (0.001, 1.3)
+MIN_RHO = 0.1
 MAX_DEGREE = 12
 STAYS_ROUGH = 0.5  # of the excess between a code's values, once a smooth curve is taken out
 
@@ -68,37 +73,48 @@ def _scores(fit: InSample) -> dict[str | None, Floats]:
 def groupings(fit: InSample) -> list[Grouping]:
     """Beyond the spec's own groups and copies. The clear ones come first, the likeliest leading."""
     found = labels(fit.cases)
-    measured = [measure(fit, label, fit.cases.clusters, len(found)) for label in found]
+    scores = cache(partial(_scores, fit))  # large, so made only if needed and not kept
+    measured = [_measure(fit, label, scores, fit.cases.clusters, len(found)) for label in found]
     return sorted(
         measured,
         key=lambda g: (
             not g.clear,
             g.label.is_year,
+            not g.label.like_a_code,
             not g.label.named,
+            g.label.numeric and not g.label.counts_groups,
             g.p_value,
             -g.design_effect,
         ),
     )
 
 
-def measure(fit: InSample, label: Label, known: Ints | None = None, tried: int = 1) -> Grouping:
+def measure(fit: InSample, label: Label, known: Ints | None = None) -> Grouping:
+    """Of one label, beyond the clusters that are `known`."""
+    return _measure(fit, label, partial(_scores, fit), known, 1)
+
+
+def _measure(
+    fit: InSample,
+    label: Label,
+    scores: Callable[[], dict[str | None, Floats]],
+    known: Ints | None,
+    tried: int,
+) -> Grouping:
     """A test of the variance of the scores, after MacKinnon, Nielsen and Webb (2023)."""
     model, codes = fit.once(error_model), label.codes
     cells = None if known is None else pd.factorize(known * len(label.sizes) + codes)[0]
-    unnamed = label.numeric and not label.is_id and not label.is_category_term
-    level, least = NUMBER if unnamed else CATEGORY
-    if label.named and not label.is_category_term and (not unnamed or label.arranged):
-        level, least, unnamed, tried = *NAMED, False, 1
+    level, least = _bar(label)
+    tried = 1 if (level, least) == NAMED else tried
     tests: dict[str | None, tuple[float, float]] = {
         None: _excess(model.scores, codes, cells, known)
     }
-    plausible = not unnamed or (tests[None][1] < level and _is_rough(model, label))
-    if label.numeric or label.is_category_term:
-        many = len(label.sizes) >= MANY_GROUPS and not label.is_category_term
-        plausible &= label.named or label.arranged or many
-    for term, scores in fit.once(_scores).items() if plausible else ():
+    plausible = label.could_be_units
+    if label.numeric and not label.is_category_term and (level, least) != NAMED:
+        plausible = plausible and tests[None][1] < level and _is_rough(model, label)
+    for term, own in scores().items() if plausible else ():
         if term not in (None, label.column):
-            tests[term] = _excess(scores, codes, cells, known)
+            tests[term] = _excess(own, codes, cells, known)
     # The mean gets half of the level, and the slopes share the rest.
     chances = [p * 2 * (1 if t is None else len(tests) - 1) for t, (_, p) in tests.items()]
     p_value = min(1.0, min(chances) * tried)
@@ -109,7 +125,18 @@ def measure(fit: InSample, label: Label, known: Ints | None = None, tried: int =
     effect = tests[term][0]
     correlation = intraclass_correlation(model.residuals, codes)
     clear = plausible and p_value < level and effect >= least
+    if label.is_category_term and known is None and not clear:
+        clear = _drifts_within(model, label)
     return Grouping(label, correlation, effect, term, slope_effect, p_value, clear)
+
+
+def _bar(label: Label) -> tuple[float, float]:
+    if label.is_category_term:
+        return CATEGORY
+    numbered = not label.numeric or (label.counts_groups and label.like_a_code)
+    if label.is_id or (label.named and (numbered or label.arranged)):
+        return NAMED
+    return CATEGORY if numbered else NUMBER
 
 
 def _excess(
@@ -127,6 +154,17 @@ def _excess(
         return 1.0, 1.0
     df = total**2 / spread
     return float(1 + (grouped - total) / allowed), float(chdtrc(df, df * grouped / total))
+
+
+def _drifts_within(model: WorkingFit, label: Label) -> bool:
+    """Whether it labels the units of a panel, whose errors carry over from period to period."""
+    cases = label.cases.revised(groups=label.column)
+    for time in time_columns(cases) if label.named or label.arranged else ():
+        order = np.lexsort((cases.timed_by(time).moments, label.codes))
+        lag = lag_after(model.residuals[order], np.empty((len(order), 0)), label.codes[order])
+        if lag.p_value < CATEGORY[0] and lag.rho > MIN_RHO:
+            return True
+    return False
 
 
 def _is_rough(model: WorkingFit, label: Label) -> bool:

@@ -45,6 +45,7 @@ class _Verdict:
     culprits: tuple[TermGroup, ...] = ()
     redundant: tuple[TermGroup, ...] = ()
     listed: tuple[Table, ...] = ()
+    remedied: bool = True
 
 
 def _run(fit: Fit) -> Judgement:
@@ -72,7 +73,7 @@ def _run(fit: Fit) -> Judgement:
         columns=source_columns(verdict.culprits),
         evidence=(inflation, *verdict.listed, correlation_heatmap(fit, found)),
         details=(inflation_table(fit, found),) if measured else (),
-        remedies=remedies if troubled else (),
+        remedies=remedies if troubled and verdict.remedied else (),
     )
 
 
@@ -167,6 +168,17 @@ def _near(fit: Fit, clusters: tuple[Cluster, ...]) -> _Verdict:
         )
 
     width = f"{number(worst.inflation**0.5, 2)} times"
+    if fit.cases.known_groups and fit.spec.groups in names[1:]:
+        little = f"{names[0]} varies little within {fit.spec.groups}"
+        return _Verdict(
+            "note",
+            f"{little}, which makes its interval {width} as wide.",
+            little,
+            "That is the price of comparing rows within a group, and the interval allows for it.",
+            importance=0.2,
+            culprits=culprits,
+            remedied=False,
+        )
     if math.isinf(worst.inflation):
         width = "millions of times"
     subject = "unpenalised interval" if fit.method.penalty else "interval"

@@ -18,6 +18,7 @@ from core.checks.common.spread import (
 from core.checks.shape.curve_search import MissedCurve
 from core.checks.shape.pair_search import missed_curves
 from core.checks.shape.sample import Axis, ShapeSample, Unjudged
+from core.findings import Status
 from core.fitting.fit import Fit
 from core.inference.clustered import design_effect
 from core.inference.score_test import innovations
@@ -59,6 +60,15 @@ class Spreads:
     curves: tuple[MissedCurve, ...]  # allowed for first, since a missed curve also spreads errors
     pairs: tuple[str, ...]  # likewise for missed interactions
     allowed: Floats  # (n, k) the terms that stand for both
+
+    @property
+    def status(self) -> Status:
+        strongest = self.ranked[0]
+        if strongest.visible:
+            return "problem" if strongest.sure else "note"
+        # A ratio too small to matter is no hint of a fault, however sure.
+        slight = strongest.spread.cautious_ratio < NOTE_RATIO
+        return self.sample.quiet_status(1.0 if slight else strongest.p_value)
 
 
 def uneven_spreads(fit: Fit) -> Spreads | Unjudged:

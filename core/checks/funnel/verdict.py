@@ -10,7 +10,6 @@ from core.checks.common.significance import SURE
 from core.checks.common.spread import MIN_RATIO, Spread
 from core.checks.common.textbook import textbook_details
 from core.checks.funnel.measure import (
-    NOTE_RATIO,
     Spreads,
     Unevenness,
     ranked_spreads,
@@ -20,7 +19,7 @@ from core.checks.funnel.measure import (
 from core.checks.shape.rescaling import rescalings
 from core.checks.shape.sample import Axis, ShapeSample, Unjudged, importance
 from core.evidence import Metric, Plot, Table
-from core.findings import Judgement, Remedy, Status
+from core.findings import Judgement, Remedy
 from core.fitting.fit import Fit
 from core.models.spread import SpreadModel
 from core.spec import ModelSpec
@@ -45,7 +44,7 @@ def run(fit: Fit) -> Judgement:
     spreads = fit.once(uneven_spreads)
     if isinstance(spreads, Unjudged):
         return Judgement(status=spreads.status, headline=spreads.reason)
-    status, shown = _status(spreads), spreads.ranked[0]
+    status, shown = spreads.status, spreads.ranked[0]
     ratio = times(shown.spread.ratio)
     sentence = spread_sentence(shown.spread, shown.axis.label, shown.levels)
     sizes = f"SD {number(shown.spread.wide)} against {number(shown.spread.narrow)}"
@@ -105,15 +104,6 @@ def _of_intervals(fit: Fit) -> str:
     if fit.spec.errors == "auto":
         return " The coefficients' intervals and p-values already allow for it."
     return " The classical standard errors are off too; robust (HC3) ones are not."
-
-
-def _status(spreads: Spreads) -> Status:
-    strongest = spreads.ranked[0]
-    if strongest.visible:
-        return "problem" if strongest.sure else "note"
-    # A ratio too small to matter is no hint of a fault, however sure.
-    slight = strongest.spread.cautious_ratio < NOTE_RATIO
-    return spreads.sample.quiet_status(1.0 if slight else strongest.p_value)
 
 
 def _importance(spread: Spread) -> float:

@@ -1,17 +1,20 @@
 """Do the predicted probabilities match how often the outcome happens?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import fdtrc
 
 from core.arrays import Floats
 from core.checks.check import Check
 from core.checks.common.significance import SURE, VISIBLE
 from core.checks.shape.pair_search import missed_curves, missed_interactions
 from core.checks.shape.sample import Unjudged
+from core.data.cases import Cases
 from core.evidence import Evidence, Metric, Table
 from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit
+from core.inference.clustered import design_effect
 from core.inference.working_fit import WorkingFit
 from core.metrics.calibration import Calibration, Reliability, calibration
 from core.metrics.calibration_plots import calibration_plot, probability_histogram
@@ -37,15 +40,13 @@ def _run(fit: Fit) -> Judgement:
     scored = fit.held_out.cases
     y, weights, (negative, label) = scored.outcome, scored.weights, scored.classes
     positive = f"{fit.spec.target} = {label}"
-    held_out = calibration(y, fit.held_out.expected, weights)
+    held_out = _measured(scored, fit.held_out.expected)
     rate = mean(y, weights)
     material = min(MATERIAL_GAP, MATERIAL_SHARE * min(rate, 1 - rate))
     gap, curve = points(held_out.curve.ici), held_out.curve
     suspect = curve.ici >= material and curve.p_value < VISIBLE
     # Leaving a fold out tilts the fit against that fold, which alone can bend the curve.
-    in_sample = (
-        calibration(fit.response, fit.expected, fit.cases.weights).curve if suspect else None
-    )
+    in_sample = _measured(fit.cases, fit.expected).curve if suspect else None
     confirmed = in_sample is not None and in_sample.p_value < VISIBLE
     remedies: tuple[Remedy, ...] = ()
     status: Status
@@ -102,6 +103,20 @@ def _run(fit: Fit) -> Judgement:
         details=_details(held_out, in_sample, material, fit.spec),
         remedies=remedies,
     )
+
+
+def _measured(cases: Cases, probability: Floats) -> Calibration:
+    """With the test of the curve deflated for any clusters."""
+    found = calibration(cases.outcome, probability, cases.weights)
+    if cases.clusters is None:
+        return found
+    thirds = np.searchsorted(np.quantile(probability, [1 / 3, 2 / 3]), probability)
+    directions = 1.0 * (thirds == np.arange(3)[:, None])
+    statistic = found.curve.statistic / design_effect(
+        cases.outcome - probability, directions, cases.clusters
+    )
+    chance = float(fdtrc(found.curve.df, cases.clusters.max(), statistic / found.curve.df))
+    return replace(found, curve=replace(found.curve, statistic=statistic, p_value=chance))
 
 
 def _spread_remark(probability: Floats, rate: float) -> str:

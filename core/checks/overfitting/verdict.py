@@ -85,15 +85,16 @@ def _other_cause(fit: Fit, held_out: float, *, widespread: bool) -> str:
         return "No tuned penalty predicts clearly better than this one."
     if fit.separated and spec.method.plain:
         return "Separated classes make the training rows look certain: see Separation."
-    if fit.cases.kept_together is not None and (
-        units := fit.cases.kept_together.max() + 1
-    ) < AMPLE_ROWS_PER_TERM * len(fit.design.terms):
-        return "" if widespread else f"Much of the gap comes from a few of the {units:,} groups."
-    if fit.cases.smallest_class() >= AMPLE_ROWS_PER_TERM * len(fit.design.terms):
-        if spec.out_of_time or spec.groups:
-            by = spec.order_by or spec.groups or "place in the file"
-            return f"The rows are ample, so the pattern may vary by {by}."
+    if spec.out_of_time:
+        return f"The pattern may change with {spec.order_by or 'the place in the file'}."
+    together = fit.cases.kept_together
+    units = min(
+        fit.cases.smallest_class(), len(fit.cases) if together is None else together.max() + 1
+    )
+    if units >= AMPLE_ROWS_PER_TERM * len(fit.design.terms):
         return "The rows are ample, so look for a few unusual ones."
+    if spec.absorb:
+        return "Each absorbed level is one more coefficient, learned from its own rows alone."
     return "" if widespread else "Much of the gap comes from a few rows."
 
 

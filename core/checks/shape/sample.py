@@ -154,7 +154,8 @@ def shape_sample(fit: Fit) -> ShapeSample | Unjudged:
     rows, stands_for, shift = _choose_rows(fit)
     if len(rows) - _parameters(fit) < MIN_SPARE_ROWS:
         return Unjudged("inconclusive", f"Too few rows to tell: {len(rows):,} can be used.")
-    notes = [f"Judged on a sample of {len(rows):,} rows."] if len(rows) < len(fit.cases) else []
+    sampled = "a sample of " * bool(stands_for.max() > 1 or fit.spec.absorb)
+    notes = [f"Judged on {sampled}{len(rows):,} rows."] if len(rows) < len(fit.cases) else []
     wrong, but_for = fit.once(wrong_rows), ""
     kept = ~np.isin(rows, wrong)
     if len(wrong) and kept.sum() - _parameters(fit) >= MIN_SPARE_ROWS:

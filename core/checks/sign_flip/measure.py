@@ -41,6 +41,7 @@ class Flip:
     relation: float  # the correlation with the partner, or with its closest term
     significant: bool  # the opposite sign is beyond chance
     sure: bool
+    confounded: bool  # a real difference between the two questions, and no accident of overlap
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def signs(fit: Fit) -> Signs:
     sure_t = max(SURE_T, float(-ndtri(SIGNIFICANCE / 2 / max(len(comparable), 1))))
     suspects.sort(key=lambda term: (abs(marginal.t[term]) < sure_t, -_size(fit, slopes, term)))
     examined = [_examine(fit, slopes, term, sure_t) for term in suspects[:MAX_EXAMINED]]
-    flips = [flip for flip in examined if flip.partner or flip.significant]
+    flips = [flip for flip in examined if flip.partner or flip.significant or fit.spec.absorb]
     flips.sort(key=lambda flip: (not flip.sure, not flip.significant))
 
     ranks = {flip.term: rank for rank, flip in enumerate(flips)}
@@ -139,8 +140,11 @@ def _examine(fit: Fit, slopes: Floats, term: int, sure_t: float) -> Flip:
     partner, restores = _partner(fit, slopes, term, correlations)
     relation = max(correlations[list(partner.indices)], key=abs) if partner else np.nan
     clear_alone = abs(fit.once(marginals).t[term]) >= sure_t
-    sure = bool(restores and clear_alone and (significant or unsteady))
-    return Flip(term, partner, restores, float(relation), significant, sure)
+    # Between near-duplicates even a firm sign only says how they differ.
+    by_category = len(partner.levels) > 2 if partner else bool(fit.spec.absorb)
+    confounded = by_category or (significant and inflation <= HIGH_VIF)
+    sure = bool(restores and clear_alone and (significant or unsteady) and not confounded)
+    return Flip(term, partner, restores, float(relation), significant, sure, confounded)
 
 
 def _partner(

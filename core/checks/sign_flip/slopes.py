@@ -4,14 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.arrays import Floats
+from core.arrays import Floats, Ints
 from core.data.sampling import sample_rows
+from core.evidence import Curve, Plot
 from core.families.family import Family
 from core.fitting.fit import Fit
 from core.inference.wald import wald
 from core.inference.working_fit import WorkingFit
 from core.solvers.linalg.basis import Basis
+from core.wording import signed
 
+MAX_LEVELS_DRAWN = 50
 RESAMPLES = 200  # the share that keeps the sign is then good to about 3 points
 MAX_BATCHES = 400  # more rows are resampled in random batches, which keeps the same variance
 STEADY_ROWS = 20_000  # with more, resampling hardly changes the Hessian
@@ -95,3 +98,35 @@ def slopes_alone(fit: Fit, terms: list[int], rows: int) -> dict[int, Slope]:
         y, weights = data.cases.response[own], data.cases.weights_or_ones[own]
         slopes[term] = slope_alone(fit.family, x[own], y, weights)
     return slopes
+
+
+def within_and_between(fit: Fit, term: int, levels: Ints, partner: str) -> Plot:
+    """Each level's mean, with the slope through those means and the slope inside a level."""
+    weights, x, name = fit.cases.weights_or_ones, fit.matrix[:, term], fit.design.terms[term]
+    totals = np.bincount(levels, weights)
+    x_means, y_means = (np.bincount(levels, weights * v) / totals for v in (x, fit.response))
+    inside, across = x - x_means[levels], x_means - np.average(x_means, weights=totals)
+    within = float((weights * inside) @ fit.response / ((weights * inside) @ inside or np.nan))
+    between = float((totals * across) @ y_means / ((totals * across) @ across or np.nan))
+    largest = np.argsort(-totals, stable=True)[:MAX_LEVELS_DRAWN]
+    ends = np.array([x_means.min(), x_means.max()])
+    centre = np.average(y_means, weights=totals) + between * (
+        ends - np.average(x_means, weights=totals)
+    )
+    curves = [
+        Curve(name=f"Means by {partner}", x=x_means[largest], y=y_means[largest], style="dots"),
+        Curve(name="Between them", x=ends, y=centre, style="reference"),
+    ]
+    for level in largest:
+        span = np.quantile(inside[levels == level], [0.05, 0.95])
+        own = {"x": x_means[level] + span, "y": y_means[level] + within * span}
+        curves.append(Curve(name="Within one", style="faint" if curves[2:] else "line", **own))
+    return Plot(
+        title=f"The slope on {name} is {signed(within)} within values of {partner}, "
+        f"and {signed(between)} between them",
+        reading="Each dot is one value's average, and its line the slope that they all share. "
+        "The other columns are ignored here.",
+        x_label=name,
+        y_label=fit.cases.words.observed,
+        curves=tuple(curves),
+    )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from core.arrays import Ints
 from core.checks.check import Check
 from core.checks.common.marginals import marginals
 from core.checks.common.remedies import drop_remedy, penalty_remedy
@@ -13,7 +14,7 @@ from core.checks.sign_flip.measure import (
     signs,
     stated_signs,
 )
-from core.checks.sign_flip.slopes import RESAMPLES, Slope, rows_for_plot
+from core.checks.sign_flip.slopes import RESAMPLES, Slope, rows_for_plot, within_and_between
 from core.evidence import Bars, Curve, Evidence, Guide, Metric, Plot, Series
 from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit
@@ -106,7 +107,7 @@ def _against_alone(fit: Fit, found: Signs) -> Judgement:
 def _flipped(fit: Fit, found: Signs) -> Judgement:
     flip = found.flips[0]
     name, owners = fit.design.terms[flip.term], fit.design.term_groups
-    partner = flip.partner.name if flip.partner else "the other columns"
+    partner = flip.partner.name if flip.partner else listing(fit.spec.absorb) or "the other columns"
     evidence: list[Evidence] = [_comparison(fit, found, f"{name} changes sign beside {partner}")]
     if (stability := sign_stability(fit, flip.term)) is not None:
         refit = "" if fit.family.quadratic else " Each refit is one Newton step."
@@ -117,17 +118,21 @@ def _flipped(fit: Fit, found: Signs) -> Judgement:
                 explanation=f"Of {RESAMPLES} bootstrap resamples; 50% is a coin toss.{refit}",
             )
         )
-    evidence.append(_ridge_path(fit, flip))
-    terms = [each.term for each in found.flips if each.sure or not flip.sure]
+    levels = _levels(fit, flip) if flip.confounded else None
+    if levels is not None:
+        evidence.insert(0, within_and_between(fit, flip.term, levels, partner))
+    if not flip.confounded:
+        evidence.append(_ridge_path(fit, flip))
+    terms = [f.term for f in found.flips if not f.confounded and (f.sure or not flip.sure)]
     involved = [g for each in found.flips for g in (owners[each.term], each.partner) if g]
     return Judgement(
         status="problem" if flip.sure else "note",
         headline=_headline(fit, found, partner),
-        meaning=_meaning(fit, flip, name, partner),
+        meaning=_meaning(fit, flip, name, partner, grouped=levels is not None),
         importance=0.55 if flip.sure else 0.3,
         columns=source_columns(tuple(involved)),
         evidence=tuple(evidence),
-        remedies=sign_remedy(fit, terms) + drop_remedy(fit, [owners[term] for term in terms]),
+        remedies=(*_ridge_remedy(fit, found, terms), *drop_remedy(fit, [owners[t] for t in terms])),
     )
 
 
@@ -151,7 +156,37 @@ def _headline(fit: Fit, found: Signs, partner: str) -> str:
     return f"{text}."
 
 
-def _meaning(fit: Fit, flip: Flip, name: str, partner: str) -> str:
+def _levels(fit: Fit, flip: Flip) -> Ints | None:
+    """Each row's level of the category that reverses the sign, if it is one."""
+    if flip.partner is None:
+        return fit.cases.codes(fit.spec.absorb[0]) if fit.spec.absorb else None
+    name = flip.partner.columns[0]
+    few = flip.partner.name == name and fit.cases.column(name).nunique() == 2
+    return (
+        fit.cases.codes(name)
+        if few or (flip.partner.categorical and flip.partner.name == name)
+        else None
+    )
+
+
+def _ridge_remedy(fit: Fit, found: Signs, terms: list[int]) -> tuple[Remedy, ...]:
+    """A penalty would shrink a confounded slope too, back towards its misleading sign."""
+    spared = not any(flip.confounded for flip in found.flips)
+    return sign_remedy(fit, terms) if terms and spared else ()
+
+
+def _meaning(fit: Fit, flip: Flip, name: str, partner: str, *, grouped: bool) -> str:
+    if grouped:
+        doubt = "" if flip.significant else " Its sign is not proven."
+        return (
+            f"This is confounding: the slope alone reflects differences between values of "
+            f"{partner}, and the model's compares rows within one.{doubt}"
+        )
+    if flip.confounded:
+        return (
+            f"This is confounding: alone, {name} also stands for {partner}. The coefficient is its "
+            f"effect with {partner} held fixed, and is not its overall direction."
+        )
     if flip.significant:
         return (
             f"Predictions are unharmed. The coefficient is the effect of {name} with {partner} "

@@ -11,9 +11,8 @@ from core.checks import conditioning
 from core.checks.collinearity import verdict as collinearity
 from core.checks.common.marginals import marginals
 from core.checks.sign_flip import verdict as sign_flip
-from core.fitting.coefficients import coefficient_table
 from tests import reference
-from tests.fits import fit_of
+from tests.fits import coefficients_of, fit_of
 
 overlap, rounding, flip = (module.CHECK.run for module in (collinearity, conditioning, sign_flip))
 
@@ -146,7 +145,9 @@ def test_a_category_can_be_the_partner():
     level = np.arange(300) % 3
     table = table.assign(a=table.a + 2 * level, y=table.y + 4 * level - table.a)
     found = flip(fit_of(table.assign(site=np.array(list("pqr"))[level])))
-    assert (found.status, found.columns[:2]) == ("problem", ("a", "site"))
+    assert (found.status, found.columns[:2]) == ("note", ("a", "site"))
+    assert "confounding" in found.meaning and not found.remedies
+    assert "−0.9" in found.evidence[0].title or "−1.0" in found.evidence[0].title
 
 
 @pytest.mark.parametrize("name", ["gaussian", "correlated_no_flip", "logit_categorical"])
@@ -219,9 +220,9 @@ def test_signs_are_judged_by_the_standard_errors_that_were_chosen():
     drifting = lfilter([1], [1, -0.95], np.random.default_rng(1).normal(size=(2, 400)))
     table = pd.DataFrame(drifting.T, columns=["x", "y"])
     stated = {"expected_signs": {"x": "positive"}}
-    assert flip(fit_of(table, **stated)).status == "problem"
+    assert flip(fit_of(table, errors="classical", **stated)).status == "problem"
     fit = fit_of(table, errors="newey_west", **stated)
-    slope, judgement = coefficient_table(fit)[1], flip(fit)
+    slope, judgement = coefficients_of(fit)[1], flip(fit)
     assert slope.p_value > 0.4 and judgement.status == "note"
     assert judgement.evidence[0].series[1].low == pytest.approx([slope.low * slope.spread])
 

@@ -55,9 +55,13 @@ def applied(fit, spec):
 
 # The check, a fit with its fault, and words that its remedies must include.
 FAULTS = [
-    ("funnel", lambda: fit_of("houses", "price"), ["log(price)", "Box-Cox", "Weight", "HC3"]),
+    (
+        "funnel",
+        lambda: fit_of("houses", "price", errors="classical"),
+        ["log(price)", "Box-Cox", "Weight", "HC3"],
+    ),
     ("funnel", lambda: fit_of("salaries", "salary"), ["with robust standard errors"]),
-    ("funnel", lambda: planted("bow_tie"), ["Weight", "HC3"]),
+    ("funnel", lambda: planted("bow_tie", errors="classical"), ["Weight", "HC3"]),
     ("funnel", lambda: planted("spread_by_level", model="ridge"), ["Weight"]),
     ("curvature", lambda: planted("u_shape"), ["^2", "spline"]),
     ("curvature", lambda: planted("wave"), ["spline"]),
@@ -76,12 +80,15 @@ FAULTS = [
     ("influence", lambda: fit_of("duncan", "prestige"), ["rows 7 and 17"]),
     ("heavy_tails", skewed_errors, ["log"]),
     ("autocorrelation", lambda: planted("drifting_noise"), ["Newey-West errors and out-of-time"]),
-    ("autocorrelation", lambda: planted("drifting_noise", folds="out_of_time"), ["Newey-West"]),
+    (
+        "autocorrelation",
+        lambda: planted("drifting_noise", folds="out_of_time", errors="hc3"),
+        ["Newey-West"],
+    ),
     ("autocorrelation", lambda: planted("drifting_noise", model="ridge"), ["out-of-time"]),
     ("collinearity", lambda: planted("three_way"), ["Drop", "ridge"]),
     ("collinearity", lambda: planted("interchangeable"), ["Drop", "ridge"]),
     ("sign_flip", lambda: planted("twins_flip"), ["Drop", "ridge"]),
-    ("sign_flip", lambda: fit_of("salaries", "salary"), ["Drop", "ridge"]),
     ("sign_flip", against_expectation, ["Drop"]),
     ("unstable_selection", lambda: planted("interchangeable", model="lasso"), ["elastic net"]),
     ("unstable_selection", lambda: planted("interchangeable"), ["elastic net", "Drop"]),
@@ -91,6 +98,9 @@ FAULTS = [
     ("separation", lambda: planted("logit_quasi_separated"), ["Firth", "ridge", "Leave out"]),
     ("miscalibration", lambda: planted("logit_wrong_link", 1_000), ["Recalibrate"]),
     ("miscalibration", lambda: planted("logit_missed_u", 1_000), ["Recalibrate"]),
+    ("clustering", lambda: planted("groups"), ["as groups"]),
+    ("clustering", lambda: fit_of("models/petersen", "y", groups="firm"), ["fixed effects"]),
+    ("duplicates", lambda: planted("copies"), ["one of each"]),
     ("missing_data", lambda: planted("selective_gaps"), ["Fill in"]),
     ("imbalance", lambda: planted("logit_rare", 1_000), ["threshold"]),
     ("convergence", stopped_short, ["ridge"]),

@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 
 from core.checks.separation.verdict import CHECK
-from core.fitting.coefficients import coefficient_table
 from tests import reference
-from tests.fits import fit_of
+from tests.fits import coefficients_of, fit_of
 
 SEVEN_ROWS = pd.DataFrame({"x": [0, 0, 0, 0, 1, 1, 1], "y": [0, 1, 0, 1, 1, 1, 1]})
 
@@ -77,7 +76,7 @@ def test_it_applies_only_to_two_classes():
 
 def test_a_penalty_of_zero_shows_no_diverging_estimate():
     fit = fit_of(SEVEN_ROWS, model="ridge", penalty=0)
-    slope = coefficient_table(fit)[1]
+    slope = coefficients_of(fit)[1]
     assert slope.flag == "diverges" and np.isnan(slope.estimate)
     assert "no finite estimate, interval or p-value" in CHECK.run(fit).meaning
 

@@ -67,8 +67,8 @@ def test_weighted_fits_match_statsmodels(n, intercept):
     )
     influence = sm.OLS(model.wendog, model.wexog).fit().get_influence()
     assert_allclose(ours.cook, influence.cooks_distance[0], atol=1e-15)
-    for df in (ours.df, None):
-        test, expected = wald(theirs.params, theirs.bse, df), model.fit(use_t=df is not None)
+    for df in (ours.df, np.inf):
+        test, expected = wald(theirs.params, theirs.bse, df), model.fit(use_t=df < np.inf)
         assert_allclose(test.p_value, expected.pvalues)
         assert_allclose(np.column_stack([test.low, test.high]), expected.conf_int())
 
@@ -91,7 +91,7 @@ def test_a_level_with_one_row_loses_only_its_own_hc3(n):
 
 
 @pytest.mark.parametrize("offset", [0, 32])
-def test_only_estimable_coefficients_have_standard_errors(offset):
+def test_an_aliased_term_leaves_the_other_errors_alone(offset):
     a, b, y = np.random.default_rng(2).normal(5, 1, (3, 40))
     ours = infer(np.column_stack([a, b, 1.8 * a + offset]), y)
     without = infer(np.column_stack([a, b]), y)
@@ -99,7 +99,7 @@ def test_only_estimable_coefficients_have_standard_errors(offset):
         (ours.vcov().se, without.vcov().se),
         (ours.vcov("hc3").se, without.vcov("hc3").se),
     ]:
-        assert_allclose(got, [np.nan if offset else kept[0], np.nan, kept[2], np.nan])
+        assert_allclose(got, [*kept, np.nan])
 
 
 def test_rounding_error_is_not_read_as_influence():

@@ -75,11 +75,12 @@ def test_the_fast_route_agrees_with_the_refined_one(gap, intercept):
 
 
 @pytest.mark.parametrize(("n", "p"), [(12, 40), (50, 6), (20_000, 6)])
-def test_short_rank_gives_the_least_standardised_length(n, p):
+def test_an_aliased_column_is_left_out_unless_the_table_is_wide(n, p):
     rng = np.random.default_rng(2)
     X, y = rng.normal(size=(n, p)) * rng.lognormal(0, 4, p), rng.normal(size=n)
     X[:, 3] = 1.8 * X[:, 0] + 32 * X[:, 0].std()
-    expected = np.linalg.lstsq((X - X.mean(0)) / X.std(0), y - y.mean(), rcond=1e-10)[0]
+    Z = (X - X.mean(0)) / X.std(0) * ((np.arange(p) != 3) | (p > n))
+    expected = np.linalg.lstsq(Z, y - y.mean(), rcond=1e-10)[0]
     fit = least_squares(X, y)
     assert_allclose(fit.solution.coefficients * X.std(0), expected, atol=1e-12)
     fitted = fit.solution.intercept + X @ fit.solution.coefficients

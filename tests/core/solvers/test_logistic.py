@@ -68,12 +68,11 @@ def test_units_origin_and_row_order_do_not_matter():
     )
 
 
-def test_aliased_columns_share_the_effect_in_standardised_units():
+def test_aliased_columns_are_left_out():
     X, y = table()
     plain = glm(BINOMIAL, X, y)
     wider = np.column_stack([X, 10 * X[:, 0], np.full(len(y), 7.0)])
-    expected = np.append(parameters(plain), [plain.coefficients[0] / 20, 0])
-    expected[1] /= 2
+    expected = np.append(parameters(plain), [0, 0])
     lopsided = Solution(np.append(plain.coefficients, [0, 1]), plain.intercept - 7, "", "converged")
     for start in (None, lopsided):
         fit = glm(BINOMIAL, wider, y, start=start)

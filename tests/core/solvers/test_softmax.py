@@ -8,12 +8,18 @@ from core.solvers.glm.newton import glm
 from core.solvers.multinomial import separation as softmax_separation
 from core.solvers.multinomial import softmax as module
 from core.solvers.multinomial.separation import separable_classes
-from core.solvers.multinomial.softmax import softmax
+from core.solvers.multinomial.softmax import softmax, softmax_information, unwhitener
 from tests.classes import drawn, real
 
 
 def table(solution):
     return np.vstack([solution.intercepts, solution.coefficients])
+
+
+def softmax_standard_errors(X, fit, weights=None, intercept=True):
+    basis, root, defined = softmax_information(X, fit, weights, intercept=intercept)
+    errors = np.linalg.norm(unwhitener(basis) @ root, axis=2).T
+    return np.pad(np.where(defined, errors, np.nan), ((0, 0), (1, 0)), constant_values=np.nan)
 
 
 def log_likelihood(X, y, solution):
@@ -68,14 +74,14 @@ def test_units_do_not_matter_and_a_warm_start_is_used():
     assert softmax(X, y, 3, start=fit).iterations == 1
 
 
-def test_aliased_columns_share_their_coefficient():
+def test_aliased_columns_are_left_out():
     X, y = drawn(300, 2, 3)
     wider = np.column_stack([X, 2 * X[:, 0], np.full(300, 7.0)])
     fit, plain = softmax(wider, y, 3), softmax(X, y, 3)
-    expected = plain.coefficients[[0, 1, 0, 0]] * np.array([[0.5], [1], [0.25], [0]])
+    expected = plain.coefficients[[0, 1, 0, 0]] * np.array([[1], [1], [0], [0]])
     np.testing.assert_allclose(fit.coefficients, expected, atol=1e-9)
     missing = np.isnan(softmax_standard_errors(wider, fit)[:, 1])
-    assert missing.tolist() == [False, True, False, True, True]
+    assert missing.tolist() == [False, False, False, True, True]
 
 
 def test_no_columns_give_the_class_shares():

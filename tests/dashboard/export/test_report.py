@@ -18,11 +18,12 @@ SIDE = RNG.choice(["left", "right"], 300)
     [
         (X + NOISE, {}, "Levels are measured from side=left."),
         (X + NOISE, {"model": "ridge"}, "A penalty shrinks the estimates on purpose"),
-        (X + np.exp(X) * NOISE, {}, "these intervals and p-values assume an even spread"),
+        (X + np.exp(X) * NOISE, {"errors": "classical"}, "p-values assume an even spread"),
+        (X + np.exp(X) * NOISE, {}, "use HC3 standard errors, since the spread"),
         (np.array(["a", "b", "c"])[np.digitize(X + NOISE, [-1, 1])], {}, "is compared with a."),
         ((SIDE == "left") & (NOISE > 0), {"model": "logistic"}, "No finite estimate"),
     ],
-    ids=["levels", "penalty", "funnel", "classes", "separation"],
+    ids=["levels", "penalty", "funnel", "hc3", "classes", "separation"],
 )
 def test_the_coefficients_come_with_what_is_needed_to_read_them(y, options, expected):
     run = core.diagnose(pd.DataFrame({"x": X, "side": SIDE, "y": y}), target="y", **options)
