@@ -26,7 +26,7 @@ def with_dependence(fit: InSample) -> tuple[ModelSpec, tuple[str, ...]]:
         said.append(
             f"{label.column} labels {len(label.sizes):,} groups of rows that depend on each other, "
             "so it is taken as the groups."
-            + f" As a mere label, {listing(dropped)} is no longer a feature."
+            + f" Not used (a label): {listing(dropped)}."
             * bool(dropped)
         )
     elif timed := _out_of_time(fit):

@@ -15,12 +15,14 @@ MAX_NAMED, MAX_LISTED = 10_000, 10  # a spec lists every row that it sets aside
 
 
 def _run(fit: Fit) -> Judgement:
-    dataset, spec, positions = fit.cases.dataset, fit.spec, np.unique(fit.cases.positions)
-    firsts = originals(dataset)
-    sets = positions if firsts is None else firsts[positions]
+    dataset, spec, positions = fit.cases.dataset, fit.spec, fit.cases.table_rows
+    clean = Judgement(status="ok", headline="No rows repeat more often than chance allows.")
+    if (firsts := originals(dataset)) is None:
+        return clean
+    sets = firsts[positions]
     _, kept, sizes = np.unique(sets, return_index=True, return_counts=True)
     if not (copies := (np.delete(positions, kept) + 1).tolist()):
-        return Judgement(status="ok", headline="No rows repeat more often than chance allows.")
+        return clean
     share = len(copies) / len(positions)
     meaning = "They are too few to change the intervals or the scores."
     if spec.copies:

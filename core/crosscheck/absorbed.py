@@ -50,7 +50,9 @@ def _check(ledger: Ledger, data: ModelData) -> None:
     )
     spare = run.statistics.df_residual or np.nan
     se = problem.standard_errors(result.cov_params() * result.df_resid / spare)[1:]
-    ledger.compare("Standard errors", "statsmodels", ledger.stored("se"), se, ledger.term)
+    ledger.compare(
+        "Standard errors", "statsmodels", ledger.stored("se"), se, ledger.term, floor=floor
+    )
 
 
 KIND = Kind(_check, None)

@@ -114,6 +114,11 @@ class Cases:
         """Data rows, counted from 1. They are for storing: `name_rows` is for showing."""
         return self.positions + 1
 
+    @property
+    def table_rows(self) -> Ints:
+        """The positions without the repeats of a frequency."""
+        return self.positions[np.diff(self.positions, prepend=-1) > 0]
+
     def name_rows(self, cases: Ints) -> str:
         return self.dataset.name_rows(self.positions[cases] + 1)
 

@@ -1,6 +1,6 @@
 """The columns that could hold the time of a row."""
 
-import numpy as np
+import pandas as pd
 
 from core.data.cases import Cases
 from core.data.cells import present
@@ -33,6 +33,6 @@ def time_columns(cases: Cases) -> list[str]:
             continue
         if spec.groups:
             codes = codes + cases.codes(spec.groups) * (codes.max() + 1)
-        if kind == "date" or len(np.unique(codes)) >= MIN_FILLED * len(cases.distinct):
+        if kind == "date" or len(pd.unique(codes)) >= MIN_FILLED * len(cases.distinct):
             found.append(name)
     return found[:MAX_TIME_COLUMNS]

@@ -30,7 +30,7 @@ WEIGHT_MEANINGS = {
 
 def run_notes(prepared: Prepared, fit: Fit, errors: StandardErrors | None) -> tuple[str, ...]:
     notes = []
-    read, used = len(fit.cases.dataset.frame), len(np.unique(fit.cases.positions))
+    read, used = len(fit.cases.dataset.frame), len(fit.cases.table_rows)
     if used < read:
         gaps = [f"{name} ({amount:,})" for name, amount in prepared.missing.items()]
         causes = [f"missing or infinite values in {listing(gaps)}"] if gaps else []

@@ -117,13 +117,13 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
     spec = _settle_model(spec.revise(task=task, positive=classes[1] if len(classes) == 2 else None))
     if rule := spec.method.family.validate(outcome):
         raise InputError(f"{spec.method.model.title} needs {spec.target} to be {rule}.", "model")
+    spec = spec.revise(copies=spec.find_dependence and _copies_matter(dataset, positions))
     weights = None
     if spec.weights:
         spec = spec.revise(weight_kind=spec.weight_kind or weight_kind(dataset, spec, positions))
         given = dataset.frame[spec.weights].to_numpy(dtype=np.float64)[positions]
         rows, weights = weighted_rows(given, spec)
         positions, outcome = positions[rows], outcome[rows]
-    spec = spec.revise(copies=spec.find_dependence and _copies_matter(dataset, positions))
     cases = Cases(dataset, spec, positions, outcome, weights, classes)
     if cases.smallest_class() < 2:
         rare = classes[int(np.bincount(outcome.astype(np.int64)).argmin())]
@@ -140,7 +140,7 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
 def _copies_matter(dataset: Dataset, positions: Ints) -> bool:
     if (firsts := originals(dataset)) is None:
         return False
-    sizes = np.bincount(firsts[positions[np.diff(positions, prepend=-1) > 0]])
+    sizes = np.bincount(firsts[positions])
     return bool(sizes @ sizes >= MIN_COPY_EFFECT * sizes.sum() and np.count_nonzero(sizes) > 2)
 
 

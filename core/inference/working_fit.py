@@ -62,10 +62,14 @@ class WorkingFit:
         ridge: float = 0.0,
         start: Solution | None = None,
         low: Columns | None = None,
+        within: Within | None = None,
     ) -> Self:
-        """Fit by maximum likelihood. `start` is for `glm`, and `low` for `least_squares`."""
+        """Fit by maximum likelihood. `start` is for `glm`, and `low` for `least_squares`.
+
+        `within` only saves work: the transformation, if it is already learned.
+        """
         matrix, solved, raw = Matrix.of(X), None, None
-        if within := Within.learn(matrix, y, weights):
+        if within := within or Within.learn(matrix, y, weights):
             raw, matrix = matrix, within(matrix)
         if family.quadratic:
             rest = y if matrix.offset is None else y - matrix.offset
@@ -293,7 +297,9 @@ class WorkingFit:
         if kind == "cr2":
             return cr2(self._with_crossed_levels(rows, codes), codes)
         # As in fixest, effects that are nested in the clusters cost no degrees of freedom.
-        nested = [len(np.unique(own)) - 1 for own in self._factors(codes, nested=True)]
+        nested = [
+            int(np.count_nonzero(np.bincount(own))) - 1 for own in self._factors(codes, nested=True)
+        ]
         spare = max(self.df + max(nested, default=0), 1)
         return cr1(rows, codes, (self.observations - 1) / spare if self.family.quadratic else 1)
 

@@ -28,7 +28,12 @@ class GLM(MaximumLikelihood):
         cases, intercept = data.cases, data.spec.intercept
         arrays = data.matrix, cases.response, cases.weights
         working = WorkingFit.of(
-            cases.family, *arrays, intercept=intercept, start=start, low=_remainders(data)
+            cases.family,
+            *arrays,
+            intercept=intercept,
+            start=start,
+            low=_remainders(data),
+            within=data.within,
         )
         if cases.counted:
             working = replace(working, counts=True)

@@ -22,7 +22,6 @@ from core.reading.frames import from_frame, with_kinds
 from core.reading.number_text import is_currency
 from core.reading.table import read_table
 from core.records import Array, Record
-from core.solvers.linalg.fixed_effects import FixedEffects, effects_at
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.solution import Solution
 from core.spec import DEFAULT_THRESHOLD, ModelSpec
@@ -207,14 +206,11 @@ def predictor_of(
 ) -> Predictor:
     cases = data.cases
     offsets: tuple[float, ...] = ()
-    effects, levels = None, data.matrix.levels
-    if cases.spec.transformed or levels is not None:
-        residuals = cases.response - data.matrix.linear(solution.coefficients, solution.intercept)
-        if levels is not None:
-            effects = FixedEffects(levels, cases.weights_or_ones).effects(residuals[:, None])[:, 0]
-            residuals -= effects_at(effects, levels)
-        if cases.spec.transformed:
-            offsets = smearing(residuals, cases.weights, cases.spec)
+    slopes, within = solution.coefficients, data.within
+    effects = within.effects @ np.append(-slopes, 1) if within else None
+    if cases.spec.transformed:
+        residuals = cases.response - data.demeaned().linear(slopes, solution.intercept)
+        offsets = smearing(residuals, cases.weights, cases.spec)
     return Predictor(
         effects=effects,
         smearing=offsets,

@@ -56,6 +56,12 @@ def prove(first: Run, second: Run, progress: Progress = silent) -> Proof:
         weights=first.spec.weights,
         weight_kind=first.spec.weight_kind,
     )
+    # Losing sight of groups or copies must not pass for a gain.
+    spec = spec.revise(
+        groups=spec.groups
+        or (first.spec.groups if first.spec.groups in second.dataset.kinds else None),
+        find_dependence=spec.find_dependence or first.spec.copies,
+    )
     everyone = prepare(second.dataset, spec).cases
     folds = make_folds(everyone)
     before, after = (

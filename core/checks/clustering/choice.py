@@ -77,25 +77,22 @@ def _is_default_category(label: Label) -> bool:
 
 def grouped_by(fit: InSample, label: Label) -> ModelSpec | None:
     """None if the folds could not then be made."""
-    spec, name = fit.spec, label.column
-    others = tuple(other for other in fit.cases.features if other != name)
-    if others and name in fit.cases.features and _only_labels(fit, label):
-        spec = spec.keeping(others)
-    twins = {
-        other
-        for other in others[:MAX_FEATURES]
-        if label.is_constant(other) and _renumbers(label, other)
+    spec, features = fit.spec, fit.cases.features
+    shared = [name for name in features[:MAX_FEATURES] if label.is_constant(name)]
+    # Other codes are no better as slopes, whether they cross these groups or number them again.
+    crossing = [g.label for g in fit.once(groupings) if g.clear and g.label.numeric]
+    idle = {
+        each.column
+        for each in (label, *crossing)
+        if each.column in features and _only_labels(fit, each)
     }
-    if twins and (
-        rest := tuple(k for k in spec.features or () if k not in twins - measurements(spec))
-    ):
-        spec = spec.keeping(rest)
-    codes = [
-        other
-        for other in others[:MAX_FEATURES]
-        if other not in twins and _numbers_arms(label, other)
-    ]
-    spec = spec.revise(groups=name, categorical=(*spec.categorical, *codes))
+    idle |= {
+        name for name in shared if name != label.column and _renumbers(label, name)
+    } - measurements(spec)
+    if kept := tuple(name for name in features if name not in idle):
+        spec = spec.keeping(kept)
+    codes = [name for name in shared if name in kept and _numbers_arms(label, name)]
+    spec = spec.revise(groups=label.column, categorical=(*spec.categorical, *codes))
     try:
         make_folds(fit.cases.under(spec))
     except InputError:
@@ -125,7 +122,7 @@ def _only_labels(fit: InSample, label: Label) -> bool:
 
 def _numbers_arms(label: Label, name: str) -> bool:
     """Whether a feature numbers a few sets of consecutive groups, as the arms of a trial do."""
-    if not (label.numeric and _is_small_code(label.cases, name)) or not label.is_constant(name):
+    if not (label.numeric and _is_small_code(label.cases, name)):
         return False
     arms = np.empty(len(label.sizes), np.int64)
     arms[label.codes] = label.cases.codes(name)

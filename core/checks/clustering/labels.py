@@ -97,7 +97,9 @@ class Label:
         # The counts of a measurement's values rise and fall smoothly, like a histogram.
         logs = np.log(self.sizes) - np.log(self.sizes).mean()
         smooth = logs[1:] @ logs[:-1] > SMOOTH_SIZES * (logs @ logs)
-        places = (np.unique(values.dropna()) - values.min()) / (values.max() - values.min() or 1)
+        places = (np.sort(values.dropna().unique()) - values.min()) / (
+            values.max() - values.min() or 1
+        )
         even = np.abs(places - np.linspace(0, 1, len(places))).max() < UNEVEN
         return bool(not smooth and (self.named or even))
 
@@ -113,12 +115,15 @@ class Label:
         )
 
     def is_constant(self, name: str) -> bool:
+        column = self.cases.column(name)
+        if self.cases.dataset.kinds[name] == "numeric":  # which needs no sorting
+            return is_constant_within(np.nan_to_num(numbers(column), nan=np.inf), self.codes)
         return is_constant_within(self.cases.codes(name), self.codes)
 
 
 def labels(cases: Cases) -> list[Label]:
     """Identifiers, categories and whole numbers whose values repeat."""
-    rows, found = np.count_nonzero(np.diff(cases.positions)) + 1, []
+    rows, found = len(cases.table_rows), []
     for name in _columns(cases):
         label = Label(cases, name, cases.codes(name))
         empty = int(cases.column(name).isna().sum())  # each such cell has a code of its own

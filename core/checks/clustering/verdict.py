@@ -10,7 +10,7 @@ from core.checks.common.significance import SURE
 from core.evidence import Curve, Evidence, Guide, Metric, Plot, Table
 from core.findings import Judgement, Remedy
 from core.fitting.fit import Fit
-from core.wording import count, listing, number, p_value, times
+from core.wording import count, listing, number, p_value
 
 MATERIAL = 1.5  # a design effect that leaves 95% intervals holding 89% of the time
 MAX_DRAWN, MAX_LISTED = 200, 8
@@ -66,9 +66,10 @@ def _grouped(fit: Fit, own: Grouping, missed: Grouping | None, others: list[Grou
     sure = matters and ignored and _is_sure(own, own.design_effect)
     columns = (name,) * matters
     if missed:
-        meaning += f" {_sentence(missed)}; that is not allowed for."
+        headline = f"{_sentence(missed)}."
+        meaning = f"The run allows for one grouping, by {name}, and not for this one too."
         sure |= _is_sure(missed, missed.slope_effect) and fit.method.standard_errors
-        columns = (*columns, missed.column)
+        columns = (missed.column, *columns)
     if not (matters and ignored):
         remedies = _absorbing(fit, missed.label) if missed else _absorbing(fit, own.label) * matters
     handled = name in fit.spec.absorb and not ignored and not missed
@@ -78,7 +79,7 @@ def _grouped(fit: Fit, own: Grouping, missed: Grouping | None, others: list[Grou
         meaning=meaning,
         importance=0.85 if sure else 0.5,
         columns=columns,
-        evidence=_evidence(fit, own),
+        evidence=_evidence(fit, missed or own),
         details=(_tests([own, *others]),),
         remedies=remedies,
     )
@@ -94,7 +95,7 @@ def _sentence(grouping: Grouping) -> str:
         alike = "err together"
     return (
         f"Rows with the same {label.column} ({count(len(label.sizes), 'group')}) {alike}, which "
-        f"makes {what} {times(grouping.design_effect**0.5)} as uncertain as it would seem"
+        f"multiplies the uncertainty of {what} by {number(grouping.design_effect**0.5, 2)}"
     )
 
 
@@ -118,7 +119,9 @@ def _absorbing(fit: Fit, label: Label) -> tuple[Remedy, ...]:
     ):
         return ()
     spec = spec.keeping(features).revise(absorb=(*spec.absorb, name), groups=spec.groups or name)
-    return (Remedy(label=f"Give each {name} its own level (fixed effects)", spec=spec),)
+    return (
+        Remedy(label=f"Absorb {name} as fixed effects, to predict for its known values", spec=spec),
+    )
 
 
 def _evidence(fit: Fit, grouping: Grouping) -> tuple[Evidence, ...]:

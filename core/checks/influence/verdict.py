@@ -64,7 +64,10 @@ def _why_not(fit: Fit) -> str:
 
 def _forced(fit: Fit, working: WorkingFit) -> list[int]:
     """The rows of leverage 1."""
-    numbers: list[int] = fit.cases.row_numbers[working.leverage > FULL_LEVERAGE].tolist()
+    forced = working.leverage > FULL_LEVERAGE
+    if working.within:  # a level's only row moves no slope
+        forced &= working.within.fixed.leverage < FULL_LEVERAGE
+    numbers: list[int] = fit.cases.row_numbers[forced].tolist()
     return numbers
 
 

@@ -87,14 +87,14 @@ def _other_cause(fit: Fit, held_out: float, *, widespread: bool) -> str:
         return "Separated classes make the training rows look certain: see Separation."
     if spec.out_of_time:
         return f"The pattern may change with {spec.order_by or 'the place in the file'}."
+    if spec.absorb:
+        return "Each absorbed level is one more coefficient, learned from its own rows alone."
     together = fit.cases.kept_together
     units = min(
         fit.cases.smallest_class(), len(fit.cases) if together is None else together.max() + 1
     )
     if units >= AMPLE_ROWS_PER_TERM * len(fit.design.terms):
         return "The rows are ample, so look for a few unusual ones."
-    if spec.absorb:
-        return "Each absorbed level is one more coefficient, learned from its own rows alone."
     return "" if widespread else "Much of the gap comes from a few rows."
 
 

@@ -95,7 +95,7 @@ def sign_stability(fit: Fit, term: int) -> float | None:
     """The share of bootstrap resamples in which an unpenalised slope keeps its sign."""
     if not _is_plain(fit) or fit.matrix.shape[1] > MAX_BOOTSTRAP_TERMS:
         return None
-    shifts = bootstrap_shifts(fit.working, term, fit.spec.seed)
+    shifts = bootstrap_shifts(fit.working, term, fit.spec.seed, fit.cases.clusters)
     slope = fit.trained.solution.coefficients[term]
     return float(np.mean((slope + shifts) * slope > 0))
 

@@ -34,14 +34,20 @@ class Slope:
     high: float = np.nan
 
 
-def slope_alone(family: Family, x: Floats, y: Floats, weights: Floats | None) -> Slope:
+def slope_alone(
+    family: Family, x: Floats, y: Floats, weights: Floats | None, clusters: Ints | None = None
+) -> Slope:
     """The slope of y (n,) on x (n,) and a constant."""
     if len(x) < 2 or np.ptp(x) == 0:
         return Slope()
     fit = WorkingFit.of(family, x[:, None], y, weights)
     if fit.solution.stop not in ("exact", "converged"):
         return Slope()
-    covariance = fit.vcov()
+    covariance = (
+        fit.vcov()
+        if clusters is None
+        else fit.vcov("cluster", np.unique(clusters, return_inverse=True)[1])
+    )
     test = wald(fit.solution.parameters, covariance.se, covariance.df)
     return Slope(float(test.estimate[1]), float(test.low[1]), float(test.high[1]))
 
@@ -57,21 +63,22 @@ def slope_without(basis: Basis, slopes: Floats, term: int, dropped: list[int]) -
     return float(slopes[term] - basis.whitener[term] @ shift)
 
 
-def bootstrap_shifts(fit: WorkingFit, term: int, seed: int) -> Floats:
-    """How far one slope moves in each of RESAMPLES resamples of the rows.
+def bootstrap_shifts(fit: WorkingFit, term: int, seed: int, clusters: Ints | None = None) -> Floats:
+    """How far one slope moves in each of RESAMPLES resamples of the rows, or their clusters.
 
     Each refit is one Newton step from the full fit, which is exact for least squares. Past
     STEADY_ROWS the step keeps the full fit's Hessian, and costs one product with X.
     """
     X, basis = fit.matrix, fit.basis
     rng = np.random.default_rng(seed)
-    parts = min(len(X), MAX_BATCHES)
+    units = np.arange(len(X)) if clusters is None else clusters
+    parts = min(int(units.max()) + 1, MAX_BATCHES)
+    batch = (rng.permutation(units.max() + 1) % parts)[units]
     counts = rng.multinomial(parts, np.full(parts, 1 / parts), RESAMPLES)
     if len(X) > STEADY_ROWS:
         influence = fit.scores * basis.combine(X, basis.whitener @ basis.whitener[term])
-        batch = rng.integers(parts, size=len(X))
         return np.asarray(counts @ np.bincount(batch, influence, parts))
-    batches = np.array_split(rng.permutation(len(X)), parts)
+    batches = np.split(np.argsort(batch), np.cumsum(np.bincount(batch))[:-1])
     size = basis.rank + 1
     grams, sums = np.empty((len(batches), size, size)), np.empty((len(batches), size))
     for index, rows in enumerate(batches):
@@ -91,12 +98,15 @@ def rows_for_plot(fit: Fit) -> int:
 def slopes_alone(fit: Fit, terms: list[int], rows: int) -> dict[int, Slope]:
     """In the terms' own units, each from a model of its column alone on this many rows."""
     data, slopes = fit.data.take(sample_rows(len(fit.cases), rows, fit.spec.seed)), {}
+    clusters = data.cases.clusters
     for term in terms:
         group, x = fit.design.term_groups[term], data.matrix[:, term]
         # A level is compared with the reference level alone.
         own = (group.codes(data.matrix) == 0) | (x != 0) if len(group.indices) > 1 else slice(None)
         y, weights = data.cases.response[own], data.cases.weights_or_ones[own]
-        slopes[term] = slope_alone(fit.family, x[own], y, weights)
+        slopes[term] = slope_alone(
+            fit.family, x[own], y, weights, None if clusters is None else clusters[own]
+        )
     return slopes
 
 

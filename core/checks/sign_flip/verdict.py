@@ -120,7 +120,12 @@ def _flipped(fit: Fit, found: Signs) -> Judgement:
         )
     levels = _levels(fit, flip) if flip.confounded else None
     if levels is not None:
-        evidence.insert(0, within_and_between(fit, flip.term, levels, partner))
+        evidence.insert(
+            0,
+            within_and_between(
+                fit, flip.term, levels, partner if flip.partner else fit.spec.absorb[0]
+            ),
+        )
     if not flip.confounded:
         evidence.append(_ridge_path(fit, flip))
     terms = [f.term for f in found.flips if not f.confounded and (f.sure or not flip.sure)]
