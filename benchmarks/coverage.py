@@ -41,6 +41,9 @@ def healthy(rng: Rng, n: int) -> Drawn:
 
 
 def funnel(rng: Rng, n: int) -> Drawn:
+    if rng.random() < 0.2:
+        x = rng.lognormal(size=n)
+        return x, (0.5 + x) * rng.normal(size=n), {}, {}
     x = _column(rng, n)
     spread = np.exp(rng.uniform(0.2, 0.7) * x) if rng.random() < 0.6 else 0.3 + np.abs(x)
     return x, spread * rng.normal(size=n), {}, {}
@@ -72,9 +75,27 @@ def clusters(rng: Rng, n: int, *, counts: tuple[int, int], named: bool) -> Drawn
     def shared(part: float) -> Array:
         return part**0.5 * rng.normal(size=count)[codes] + (1 - part) ** 0.5 * rng.normal(size=n)
 
-    name = str(rng.choice(["patient_id", "site", "k"] if count >= 20 else ["clinic_id", "site"]))
+    name = str(rng.choice(["clinic_id", "site", "k"]))
     x, errors = shared(rng.choice([0.5, 1])), shared(rng.uniform(0.1, 0.7))
     return x, errors, {name: codes + 1}, {"groups": name} if named else {}
+
+
+def firms_and_years(rng: Rng, n: int) -> Drawn:
+    years = int(rng.integers(10, 20))
+    firm, year = np.divmod(np.arange(n), years)
+    x, errors = (
+        rng.normal(size=(2, n))[:, firm]
+        + rng.normal(size=(2, years))[:, year]
+        + rng.normal(size=(2, n))
+    ) / 3**0.5
+    return x, errors, {"firm": firm + 1, "year": year + 2000}, {}
+
+
+def few_series(rng: Rng, n: int) -> Drawn:
+    """Four units, with the rows sorted by time."""
+    rho = rng.uniform(0.5, 0.85)
+    x, errors = (np.column_stack([_series(rng, n // 4, rho) for _ in "abcd"]).ravel() for _ in "xe")
+    return x, errors, {"land": np.tile(list("abcd"), n // 4), "t": np.arange(n) // 4}, {}
 
 
 def survey(rng: Rng, n: int) -> Drawn:
@@ -92,6 +113,8 @@ KINDS: dict[str, Callable[[Rng, int], Drawn]] = {
     "8 to 15 clusters, not named": partial(clusters, counts=FEW, named=False),
     "16 or more clusters, named": partial(clusters, counts=MANY, named=True),
     "16 or more clusters, not named": partial(clusters, counts=MANY, named=False),
+    "Shocks by firm and by year": firms_and_years,
+    "Four drifting series": few_series,
     "Survey weights": survey,
 }
 NUMBERS_ONLY = (funnel, wide_group)

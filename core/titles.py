@@ -21,7 +21,8 @@ ERROR_TITLES = {
     "cluster": "clustered (CR1)",
     "cr2": "clustered (CR2)",
 }
-ERROR_NAMES = ERROR_TITLES | {"cluster": "CR1", "cr2": "CR2"}
+ERROR_TITLES["two_way"] = "two-way clustered"
+ERROR_NAMES = ERROR_TITLES | {"two_way": "Two-way", "cluster": "CR1", "cr2": "CR2"}
 RECALIBRATION_TITLES = {"none": "As fitted", "platt": "Platt", "isotonic": "Isotonic"}
 VALUE_TITLES = ERROR_TITLES | {
     "auto": "Automatic",

@@ -10,6 +10,7 @@ from core.wording import listing
 
 # The order of a file is only a guess at time, so it takes this much drift to be trusted.
 FILE_ORDER_RHO = 0.6
+MIN_PERIODS = 15  # a shorter panel is more often repeated measures than a set of series
 
 
 def with_dependence(fit: InSample) -> tuple[ModelSpec, tuple[str, ...]]:
@@ -18,7 +19,9 @@ def with_dependence(fit: InSample) -> tuple[ModelSpec, tuple[str, ...]]:
     if not spec.find_dependence:
         return spec, ()
     if spec.copies:
-        said.append("Copies of a row share a fold, and count as one piece of evidence.")
+        counted = "The rows are too detailed to repeat by nature, so a row's counts share a fold."
+        copied = "Copies of a row share a fold, and count as one piece of evidence."
+        said.append(counted if spec.weight_kind == "frequency" else copied)
     label = None if spec.groups else clear_label(fit)
     if label and (grouped := grouped_by(fit, label)):
         dropped = [name for name in fit.cases.features if name not in (grouped.features or ())]
@@ -26,7 +29,7 @@ def with_dependence(fit: InSample) -> tuple[ModelSpec, tuple[str, ...]]:
         said.append(
             f"{label.column} labels {len(label.sizes):,} groups of rows that depend on each other, "
             "so it is taken as the groups."
-            + f" Not used (a label): {listing(dropped)}."
+            + f" A label is no feature, so the model leaves out {listing(dropped)}."
             * bool(dropped)
         )
     elif timed := _out_of_time(fit):
@@ -48,6 +51,8 @@ def _out_of_time(fit: InSample) -> ModelSpec | None:
     if found is None or not (found.drifts and found.in_time):
         return None
     if found.time is None and not (found.lag.rho >= FILE_ORDER_RHO and found.slow_column):
+        return None
+    if found.groups and len(found.order) < MIN_PERIODS * fit.cases.column(found.groups).nunique():
         return None
     spec = spec.revise(order_by=found.time, folds=None if found.time else "out_of_time")
     try:

@@ -10,7 +10,7 @@ from core.findings import Judgement, Remedy
 from core.fitting.fit import Fit
 from core.wording import count, percent
 
-MATERIAL_SHARE = 0.05
+MATERIAL_SHARE, MIN_COPIES = 0.05, 6
 MAX_NAMED, MAX_LISTED = 10_000, 10  # a spec lists every row that it sets aside
 
 
@@ -34,7 +34,7 @@ def _run(fit: Fit) -> Judgement:
         meaning = "They count as new evidence here, so the scores and intervals are too good."
     table = Table(
         title=f"{count(int((sizes > 1).sum()), 'row')} of the table came more than once",
-        reading="Rows are compared in every column but an identifier that never repeats.",
+        reading="Rows are compared in every column but an identifier or date that never repeats.",
         headers=("Equal rows", "Times"),
         rows=tuple(
             (dataset.name_rows(positions[sets == sets[kept[each]]] + 1, 8), int(sizes[each]))
@@ -47,7 +47,7 @@ def _run(fit: Fit) -> Judgement:
         aside = setting_aside(dataset, spec, [*spec.set_aside, *copies])
         remedies.append(Remedy(label="Keep one of each", spec=aside))
     return Judgement(
-        status="problem" if share >= MATERIAL_SHARE else "note",
+        status="problem" if share >= MATERIAL_SHARE and len(copies) >= MIN_COPIES else "note",
         headline=f"{len(copies):,} of {count(len(positions), 'row')} ({percent(share)}) "
         f"{'is a copy' if len(copies) == 1 else 'are copies'} of earlier ones: "
         f"{dataset.name_rows(copies)}.",

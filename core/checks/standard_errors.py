@@ -2,18 +2,17 @@
 percent of width.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import ndtri
 
 from core.arrays import Floats
 from core.checks.autocorrelation.measure import neighbours
+from core.checks.clustering.measure import crossing
 from core.checks.common.refits import without_huber
 from core.checks.funnel.measure import uneven_spreads
 from core.checks.shape.sample import Unjudged
 from core.data.sampling import sample_rows
-from core.fitting.coefficients import FEW_CLUSTERS, StandardErrors, cr2_tests, has_cr2
+from core.fitting.coefficients import FEW_CLUSTERS, StandardErrors, cr2_tests, has_cr2, wald_tests
 from core.fitting.fit import Fit
 from core.inference.wald import Wald
 from core.models.estimator import likelihood_of
@@ -40,7 +39,12 @@ def standard_errors(fit: Fit) -> StandardErrors:
         return StandardErrors(kind=spec.errors, reason="as you chose", warning=warning, time=time)
     # Newey and West's errors allow for copies too, which share their moment.
     lagged = drift is not None and drift.hinted and not spec.groups and spec.errors == "auto"
-    if fit.cases.clusters is not None and spec.errors == "auto" and not lagged:
+    if spec.errors == "auto" and (second := crossing(fit)):
+        reason = f"since rows with the same {spec.groups} or {second.column} are not independent"
+        return StandardErrors(kind="two_way", reason=reason, warning=warning, crossed=second.column)
+    # Frequencies are the analyst's word that the repeats are separate observations.
+    clustered = spec.groups or (spec.copies and spec.weight_kind != "frequency")
+    if clustered and spec.errors == "auto" and not lagged:
         cause = f"rows with the same {spec.groups}" if spec.groups else "copies of a row"
         reason = f"since {cause} are not independent"
         return StandardErrors(
@@ -52,7 +56,8 @@ def standard_errors(fit: Fit) -> StandardErrors:
         )
         return StandardErrors(kind="newey_west", reason=reason, warning=warning, time=time)
     if reason := _why_hc3(fit):
-        return StandardErrors(kind="hc3", reason=f"since {reason}", warning=warning)
+        small = spec.errors == "auto" and fit.matrix.size <= 10 * MAX_CELLS
+        return StandardErrors(kind="hc3", reason=f"since {reason}", warning=warning, cautious=small)
     found = "uneven spread, drift or groups" if spec.offers("dispersion") else "dependent rows"
     reason = f"since there is no sign of {found}" if spec.find_dependence else ""
     return StandardErrors(kind="classical", reason=reason, warning=warning)
@@ -60,9 +65,7 @@ def standard_errors(fit: Fit) -> StandardErrors:
 
 def plain_estimates(fit: Fit) -> Wald:
     """Of the unpenalised fit, the intercept first."""
-    errors = fit.once(standard_errors)
-    data = replace(fit.data, cases=fit.cases.timed_by(errors.time))
-    return likelihood_of(fit.spec).wald(data, fit.plain, errors.kind)
+    return wald_tests(likelihood_of(fit.spec), fit.data, fit.plain, fit.once(standard_errors))
 
 
 def _few_clusters(fit: Fit) -> bool:

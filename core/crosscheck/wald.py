@@ -36,7 +36,9 @@ def check_wald(
     if errors.kind != "classical":
         se = np.where(np.isnan(se), np.nan, ledger.stored(errors.field))
         df = ledger.stored("df") if ledger.run.coefficients[0].df is not None else df
-    if errors.kind in ("newey_west", "cr2") or (errors.kind == "hc3" and not result.use_t):
+    if errors.kind in ("newey_west", "cr2", "two_way") or (
+        errors.kind == "hc3" and not result.use_t
+    ):
         ledger.notes.append(
             f"statsmodels has no such {ERROR_TITLES[errors.kind]} errors, so the intervals and "
             "p-values are worked out again from ours."

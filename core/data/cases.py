@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from core.arrays import Floats, Ints, linked_sets
+from core.data.cells import as_time
 from core.data.copies import originals
 from core.data.dataset import Dataset
 from core.data.sampling import sample_rows
@@ -77,8 +78,10 @@ class Cases:
     @cached_property
     def copies(self) -> Ints | None:
         """A code from 0 that copies of one row share, if the spec allows for copies."""
-        firsts = originals(self.dataset) if self.spec.copies else None
-        return None if firsts is None else pd.factorize(firsts[self.positions])[0]
+        if not self.spec.copies:
+            return None
+        firsts = originals(self.dataset)  # without them, the copies are the repeats of a frequency
+        return pd.factorize(self.positions if firsts is None else firsts[self.positions])[0]
 
     @property
     def distinct(self) -> Ints:
@@ -153,7 +156,11 @@ class Cases:
 
         A copy has the time of its original.
         """
-        times = self.column(self.spec.order_by) if self.spec.order_by else pd.Series(self.positions)
+        times = (
+            as_time(self.column(name))
+            if (name := self.spec.order_by)
+            else pd.Series(self.positions)
+        )
         if self.copies is not None:
             times = times.iloc[self.distinct[self.copies]]
         return times.rank(method="dense", na_option="top").to_numpy().astype(np.int64) - 1

@@ -7,6 +7,8 @@ import pandas as pd
 
 from core.arrays import Bools, Floats
 
+PERIOD = r"^(\d{4})[-:/ ]?[QqMmWwHh]?(\d{1,2})$"
+
 
 def present(column: "pd.Series[Any]") -> Bools:
     """Infinities count as missing: no model can use them."""
@@ -32,3 +34,13 @@ def numbers(column: "pd.Series[Any]") -> Floats:
     values = column.to_numpy(dtype=np.float64)
     infinite = np.isinf(values)
     return np.where(infinite, np.nan, values) if infinite.any() else values
+
+
+def as_time(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """In a form that sorts by time. A label is NaN unless it is a period, such as 1980Q1."""
+    if column.dtype.kind in "ifM":
+        return column
+    labels = column.astype("category").cat
+    parts = labels.categories.astype(str).str.extract(PERIOD).astype(np.float64)
+    places = np.append(parts[0] * 100 + parts[1], np.nan)
+    return pd.Series(places[labels.codes.to_numpy()])

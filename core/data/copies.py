@@ -24,17 +24,23 @@ _found: WeakKeyDictionary[Dataset, Ints | None] = WeakKeyDictionary()
 def originals(dataset: Dataset) -> Ints | None:
     """For each row, the position of the first row that it is a copy of, or else its own.
 
-    None when there are no copies. An identifier that never repeats is not compared, since a copy
-    is often given a new one.
+    None when there are no copies. An identifier or a date that never repeats is not compared,
+    since a copy is often given a new one.
     """
     if dataset not in _found:
-        ignored = [
-            name
-            for name in suggested_exclusions(dataset)
-            if dataset.kinds[name] != "date" and dataset.frame[name].is_unique
-        ]
-        _found[dataset] = _originals(dataset.frame.drop(columns=ignored))
+        _found[dataset] = _originals(dataset.frame.drop(columns=_labels(dataset)))
     return _found[dataset]
+
+
+def would_be_copies(dataset: Dataset, counts: str) -> bool:
+    """Whether rows that come with a frequency are too fine-grained to repeat by nature."""
+    first = dataset.frame.iloc[:SCREENING_ROWS]
+    rows = pd.concat([first, first[first[counts] > 1]])
+    return _originals(rows.drop(columns=[counts, *_labels(dataset)])) is not None
+
+
+def _labels(dataset: Dataset) -> list[str]:
+    return [name for name in suggested_exclusions(dataset) if dataset.frame[name].is_unique]
 
 
 def _originals(frame: pd.DataFrame) -> Ints | None:

@@ -11,6 +11,7 @@ from core.spec import ModelSpec, WeightKind
 
 FREQUENCY_WORDS = {"freq", "frequency", "fweight"}
 SAMPLING_WORDS = {"survey", "sampling", "pweight", "ipw", "iptw", "raking", "svy"}
+SMALL_COUNT = 10
 COUNT_WORDS = {"count", "counts", "n", "cases", "rows"}
 # Larger totals of frequencies are held as about this many weighted rows.
 MAX_ROWS, MAX_CELLS, MIN_ROWS = 100_000, 5_000_000, 5_000
@@ -24,7 +25,9 @@ def weight_kind(dataset: Dataset, spec: ModelSpec, positions: Ints) -> WeightKin
         return "sampling"
     if not (weights % 1).any():
         # A mean's count of rows is a precision weight, so only classes can go by a count's look.
-        like_counts = classes and (words & COUNT_WORDS or weights.min() == 1)
+        like_counts = classes and (
+            words & COUNT_WORDS or (weights.min() == 1 and np.median(weights) <= SMALL_COUNT)
+        )
         if words & FREQUENCY_WORDS or like_counts or _is_tally(dataset, spec, positions):
             return "frequency"
     return "sampling" if classes else "precision"

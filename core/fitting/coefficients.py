@@ -6,15 +6,17 @@ from typing import Literal
 
 import numpy as np
 
-from core.arrays import Floats
+from core.arrays import Floats, Ints
 from core.fitting.fit import InSample
 from core.inference.wald import Wald, wald
 from core.methods import CovarianceKind
-from core.models.estimator import estimator_of
+from core.models.estimator import Estimator, Trained, estimator_of
 from core.records import Record
+from core.terms.model_data import ModelData
 from core.titles import ERROR_NAMES, ERROR_TITLES
 
 INTERCEPT = "(Intercept)"
+FEW_ROWS = 15
 FEW_CLUSTERS, MAX_CR2_CLUSTERS = 50, 2_000
 
 
@@ -31,6 +33,7 @@ class Coefficient(Record):
     se_newey_west: float | None = None
     se_cluster: float | None = None
     se_cr2: float | None = None
+    se_two_way: float | None = None
     df: float | None = None  # of the t distribution behind the interval and the p-value
     low: float | None = None  # the 95% interval
     high: float | None = None
@@ -51,15 +54,17 @@ class Coefficient(Record):
 class StandardErrors(Record):
     """Those behind a run's intervals and p-values."""
 
-    kind: CovarianceKind
+    kind: Literal[CovarianceKind, "two_way"]
     reason: str = ""  # why, as the rest of a sentence
     warning: str = ""  # a sentence on what they still cannot do
     time: str | None = None  # the column that orders the rows for Newey-West
+    crossed: str | None = None  # the second grouping of two-way errors
+    cautious: bool = False  # a term that rests on a few rows gets their degrees of freedom
 
     @property
     def field(self) -> str:
         """Of `Coefficient`."""
-        return "se" if self.kind == "classical" else f"se_{self.kind}"
+        return _field(self.kind)
 
     @property
     def header(self) -> str:
@@ -72,14 +77,20 @@ class StandardErrors(Record):
         return f"{', '.join(filter(None, [lead, self.reason]))}. {self.warning}".strip()
 
 
+def _field(kind: str) -> str:
+    return "se" if kind == "classical" else f"se_{kind}"
+
+
 def cr2_tests(fit: InSample) -> Wald:
     return estimator_of(fit.spec).wald(fit.data, fit.trained, "cr2")
 
 
 def has_cr2(fit: InSample) -> bool:
+    return fit.cases.clusters is not None and _suits_cr2(fit.cases.clusters)
+
+
+def _suits_cr2(clusters: Ints) -> bool:
     """With thousands of even clusters it is CR1 to three digits, and far slower."""
-    if (clusters := fit.cases.clusters) is None:
-        return False
     sizes = np.bincount(clusters)
     return (
         len(sizes) <= MAX_CR2_CLUSTERS or len(clusters) ** 2 / float(sizes @ sizes) < FEW_CLUSTERS
@@ -118,23 +129,56 @@ def coefficient_table(
     return as_selected(table, set(filter(None, sources))) if screened else table
 
 
+def wald_tests(
+    estimator: Estimator, data: ModelData, trained: Trained, errors: StandardErrors
+) -> Wald:
+    def under(kind: CovarianceKind, **changes: object) -> Wald:
+        cases = data.cases.under(data.spec.model_copy(update=changes))
+        return estimator.wald(replace(data, cases=cases), trained, kind)
+
+    if errors.kind != "two_way":
+        test = under(errors.kind, order_by=errors.time)
+        if errors.cautious and trained.working:
+            rows = trained.working.effective_rows()
+            return wald(test.estimate, test.se, np.where(rows < FEW_ROWS, rows, test.df))
+        return test
+    # Cameron, Gelbach and Miller's (2011), and never less than either one-way error.
+    ways = [data.spec.groups, errors.crossed]
+    first, second = (
+        under("cr2" if _suits_cr2(data.cases.codes(str(way))) else "cluster", groups=way)
+        for way in ways
+    )
+    parts = np.square([first.se, second.se])
+    both = np.fmax(parts.sum(axis=0) - under("hc3").se ** 2, parts.max(axis=0))
+    df = parts.sum(axis=0) ** 2 / (parts[0] ** 2 / first.df + parts[1] ** 2 / second.df)
+    return wald(
+        first.estimate,
+        np.sqrt(both),
+        np.minimum(df, np.where(parts[0] > parts[1], first.df, second.df)),
+    )
+
+
 def _tests(fit: InSample, errors: StandardErrors) -> dict[str, Floats]:
-    kinds: set[CovarianceKind] = {"classical", errors.kind}
+    kinds: set[CovarianceKind] = {"classical"}
     if fit.spec.offers("dispersion"):
         kinds.add("hc3")
     if fit.cases.clusters is not None:
         kinds.add("cluster")
-    data = replace(fit.data, cases=fit.cases.timed_by(errors.time))
-    tests = {kind: estimator_of(fit.spec).wald(data, fit.trained, kind) for kind in kinds - {"cr2"}}
+    estimator = estimator_of(fit.spec)
+    tests: dict[str, Wald] = {
+        kind: estimator.wald(fit.data, fit.trained, kind) for kind in kinds - {errors.kind}
+    }
     if errors.kind == "cr2" or has_cr2(fit):
         tests["cr2"] = fit.once(cr2_tests)
+    if errors.kind not in tests:
+        tests[errors.kind] = wald_tests(estimator, fit.data, fit.trained, errors)
     used = tests[errors.kind]
     if errors.kind == "cluster" and "cr2" in tests:  # which knows the terms that have no test
         used = wald(used.estimate, used.se, used.df + 0 * tests["cr2"].df)
     columns = {name: getattr(used, name) for name in ("estimate", "low", "high", "p_value")}
     if not np.isinf(used.df).any():
         columns["df"] = used.df
-    return columns | {StandardErrors(kind=kind).field: test.se for kind, test in tests.items()}
+    return columns | {_field(kind): test.se for kind, test in tests.items()}
 
 
 def as_selected(table: tuple[Coefficient, ...], names: Collection[str]) -> tuple[Coefficient, ...]:

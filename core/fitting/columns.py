@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from core.data.cases import Cases
-from core.data.cells import numbers
+from core.data.cells import as_time, numbers
 from core.data.dataset import Dataset
 from core.errors import InputError
 from core.spec import ModelSpec, Transform
@@ -95,9 +95,10 @@ def _check_settings(cases: Cases) -> None:
             raise InputError(
                 f"{name} has no level {level}. Its levels are {listing(levels, 8)}.", "references"
             )
-    if spec.order_by and kinds[spec.order_by] not in ("numeric", "date"):
+    if spec.order_by and as_time(cases.column(spec.order_by)).isna().any():
         raise InputError(
-            f"Time order needs numbers or dates, and {spec.order_by} holds text.", "order_by"
+            f"Time order needs numbers, dates or periods, and {spec.order_by} holds text.",
+            "order_by",
         )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from core.arrays import Bools, Floats, Ints
 from core.data.cases import Cases
 from core.data.cells import as_labels, present
-from core.data.copies import originals
+from core.data.copies import originals, would_be_copies
 from core.data.dataset import Dataset
 from core.data.exclusions import suggested_exclusions
 from core.data.set_aside import check_set_aside, setting_aside
@@ -123,6 +123,8 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
         spec = spec.revise(weight_kind=spec.weight_kind or weight_kind(dataset, spec, positions))
         given = dataset.frame[spec.weights].to_numpy(dtype=np.float64)[positions]
         rows, weights = weighted_rows(given, spec)
+        if spec.find_dependence and len(rows) >= MIN_COPY_EFFECT * len(positions) > 2:
+            spec = spec.revise(copies=spec.copies or would_be_copies(dataset, str(spec.weights)))
         positions, outcome = positions[rows], outcome[rows]
     cases = Cases(dataset, spec, positions, outcome, weights, classes)
     if cases.smallest_class() < 2:

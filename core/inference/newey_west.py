@@ -35,8 +35,14 @@ def newey_west(fit: Linearised, moments: Ints) -> Covariance:
     weights = np.square(Q @ fit.loadings.T)
     df = weights.sum(axis=0) ** 2 / np.maximum(_forms(weights, window**2), np.finfo(float).tiny)
     df = np.clip(df, 1, min(1.5 * periods / (lags + 1), periods - 1) or np.nan)
+    meat = sums.T @ window @ sums
+    if moments.max() + 1 < len(moments):
+        # With few moments their sums can cancel, so no variance may fall below independent rows'.
+        own = fit.sums(np.arange(len(codes)) % MAX_PERIODS, fit.residuals)
+        found, floor = (_forms(fit.loadings.T, each) for each in (meat, own.T @ own))
+        shortfall = np.maximum(shortfall, floor / np.maximum(found, np.finfo(float).tiny))
     loadings = fit.loadings * np.sqrt(shortfall)[:, None]
-    return Covariance(loadings, sums.T @ window @ sums, fit.defined, df)
+    return Covariance(loadings, meat, fit.defined, df)
 
 
 def _shortfall(Q: Floats, influence: Floats, window: Floats, rho: float) -> Floats:

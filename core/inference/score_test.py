@@ -63,14 +63,15 @@ def score_test(fit: WorkingFit, columns: Floats) -> ScoreTest | None:
         robust = max(
             robust, serial_p_value(fit.orthonormal(order).T, added[:, order], errors[order])
         )
-    if (clusters := fit.clusters) is not None:
+    noise = variance
+    for clusters in fit.clusters:
         # Rao and Scott's correction. A full sandwich would have no power in a few clusters.
         spare = max(int(clusters.max()) - df, 1)
         sums = np.array([np.bincount(clusters, each * rest) for each in added])
         measured = np.square(sums).sum() * (clusters.max() + 1) / spare / df
-        variance = max(variance * design_effect(rest, added, clusters), float(measured))
-        classical = fdtrc(df, spare, gain / df / variance)
-    share = min(max(gain - df * variance, 0.0) / loss, 1.0)
+        noise = max(noise, variance * design_effect(rest, added, clusters), float(measured))
+        classical = max(classical, fdtrc(df, spare, gain / df / noise))
+    share = min(max(gain - df * noise, 0.0) / loss, 1.0)
     return ScoreTest(df, gain, statistic, share, float(classical), float(robust))
 
 

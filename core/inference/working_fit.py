@@ -20,6 +20,7 @@ from core.solvers.glm.newton import glm
 from core.solvers.linalg.basis import Basis, factorise_rows
 from core.solvers.linalg.fixed_effects import FixedEffects, Within
 from core.solvers.linalg.matrix import Columns, Matrix
+from core.solvers.linalg.row_blocks import sum_blocks
 from core.solvers.solution import Solution
 from core.solvers.squared_error.least_squares import LeastSquares, least_squares
 
@@ -44,7 +45,7 @@ class WorkingFit:
     intercept: bool = True
     ridge: float = 0.0  # times ‖b‖², added to the deviance
     order: Ints | None = None  # the rows in time, if their errors may follow one another
-    clusters: Ints | None = None  # each row's, if the rows of one may share errors
+    clusters: tuple[Ints, ...] = ()  # each row's code in every grouping that may share errors
     counts: bool = False  # a weight stands for that many rows
     solved: LeastSquares | None = field(default=None, repr=False)  # for squared error
     within: Within | None = None  # with absorbed effects, what turned `raw` into `matrix`
@@ -313,6 +314,17 @@ class WorkingFit:
         seen = (np.abs(self.orthonormal(alone) @ rows.loadings.T) <= negligible).all(axis=0)
         meat = independent_meat(self.matrix, self.basis, scores)
         return Covariance(rows.loadings, meat, rows.defined & seen, df)
+
+    def effective_rows(self) -> Floats:
+        """About Satterthwaite's degrees of freedom for each coefficient's HC3 error."""
+
+        def sums(rows: slice) -> Floats:
+            shares = np.square(self.orthonormal(rows) @ self.basis.loadings.T)
+            copies = self.prior_weights[rows, None] if self.counts else 1
+            return np.array([shares.sum(axis=0), (shares**2 / copies).sum(axis=0)])
+
+        total, squares = sum_blocks(sums, *self.matrix.shape)
+        return np.asarray(total**2 / np.where(squares > 0, squares, np.nan))
 
     def _factors(self, clusters: Ints, *, nested: bool) -> list[Ints]:
         """The absorbed factors whose every level lies in one cluster, or else the others."""

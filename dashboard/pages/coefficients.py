@@ -96,7 +96,7 @@ def _estimates(run: Run, *, standardised: bool) -> Content:
         )
     if first.se is not None:
         add(number_column("p-value", "pValue"), [c.p_value for c in shown])
-    if run.errors and run.errors.kind in ("cr2", "newey_west"):
+    if run.errors and run.errors.kind != "classical" and any(c.df != first.df for c in shown):
         add(number_column("df"), [c.df for c in shown])
     if first.selection_frequency is not None:
         add(number_column("Selection frequency"), [c.selection_frequency for c in shown])

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from pytest import approx
 
 import core
@@ -214,7 +215,7 @@ def test_frequencies_too_large_to_write_out_still_count_as_rows(monkeypatch):
 def test_the_scale_of_survey_weights_does_not_matter(classes):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"x": rng.normal(size=500), "y": rng.choice(list("abc")[:classes], 500)})
-    weights = rng.integers(800, 9_000, 500)
+    weights = np.append(1, rng.integers(800, 9_000, 499))
     large, small = (
         core.diagnose(frame.assign(w=w), "y", weights="w") for w in (weights, weights / 4_321)
     )
@@ -299,3 +300,60 @@ def test_exact_scores_are_no_problem(seed):
     ):
         run = core.diagnose(pd.DataFrame(frame), "y", scores="p")
         assert [f.check for f in run.findings if f.status in ("problem", "error")] == []
+
+
+def patients(rng, visits=6):
+    frame = (
+        pd.DataFrame(rng.normal(size=(50, 8)).round(3))
+        .add_prefix("v")
+        .assign(y=rng.random(50) < 0.5)
+    )
+    return (
+        frame.loc[frame.index.repeat(visits)]
+        .assign(visit=np.arange(50 * visits) % visits)
+        .sample(frac=1, random_state=0)
+    )
+
+
+def test_patients_without_an_id_are_found_by_their_measurements():
+    run = core.diagnose(patients(np.random.default_rng(0)), "y")
+    assert run.spec.groups in run.spec.features and core.repair(run).repair.steps == ()
+
+
+def test_a_whole_number_measurement_stays_beside_an_id():
+    rng = np.random.default_rng(3)
+    code, age = np.arange(40).repeat(10), rng.integers(20, 80, 40)
+    y = (age / 20 + rng.logistic(size=40) > 2.5)[code]
+    run = core.diagnose(
+        pd.DataFrame({"patient_id": code, "age": age[code], "x": rng.normal(size=400), "y": y}), "y"
+    )
+    assert (run.spec.features, run.errors.kind) == (("age", "x"), "cr2")
+
+
+def test_a_few_series_sorted_by_time_are_judged_within_each():
+    run = core.diagnose(coverage.make("Four drifting series", 0, binary=False)[0], "y")
+    assert "order of t within land" in run.finding("autocorrelation").headline
+    assert run.errors.kind == "newey_west"
+
+
+def test_shocks_by_firm_and_by_year_get_two_way_errors():
+    frame = coverage.make("Shocks by firm and by year", 1, binary=False)[0]
+    x = term(run := core.diagnose(frame, "y"), "x")
+    X, both = sm.add_constant(frame[list(run.spec.features)]), frame[["firm", "year"]].to_numpy()
+    known = sm.OLS(frame.y, X).fit(cov_type="cluster", cov_kwds={"groups": both})
+    assert run.errors.kind == "two_way" and x.se_two_way == approx(known.bse.x, rel=0.15)
+    assert run.finding("curvature").status != "problem" and cross_check(run).passed
+
+
+def test_shocks_by_date_are_groups_and_periods_are_time():
+    rng = np.random.default_rng(0)
+    day = np.arange(40).repeat(10)
+    x, y = rng.normal(size=(2, 40))[:, day] + rng.normal(size=(2, 400))
+    run = core.diagnose(pd.DataFrame({"date": pd.to_datetime(day, unit="D"), "x": x, "y": y}), "y")
+    assert (run.spec.groups, run.spec.order_by) == ("date", None)
+    x, y = rng.normal(size=(2, 120)).cumsum(axis=1)
+    months = [f"{1990 + k // 12}M{k % 12 + 1}" for k in range(120)]
+    run = core.diagnose(
+        pd.DataFrame({"when": months, "x": x, "y": y}).sample(frac=1, random_state=0), "y"
+    )
+    assert run.spec.order_by == "when"

@@ -18,7 +18,7 @@ from core.checks.autocorrelation.lags import (
     sorted_in_runs,
 )
 from core.checks.common.significance import SURE, VISIBLE
-from core.data.times import named_as_time, time_columns
+from core.data.times import is_time, time_columns
 from core.fitting.fit import InSample
 from core.terms.splines import natural_spline, spline_knots
 
@@ -81,7 +81,7 @@ class Neighbours:
     @property
     def hinted(self) -> bool:
         """Enough to allow for. Along a time, a slow drift and a missed curve look alike."""
-        if self.sorting and not (self.sorting.kind == "curve" and self.time):
+        if self.sorting and not (self.sorting.kind == "curve" and self.time and self.slow_column):
             return False
         return self.suspect
 
@@ -120,23 +120,35 @@ def neighbours(fit: InSample) -> Neighbours | None:
     if weights is not None:
         errors = errors * np.sqrt(weights / weights.mean())
     biased = solved is not None and rows < BIAS_ROWS_PER_TERM * terms
-    if spec.out_of_time:
-        return _along(fit, errors, spec.order_by, biased=biased)
-    if spec.weight_kind == "frequency":
+    if spec.weight_kind == "frequency" and not spec.out_of_time:
         return None
-    in_file = _along(fit, errors, None, biased=biased)
-    timed = [_along(fit, errors, name, biased=biased) for name in time_columns(fit.cases)]
+    times = [] if spec.out_of_time and not spec.order_by else time_columns(fit.cases)
+    timed = [_along(fit, errors, *each, biased=biased) for each in times]
+    if spec.order_by and timed:
+        return timed[0]
+    in_file = _along(fit, errors, None, spec.groups, biased=biased)
     best = max(timed, key=lambda each: (each.hinted, each.lag.rho), default=in_file)
-    return best if best.visible or not in_file.hinted else in_file
+    # The file's order is the finer of the two where it agrees with a year that repeats.
+    coarser = (
+        best.time
+        and not best.groups
+        and fit.cases.dataset.kinds[best.time] == "numeric"
+        and not fit.cases.column(best.time).is_unique
+    )
+    if coarser and np.array_equal(best.order, in_file.order) and in_file.slow_column:
+        return in_file
+    return best if best.hinted or not in_file.hinted else in_file
 
 
-def _along(fit: InSample, errors: Floats, time: str | None, *, biased: bool) -> Neighbours:
+def _along(
+    fit: InSample, errors: Floats, time: str | None, groups: str | None, *, biased: bool
+) -> Neighbours:
     cases, floor = fit.cases.timed_by(time), MIN_RHO * fit.family.attenuation
     order = cases.time_order
     if cases.copies is not None:
         order = order[np.isin(order, cases.distinct)]
     blocks = np.zeros(len(order), dtype=np.int64)
-    if groups := cases.spec.groups:
+    if groups:
         # What a group's rows share is a matter of clustering, so only the rest is judged here.
         codes = cases.codes(groups)
         order = order[np.argsort(codes[order], stable=True)]
@@ -181,13 +193,15 @@ def _explained(fit: InSample, found: Neighbours, groups: Ints) -> Neighbours:
     for name, blocks in () if found.groups else blocked.items():
         if any(clears(curve, blocks) for curve in (own[:, :0], *curves.values())):
             return replace(found, sorting=Sorting("blocks", name))
+    if blocked and not (found.in_time or found.groups or found.slow_column):
+        return replace(found, sorting=Sorting("blocks", next(iter(blocked))))
     return found
 
 
 def _stacked(fit: InSample, blocked: dict[str, Ints]) -> bool:
     """Whether the file comes in blocks of something other than time, or its time starts again."""
     cases, kinds = fit.cases, fit.cases.dataset.kinds
-    times = [k for k in kinds if kinds[k] == "date" or (kinds[k] == "numeric" and named_as_time(k))]
+    times = [name for name in kinds if is_time(cases, name)]
     if times:
         moments = pd.util.hash_pandas_object(
             cases.dataset.frame[times].iloc[cases.positions], index=False

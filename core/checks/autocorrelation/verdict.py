@@ -116,9 +116,9 @@ def _sorted(sorting: Sorting) -> tuple[Status, str, str]:
         )
     return (
         "note",
-        f"The rows come in blocks of {name}, and each block shares an error",
-        f"Little or nothing carries over within a block. Add {name} to the model, or group the "
-        "folds by it; otherwise intervals are too narrow.",
+        f"The rows come in blocks of {name}, and neighbours share an error",
+        f"That is the layout of the file, and not time. If {name} is not in the model, add it or "
+        "take it as the groups; otherwise intervals are too narrow.",
     )
 
 
@@ -137,14 +137,14 @@ def _meaning(fit: Fit, found: Neighbours) -> str:
         )
     elif fit.method.standard_errors:
         said.append("The intervals already allow for it.")
-    if not spec.out_of_time and (not found.groups or fit.cases.known_groups):
+    if not spec.out_of_time and (not spec.groups or fit.cases.known_groups):
         said.append("Shuffled folds may flatter the model.")
     return " ".join([*said, "A column with the target's previous value may predict better."])
 
 
 def _measures(fit: Fit, found: Neighbours) -> list[str]:
     """What the analyst has done about it. Errors that the run chose leave the fault standing."""
-    spec, suited = fit.spec, ("cluster", "cr2") if found.groups else ("newey_west",)
+    spec, suited = fit.spec, ("cluster", "cr2") if fit.spec.groups else ("newey_west",)
     if fit.method.standard_errors and spec.errors not in suited:
         return []
     errors = [f"{ERROR_TITLES[spec.errors]} errors"] if fit.method.standard_errors else []
@@ -155,12 +155,12 @@ def _remedies(fit: Fit, found: Neighbours) -> tuple[Remedy, ...]:
     """Whichever of the errors and the folds do not yet allow for it."""
     spec, added = fit.spec, []
     # Folds of new groups are not flattered by what carries over within one.
-    if not spec.out_of_time and found.in_time and (not found.groups or fit.cases.known_groups):
+    if not spec.out_of_time and found.in_time and (not spec.groups or fit.cases.known_groups):
         with suppress(InputError):  # a class appears only late
             forward = spec.revise(folds="out_of_time", order_by=found.time)
             make_folds(fit.cases.under(forward))
             spec, added = forward, ["out-of-time folds"]
-    suited = "cr2" if found.groups else "newey_west"
+    suited = "cr2" if spec.groups else "newey_west"
     unsuited = spec.errors in ("classical", "hc3") or (
         spec.errors == "auto" and (added or found.lag.rho < 0)
     )

@@ -4,18 +4,16 @@ import numpy as np
 
 from core.checks.autocorrelation.measure import Neighbours, neighbours
 from core.checks.clustering.labels import MANY_GROUPS, MIN_GROUPS, Label, labels, measurements
-from core.checks.clustering.measure import error_model, groupings, measure
+from core.checks.clustering.measure import groupings, has_slope, measure
 from core.data.cases import Cases
 from core.data.cells import numbers
 from core.data.exclusions import named_as_id, suggested_exclusions
 from core.data.folds import make_folds
 from core.errors import InputError
 from core.fitting.fit import InSample
-from core.inference.wald import wald
 from core.spec import ModelSpec
 
 MAX_FEATURES = 200
-REAL_SLOPE = 0.01
 
 
 def clear_label(fit: InSample) -> Label | None:
@@ -34,7 +32,7 @@ def clear_label(fit: InSample) -> Label | None:
 
 def _is_era(label: Label, drift: Neighbours | None) -> bool:
     """Whether its groups are only stretches of one series, such as the years of a monthly one."""
-    if drift is None or not drift.drifts or not (drift.time or label.is_year):
+    if drift is None or drift.groups or not drift.drifts or not (drift.time or label.is_time):
         return False
     if drift.time and label.is_constant(drift.time):
         return False
@@ -80,7 +78,14 @@ def grouped_by(fit: InSample, label: Label) -> ModelSpec | None:
     spec, features = fit.spec, fit.cases.features
     shared = [name for name in features[:MAX_FEATURES] if label.is_constant(name)]
     # Other codes are no better as slopes, whether they cross these groups or number them again.
-    crossing = [g.label for g in fit.once(groupings) if g.clear and g.label.numeric]
+    crossing = [
+        g.label
+        for g in fit.once(groupings)
+        if g.clear
+        and g.label.numeric
+        and (g.label.named or g.label.counts_groups)
+        and g.column not in shared
+    ]
     idle = {
         each.column
         for each in (label, *crossing)
@@ -91,7 +96,11 @@ def grouped_by(fit: InSample, label: Label) -> ModelSpec | None:
     } - measurements(spec)
     if kept := tuple(name for name in features if name not in idle):
         spec = spec.keeping(kept)
-    codes = [name for name in shared if name in kept and _numbers_arms(label, name)]
+    codes = [
+        name
+        for name in shared
+        if name in kept and name != label.column and _numbers_arms(label, name)
+    ]
     spec = spec.revise(groups=label.column, categorical=(*spec.categorical, *codes))
     try:
         make_folds(fit.cases.under(spec))
@@ -105,19 +114,13 @@ def _only_labels(fit: InSample, label: Label) -> bool:
     if not label.numeric:
         mostly_merged = not label.is_category_term and _is_default_category(label)
         return mostly_merged or _hides_the_rest(label)
-    if label.is_year or not label.like_a_code:
+    if label.is_time or not label.like_a_code:
         return False
-    model, named = fit.once(error_model), label.named and len(label.sizes) >= MANY_GROUPS
-    if (
-        label.is_id
-        or named
-        or label.counts_groups
-        or label.column not in fit.design.terms[: model.matrix.shape[1]]
-    ):
-        return True
-    covariance = model.vcov("cluster", label.codes)
-    test = wald(model.solution.parameters, covariance.se, covariance.df)
-    return not test.p_value[1 + fit.design.terms.index(label.column)] < REAL_SLOPE
+    many = len(label.sizes) >= MANY_GROUPS
+    certain = (
+        label.is_id or (label.named and many) or (label.counts_groups and (label.arranged or many))
+    )
+    return certain or not has_slope(fit, label)
 
 
 def _numbers_arms(label: Label, name: str) -> bool:

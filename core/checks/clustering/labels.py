@@ -10,7 +10,8 @@ from core.arrays import Ints, is_constant_within
 from core.data.cases import Cases
 from core.data.cells import numbers
 from core.data.exclusions import NUMBERED, PEOPLE, name_words, named_as_id
-from core.data.times import named_as_time
+from core.data.sampling import sample_rows
+from core.data.times import is_time, is_year, named_as_time
 from core.spec import ModelSpec
 
 MIN_GROUPS, MIN_NAMED_GROUPS = 8, 5  # fewer are better fitted as a category
@@ -18,6 +19,7 @@ MANY_GROUPS = 20
 MAX_GROUP_SHARE = 0.85  # of the rows: with more groups, hardly any rows share one
 MAX_LARGEST = 0.5  # a value that half the rows hold is a default, and labels no group
 MAX_COLUMNS, GLANCE = 200, 1_000
+MAX_FINE_COLUMNS, TIE_ROWS, MIN_TIED = 10, 20_000, 0.02
 UNITS = (NUMBERED | PEOPLE) - {"row", "order", "serial", "phone", "record"} | {
     *("animal", "batch", "block", "branch", "center", "centre", "child", "city", "class"),
     *("classroom", "clinic", "cluster", "company", "country", "county", "district", "doctor"),
@@ -25,10 +27,10 @@ UNITS = (NUMBERED | PEOPLE) - {"row", "order", "serial", "phone", "record"} | {
     *("litter", "person", "plant", "plot", "practice", "province", "psu", "region", "school"),
     *("shop", "site", "state", "station", "store", "student", "teacher", "team", "town", "tree"),
     *("unit", "user", "village", "chick", "cow", "dog", "mouse", "pig", "rat"),
+    *("judge", "lot", "operator", "rater", "seed", "worker"),
 }  # fmt: skip
 SMOOTH_SIZES = 0.5
 UNEVEN = 0.2  # the distance of a column's values from an even spacing
-YEARS = (1800, 2100)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,24 +75,36 @@ class Label:
         return bool(together or self.sizes.std() <= self.sizes.mean() / 10)
 
     @cached_property
-    def is_year(self) -> bool:
-        values = self.cases.column(self.column)
-        return (
-            self.numeric
-            and YEARS[0] <= values.min()
-            and values.max() <= YEARS[1]
-            and not self.is_id
+    def is_time(self) -> bool:
+        return not self.is_id and (
+            is_time(self.cases, self.column) or is_year(self.cases, self.column)
         )
+
+    @property
+    def is_calendar(self) -> bool:
+        """A date or a year. Other times, such as a visit's number, are not one moment for all."""
+        return self.is_time and (not self.numeric or is_year(self.cases, self.column))
+
+    @cached_property
+    def whole(self) -> bool:
+        return not self.numeric or _is_whole(self.cases, self.column)
 
     @cached_property
     def counts_groups(self) -> bool:
         """Whether its numbers run 1, 2, 3 and so on, with few gaps."""
         values = self.cases.column(self.column)
-        return self.numeric and values.min() in (0, 1) and len(self.sizes) >= 0.8 * values.max()
+        return (
+            self.numeric
+            and self.whole
+            and values.min() in (0, 1)
+            and len(self.sizes) >= 0.8 * values.max()
+        )
 
     @cached_property
     def like_a_code(self) -> bool:
         """Whether its values look assigned, and not measured."""
+        if not self.whole:
+            return self.named
         if not self.numeric or self.is_id or self.arranged:
             return True
         values = self.cases.column(self.column)
@@ -122,9 +136,10 @@ class Label:
 
 
 def labels(cases: Cases) -> list[Label]:
-    """Identifiers, categories and whole numbers whose values repeat."""
+    """Identifiers, categories, dates and numbers whose values repeat."""
     rows, found = len(cases.table_rows), []
-    for name in _columns(cases):
+    shared = _shared_measurement(cases)
+    for name in _columns(cases, shared):
         label = Label(cases, name, cases.codes(name))
         empty = int(cases.column(name).isna().sum())  # each such cell has a code of its own
         least = MIN_NAMED_GROUPS if label.named and not label.is_category_term else MIN_GROUPS
@@ -132,13 +147,18 @@ def labels(cases: Cases) -> list[Label]:
             least <= len(label.sizes) - empty
             and len(label.sizes) <= MAX_GROUP_SHARE * rows
             and label.sizes.max() < MAX_LARGEST * len(cases)
-            and (label.is_year or label.is_id or not named_as_time(name))
+            and (
+                label.whole
+                or name == shared
+                or (label.arranged and (label.named or len(label.sizes) >= MANY_GROUPS))
+            )
+            and (label.is_time or label.is_id or not named_as_time(name))
         ):
             found.append(label)
     return found
 
 
-def _columns(cases: Cases) -> Iterator[str]:
+def _columns(cases: Cases, shared: str | None) -> Iterator[str]:
     spec, kinds = cases.spec, cases.dataset.kinds
     other = {
         spec.target,
@@ -149,13 +169,41 @@ def _columns(cases: Cases) -> Iterator[str]:
         *measurements(spec),
     }
     for place, (name, kind) in enumerate(kinds.items()):
-        if name in other or kind == "date" or (place >= MAX_COLUMNS and not named_as_id(name)):
+        if name in other or (place >= MAX_COLUMNS and not named_as_id(name)):
             continue
-        column = cases.dataset.frame[name]
-        if kind != "numeric" or not any(
-            (numbers(cells) % 1 > 0).any() for cells in (column.iloc[:GLANCE], column)
-        ):
+        glance = cases.dataset.frame[name].iloc[:GLANCE]
+        tied = glance.nunique() <= len(glance) / 2
+        if kind != "numeric" or name == shared or tied or _is_whole(cases, name):
             yield name
+
+
+def _is_whole(cases: Cases, name: str) -> bool:
+    column = cases.dataset.frame[name]
+    return not any((numbers(cells) % 1 > 0).any() for cells in (column.iloc[:GLANCE], column))
+
+
+def _shared_measurement(cases: Cases) -> str | None:
+    """A fine-grained feature whose equal values go with equal values of others.
+
+    Such rows are of one unit, or near copies, though no column says so.
+    """
+    rows = cases.table_rows[sample_rows(len(cases.table_rows), TIE_ROWS)]
+    numeric = [k for k in cases.features[:MAX_COLUMNS] if cases.dataset.kinds[k] == "numeric"]
+    table = cases.dataset.frame[numeric[:MAX_FINE_COLUMNS]].iloc[rows].dropna()
+    fine = table.loc[:, table.nunique() >= MANY_GROUPS]
+    values, best, most = fine.to_numpy(np.float64), None, 0.0
+    for place, name in enumerate(fine):
+        order = np.argsort(values[:, place], stable=True)
+        steps = np.diff(values[order], axis=0)
+        tied = steps[:, place] == 0
+        if tied.mean() < MIN_TIED or tied.all():
+            continue
+        agree = (steps[tied] == 0).mean(axis=0)
+        # A column that is computed from this one rises or falls with it, and proves nothing.
+        free = np.minimum((steps[~tied] > 0).mean(axis=0), (steps[~tied] < 0).mean(axis=0)) > 0.2
+        if (support := float(agree[free & (agree > 0.5)].sum())) > most:
+            best, most = str(name), support
+    return best
 
 
 def measurements(spec: ModelSpec) -> set[str]:

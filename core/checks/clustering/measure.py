@@ -8,21 +8,26 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, chdtri
 
-from core.arrays import Floats, Ints
-from core.checks.autocorrelation.lags import lag_after
-from core.checks.clustering.labels import Label, labels
+from core.arrays import Floats, Ints, is_constant_within
+from core.checks.autocorrelation.lags import lag_after, lag_correlation
+from core.checks.clustering.labels import MANY_GROUPS, MIN_GROUPS, Label, labels
+from core.checks.common.significance import SURE
+from core.data.cells import numbers
 from core.data.times import time_columns
 from core.families.binomial import BINOMIAL
+from core.families.gaussian import GAUSSIAN
 from core.fitting.fit import InSample
 from core.inference.clustered import intraclass_correlation
+from core.inference.wald import wald
 from core.inference.working_fit import WorkingFit
 
 MAX_TERMS = 10  # whose design effects are measured
 MIN_SPARE_SHARE = 0.25  # with less, the fit has used up the errors, and the target stands in
 # The level of the test and the least design effect. A name that says "group" needs only a hint.
 NAMED, CATEGORY, NUMBER = (0.05, 1.1), (0.01, 1.3), (0.001, 1.3)
+HINT, FEW = 0.05, 16
 MIN_RHO = 0.1
-MAX_DEGREE = 12
+MAX_DEGREE, VERY_ROUGH = 12, 4.0
 STAYS_ROUGH = 0.5  # of the excess between a code's values, once a smooth curve is taken out
 
 
@@ -34,7 +39,8 @@ class Grouping:
     term: str | None  # whose variance that is; None for the mean
     slope_effect: float  # the same among the slopes alone
     p_value: float
-    clear: bool  # it labels groups, and they matter
+    plausible: bool  # it labels groups, and is no measurement
+    clear: bool  # and they matter
 
     @property
     def column(self) -> str:
@@ -79,7 +85,7 @@ def groupings(fit: InSample) -> list[Grouping]:
         measured,
         key=lambda g: (
             not g.clear,
-            g.label.is_year,
+            g.label.is_time,
             not g.label.like_a_code,
             not g.label.named,
             g.label.numeric and not g.label.counts_groups,
@@ -110,10 +116,22 @@ def _measure(
         None: _excess(model.scores, codes, cells, known)
     }
     plausible = label.could_be_units
+    if label.is_time and not label.is_category_term:
+        # Errors that carry over from one period to the next are a drift, which has its own check.
+        plausible = known is not None or (label.is_calendar and not _carries_over(model, label))
     if label.numeric and not label.is_category_term and (level, least) != NAMED:
-        plausible = plausible and tests[None][1] < level and _is_rough(model, label)
+        plausible = plausible and tests[None][1] < HINT and _is_rough(model, label)
+    if (
+        plausible
+        and label.numeric
+        and not (label.is_id or label.arranged)
+        and len(label.sizes) < MANY_GROUPS
+    ):
+        plausible = not has_slope(fit, label)
+    if label.numeric and label.counts_groups and label.arranged and len(label.sizes) < FEW:
+        level, tried = max(level, HINT), 1  # so few groups give a test little power
     for term, own in scores().items() if plausible else ():
-        if term not in (None, label.column):
+        if term is not None and (term != label.column or known is not None):
             tests[term] = _excess(own, codes, cells, known)
     # The mean gets half of the level, and the slopes share the rest.
     chances = [p * 2 * (1 if t is None else len(tests) - 1) for t, (_, p) in tests.items()]
@@ -127,7 +145,7 @@ def _measure(
     clear = plausible and p_value < level and effect >= least
     if label.is_category_term and known is None and not clear:
         clear = _drifts_within(model, label)
-    return Grouping(label, correlation, effect, term, slope_effect, p_value, clear)
+    return Grouping(label, correlation, effect, term, slope_effect, p_value, plausible, clear)
 
 
 def _bar(label: Label) -> tuple[float, float]:
@@ -156,10 +174,53 @@ def _excess(
     return float(1 + (grouped - total) / allowed), float(chdtrc(df, df * grouped / total))
 
 
+def crossing(fit: InSample) -> Grouping | None:
+    """A second grouping beside the spec's, such as years beside firms. A hint is enough."""
+    hinted = (
+        each
+        for each in (fit.once(groupings) if fit.spec.groups else ())
+        if each.plausible
+        and each.p_value < 2 * HINT
+        and each.slope_effect >= CATEGORY[1]
+        and not each.label.is_category_term
+        and (each.label.named or not _measures_groups(fit, each.label))
+    )
+    return max(hinted, key=lambda each: (each.clear, each.slope_effect), default=None)
+
+
+def has_slope(fit: InSample, label: Label) -> bool:
+    """Whether the groups' effects rise or fall with their numbers, as a measurement's may."""
+    model, terms = fit.once(error_model), fit.design.terms
+    values, effects = (
+        np.nan_to_num(numbers(label.cases.column(label.column))),
+        model.working_residuals,
+    )
+    if label.column in terms[: len(model.coefficients)]:
+        effects = effects + model.coefficients[terms.index(label.column)] * values
+    weights = np.bincount(label.codes, model.working_weights)
+    x, y = (
+        np.bincount(label.codes, v * model.working_weights) / weights for v in (values, effects)
+    )
+    line = WorkingFit.of(GAUSSIAN, x[:, None], y, np.sqrt(weights))
+    test = wald(line.solution.parameters, line.vcov().se, line.df)
+    return bool(test.p_value[1] < (SURE if len(x) >= MIN_GROUPS else HINT))
+
+
+def _measures_groups(fit: InSample, label: Label) -> bool:
+    return label.numeric and is_constant_within(label.codes, fit.cases.codes(str(fit.spec.groups)))
+
+
+def _carries_over(model: WorkingFit, label: Label) -> bool:
+    moments = label.cases.timed_by(label.column).moments
+    means = np.bincount(moments, model.residuals) / np.bincount(moments)
+    lag = lag_correlation(means - means.mean(), bias=-1 / len(means))
+    return lag.rho > 0 and lag.p_value < 2 * HINT
+
+
 def _drifts_within(model: WorkingFit, label: Label) -> bool:
     """Whether it labels the units of a panel, whose errors carry over from period to period."""
     cases = label.cases.revised(groups=label.column)
-    for time in time_columns(cases) if label.named or label.arranged else ():
+    for time, _ in time_columns(cases) if label.named or label.arranged else ():
         order = np.lexsort((cases.timed_by(time).moments, label.codes))
         lag = lag_after(model.residuals[order], np.empty((len(order), 0)), label.codes[order])
         if lag.p_value < CATEGORY[0] and lag.rho > MIN_RHO:
@@ -180,4 +241,8 @@ def _is_rough(model: WorkingFit, label: Label) -> bool:
     # The median, since a single special value such as zero would raise the mean.
     usual = np.quantile(left, 0.5, weights=weights, method="inverted_cdf") / chdtri(1, 0.5)
     after = np.average(left, weights=weights)
+    if count < FEW and label.arranged:
+        return bool(after >= STAYS_ROUGH / 4 * before)
+    if count >= 4 * MAX_DEGREE and label.counts_groups and usual >= VERY_ROUGH:
+        return True  # neighbouring places are often numbered together, and are alike too
     return bool(after - 1 >= STAYS_ROUGH * (before - 1) and usual >= min(np.sqrt(after), 2))

@@ -5,7 +5,7 @@ import numpy as np
 from core.checks.check import Check
 from core.checks.clustering.choice import grouped_by
 from core.checks.clustering.labels import Label
-from core.checks.clustering.measure import Grouping, error_model, groupings, measure
+from core.checks.clustering.measure import Grouping, crossing, error_model, groupings, measure
 from core.checks.common.significance import SURE
 from core.evidence import Curve, Evidence, Guide, Metric, Plot, Table
 from core.findings import Judgement, Remedy
@@ -68,7 +68,10 @@ def _grouped(fit: Fit, own: Grouping, missed: Grouping | None, others: list[Grou
     if missed:
         headline = f"{_sentence(missed)}."
         meaning = f"The run allows for one grouping, by {name}, and not for this one too."
-        sure |= _is_sure(missed, missed.slope_effect) and fit.method.standard_errors
+        if fit.spec.errors == "auto" and crossing(fit) is missed:
+            meaning = f"The intervals allow for both this and {name}, and the scores for {name}."
+        else:
+            sure |= _is_sure(missed, missed.slope_effect) and fit.method.standard_errors
         columns = (missed.column, *columns)
     if not (matters and ignored):
         remedies = _absorbing(fit, missed.label) if missed else _absorbing(fit, own.label) * matters

@@ -97,7 +97,7 @@ def ranked_spreads(
     sizes, ranked = ErrorSizes.of(errors[usable]), []
     for axis in axes:
         spreads, levels = _patterns(axis, usable, sizes)
-        if (clusters := sample.model.clusters) is not None:
+        for clusters in sample.model.clusters:
             along = axis.ranks[usable] - axis.ranks[usable].mean()
             effect = design_effect(sizes.scores, along[None], clusters[usable])
             spreads = tuple(_deflated(each, effect, int(clusters.max())) for each in spreads)

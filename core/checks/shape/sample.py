@@ -14,6 +14,7 @@ from scipy.special import chdtrc
 
 from core.arrays import Floats, Ints
 from core.checks.autocorrelation.measure import carry_over
+from core.checks.clustering.measure import crossing
 from core.checks.common.spread import rank_shares
 from core.checks.influence.measure import wrong_rows
 from core.data.sampling import sample_rows
@@ -24,7 +25,7 @@ from core.inference.score_test import ScoreTest
 from core.inference.working_fit import WorkingFit
 from core.solvers.linalg.matrix import Matrix
 from core.terms.design import TermGroup
-from core.wording import count, p_value, percent
+from core.wording import count, listing, p_value, percent
 
 G = TypeVar("G", bound=ScoreTest)
 
@@ -110,7 +111,7 @@ class ShapeSample:
             for each in (model, wider)
         )
         share = max(1 - after / before - gain.df / model.deviance, 0.0)
-        chance = float(chdtrc(gain.df, fall)) if model.clusters is None else gain.p_classical
+        chance = float(chdtrc(gain.df, fall)) if not model.clusters else gain.p_classical
         return replace(gain, gain=fall, share=share, p_classical=chance)
 
     def test_table(
@@ -169,10 +170,11 @@ def shape_sample(fit: Fit) -> ShapeSample | Unjudged:
         reason = f"The fit is exact{but_for}, so there are no errors to examine."
         return Unjudged("not_applicable", reason)
     if fit.spec.groups:
-        model = replace(model, clusters=fit.cases.take(rows).codes(fit.spec.groups))
-        notes.append(f"Judged after allowing for the groups of {fit.spec.groups}.")
+        names = [fit.spec.groups, *([second.column] if (second := crossing(fit)) else [])]
+        model = replace(model, clusters=tuple(fit.cases.take(rows).codes(name) for name in names))
+        notes.append(f"Judged after allowing for the groups of {listing(names)}.")
     elif drift := carry_over(fit):
-        model = replace(model, order=fit.cases.take(rows).timed_by(drift.time).time_order)
+        model = replace(model, order=np.searchsorted(rows, drift.order[np.isin(drift.order, rows)]))
         notes.append("Judged after allowing for errors that carry over from row to row.")
     if fit.method.penalty is not None:
         notes.append("Judged without the penalty, so that shrinkage is not taken for a pattern.")
