@@ -17,8 +17,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 
 import core
 from core.data.folds import make_folds
+from core.diagnosis import repair
 from core.metrics.scoring import headline_loss
-from core.remedies.repair import repair
 
 OUTER_FOLDS, OUTER_SEED = 5, 1
 REFERENCE = {

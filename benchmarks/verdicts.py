@@ -13,6 +13,9 @@ from threadpoolctl import threadpool_limits
 import core
 from benchmarks.planted import SCENARIOS, make
 from benchmarks.textbook import NAMES, textbook_alarms
+from core.pipeline import run_spec
+from core.reading.frames import from_frame
+from core.spec import ModelSpec
 
 HUGE_SHARE = 10  # a 50,000-row table is made for one seed in this many
 
@@ -22,7 +25,7 @@ def judge(name: str, rows: int, seed: int, *, textbook: bool = False) -> list[di
     scenario = SCENARIOS[name]
     table, culprit = make(name, rows, seed)
     with threadpool_limits(1):
-        findings = core.diagnose(table, "y").findings
+        findings = run_spec(from_frame(table), ModelSpec(target="y")).findings
         alarms = textbook_alarms(table, binary=scenario.task == "binary") if textbook else {}
     truths = {"large": scenario.present, "moderate": scenario.visible, "absent": scenario.absent}
     return [

@@ -9,11 +9,10 @@ from core.version import __version__
 if TYPE_CHECKING:
     from core.built_in import read_built_in
     from core.data.dataset import Dataset
-    from core.diagnosis import diagnose
+    from core.diagnosis import diagnose, repair
     from core.findings import Finding
     from core.models.saved import load_model
     from core.reading.table import read_table
-    from core.remedies.repair import repair
     from core.run import Run
     from core.solvers.paths import compare_paths
     from core.spec import ModelSpec
@@ -44,7 +43,7 @@ _HOMES = {
     "load_model": "core.models.saved",
     "read_built_in": "core.built_in",
     "read_table": "core.reading.table",
-    "repair": "core.remedies.repair",
+    "repair": "core.diagnosis",
 }
 
 

@@ -17,6 +17,7 @@ TOLD_APART = (
     "l1_ratio",
     "features",
     "interactions",
+    "smooths",
     "quadratic",
     *PER_COLUMN,
 )
@@ -80,7 +81,16 @@ def _parts(spec: ModelSpec) -> list[str]:
         for option in PER_COLUMN
         for name, value in (getattr(spec, option) or {}).items()
     ]
-    return [*(spec.features or ()), *settings, *(" × ".join(pair) for pair in spec.interactions)]
+    return [
+        *(spec.features or ()),
+        *settings,
+        *(" × ".join(pair) for pair in spec.interactions),
+        *map(smooth_name, spec.smooths),
+    ]
+
+
+def smooth_name(columns: tuple[str, ...]) -> str:
+    return f"a smooth {'surface' if columns[1:] else 'curve'} of {listing(columns)}"
 
 
 def _value(name: str, value: Any) -> str:
@@ -90,6 +100,10 @@ def _value(name: str, value: Any) -> str:
         return rule_title(value)
     if name == "imbalance":
         return IMBALANCE_TITLES[value]
+    if isinstance(value, dict):
+        return listing([f"{listing(codes)} in {column}" for column, codes in value.items()], 10)
+    if name == "smooths":
+        return listing([" with ".join(columns) for columns in value], 10)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
@@ -107,11 +121,15 @@ def changed_columns(before: ModelSpec, after: ModelSpec) -> list[str]:
 
 
 def new_pairs(before: ModelSpec, after: ModelSpec) -> list[tuple[str, str]]:
-    return [pair for pair in after.interactions if pair not in before.interactions]
+    surfaces = [(c[0], c[1]) for c in after.smooths if c[1:] and c not in before.smooths]
+    return [pair for pair in after.interactions if pair not in before.interactions] + surfaces
 
 
 def _bent(before: ModelSpec, after: ModelSpec, name: str) -> bool:
-    old, new = ((spec.transforms.get(name), spec.splines.get(name)) for spec in (before, after))
+    old, new = (
+        (spec.transforms.get(name), spec.splines.get(name), (name,) in spec.smooths)
+        for spec in (before, after)
+    )
     return old != new
 
 
@@ -128,6 +146,8 @@ def steps_between(before: ModelSpec, after: ModelSpec) -> tuple[str, ...]:
             steps.append(
                 f"Let the effect of {shown} bend, as a spline with {after.splines[name]} knots."
                 if name in after.splines
+                else f"Let the effect of {shown} follow a smooth curve."
+                if (name,) in after.smooths
                 else f"Use {shown} in place of {name}."
             )
     steps += [f"Let the effect of {a} depend on {b}." for a, b in new_pairs(before, after)]

@@ -1,41 +1,28 @@
 """From a table and options to a run."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from inspect import Parameter, Signature, signature
 from typing import Literal, TypedDict, Unpack
 
 import pandas as pd
 
-from core.checks.dependence import with_dependence
-from core.checks.registry import run_checks
-from core.checks.standard_errors import standard_errors
-from core.checks.unstable_selection.subsamples import frequencies
 from core.data.dataset import Dataset
-from core.errors import InputError
 from core.families.family import Task
-from core.fitting.coefficients import coefficient_table
-from core.fitting.finishing import finished
-from core.fitting.fit import Fit
-from core.fitting.fitter import fit_plain, validated
-from core.fitting.notes import faults, performance, run_notes
-from core.fitting.prepare import prepare
-from core.fitting.statistics import Statistics, in_sample_statistics
 from core.methods import Errors
-from core.metrics.scoring import scores
+from core.pipeline import run_spec
 from core.progress import Progress, part, silent
-from core.read_options import ReadOptions
-from core.reading.frames import from_frame, with_kinds
-from core.run import Dependence, RowResults, Run, Validation
-from core.solvers.threads import own_threads
+from core.reading.frames import from_frame
+from core.remedies.repair import repaired
+from core.remedies.trials import with_trials
+from core.run import Run
 from core.spec import Imbalance, ModelSpec, Recalibration, ThresholdRule, Transform, WeightKind
-from core.version import __version__
 
 
 class Options(TypedDict, total=False):
     """The options of a spec, as `diagnose` takes them. A test holds the two together."""
 
     features: Sequence[str] | None
+    focus: Sequence[str] | str
     task: Task | None
     positive: str | int | bool | None
     model: str | None
@@ -50,6 +37,7 @@ class Options(TypedDict, total=False):
     powers: Mapping[str, int]
     splines: Mapping[str, int]
     interactions: Sequence[tuple[str, str]]
+    smooths: Sequence[str | Sequence[str]]
     quadratic: bool
     held_level: Sequence[str]
     ceiling: float | None
@@ -58,6 +46,7 @@ class Options(TypedDict, total=False):
     references: Mapping[str, str]
     rare_levels: Mapping[str, int] | None
     missing: Literal["drop", "impute"]
+    missing_values: Sequence[str | float] | Mapping[str, Sequence[str | float]]
     screen: bool
     weights: str | None
     weight_kind: WeightKind | None
@@ -80,10 +69,13 @@ class Options(TypedDict, total=False):
 
 
 def diagnose(table: Dataset | pd.DataFrame, target: str, **options: Unpack[Options]) -> Run:
-    """Fit, validate and check a model of `target`. The options are the fields of ModelSpec."""
+    """Fit, validate and check a model of `target`, and try the remedies of what is found.
+
+    The options are the fields of ModelSpec.
+    """
     dataset = table if isinstance(table, Dataset) else from_frame(table)
     given = {name: value for name, value in options.items() if value is not None}
-    return run_spec(dataset, ModelSpec.of({"target": target, **given}))
+    return with_trials(run_spec(dataset, ModelSpec.of({"target": target, **given})))
 
 
 def _spelled_out(function: Callable[..., Run]) -> Signature:
@@ -99,67 +91,6 @@ def _spelled_out(function: Callable[..., Run]) -> Signature:
 diagnose.__signature__ = _spelled_out(diagnose)  # type: ignore[attr-defined]
 
 
-@own_threads()
-def run_spec(dataset: Dataset, spec: ModelSpec, progress: Progress = silent) -> Run:
-    if any(dataset.kinds.get(name, kind) != kind for name, kind in spec.reading.kinds.items()):
-        dataset = with_kinds(dataset, spec.reading.kinds)
-    elif dataset.options != ReadOptions():
-        # A kind may be left over from another reading of the file, with other columns.
-        spec = spec.revise(reading=dict(dataset.options) | {"kinds": dataset.read_as.kinds})
-    progress(0, "Fitting")
-    prepared = prepare(dataset, spec)
-    first = fit_plain(prepared.cases)
-    without = first.spec.revise(find_dependence=False, copies=False)
-    found, decided = with_dependence(first)
-    if found != first.spec:
-        del first  # frees its matrix before the next is made
-        prepared = replace(prepare(dataset, found), left_out=prepared.left_out)
-        first = fit_plain(prepared.cases)
-    if found.errors in ("cluster", "cr2") and first.cases.clusters is None:
-        raise InputError("Clustered errors need a column of groups, and none was found.", "errors")
-    fit = validated(first, part(progress, 0, 0.7))
-    findings = run_checks(fit, part(progress, 0.7, 1))
-    errors = fit.once(standard_errors) if fit.method.standard_errors else None
-    held_out, fitted = fit.held_out, fit.spec.offers("refit")
-    flagged = fit.decisions.flagged if fit.spec.offers("probability") else None
-    own = scores(held_out.cases, held_out.expected, flagged, held_out.ranking)
-    baseline = fit.scorer.baseline_scores(held_out.cases, fit.baseline)
-    scheme = (
-        "none: the scores are as given" if fit.spec.as_given else fit.partition.folds.description
-    )
-    return Run(
-        dataset=dataset,
-        version=__version__,
-        verdict=f"{performance(fit.cases, own, baseline)} {faults(findings)}",
-        notes=(*decided, *run_notes(prepared, fit, errors)),
-        solver=fit.trained.solution.solver,
-        predictor=finished(fit, own),
-        coefficients=coefficient_table(fit, errors, fit.once(frequencies)) if fitted else (),
-        errors=errors,
-        statistics=in_sample_statistics(fit) if fitted else Statistics(),
-        validation=Validation(scheme=scheme, scores=own, baseline=baseline),
-        comparison=fit.comparison,
-        screening=fit.screening,
-        findings=findings,
-        rows=_row_results(fit),
-        dependence=Dependence(decisions=decided, without=without) if decided else None,
-    )
-
-
-def _row_results(fit: Fit) -> RowResults:
-    working = fit.working if fit.spec.offers("dispersion", "refit") else None
-    return RowResults(
-        positions=fit.cases.positions,
-        outcome=fit.cases.outcome,
-        weights=fit.partition.whole.cases.weights,
-        learned_weights=fit.cases.weights if fit.spec.reweighting else None,
-        fitted=fit.linear,
-        residuals=fit.residuals,
-        scored=fit.partition.folds.scored,
-        folds=fit.held_out.folds,
-        ranking=fit.held_out.ranking,
-        held_out=fit.held_out.expected,
-        leverage=working.leverage if working else None,
-        studentized=working.studentized if working else None,
-        cook=working.cook if working else None,
-    )
+def repair(run: Run, progress: Progress = silent) -> Run:
+    """The run of a better model, or of the same one, with a report in its `repair`."""
+    return with_trials(repaired(run, part(progress, 0, 0.7)), part(progress, 0.7, 1))

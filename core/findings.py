@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from core.differences import Proof
 from core.evidence import Evidence
 from core.records import Record
 from core.spec import ModelSpec
@@ -28,9 +29,27 @@ BY_URGENCY: tuple[Status, ...] = (
 )
 
 
+class NewFinding(Record):
+    check: str
+    title: str
+    status: Status
+
+
+class Trial(Record):
+    """What came of applying a remedy."""
+
+    advised: bool
+    clears: bool  # the fault was measured again, and is gone
+    status: Status  # of the finding afterwards
+    summary: str
+    proof: Proof
+    new_findings: tuple[NewFinding, ...]  # or worse ones
+
+
 class Remedy(Record):
     label: str
     spec: ModelSpec
+    trial: Trial | None = None
 
 
 class Judgement(Record):
@@ -52,3 +71,4 @@ class Finding(Judgement):
     title: str
     topic: Topic
     explanation: str
+    rejected: tuple[str, ...] = ()  # remedies that did harm in their trial, each with how

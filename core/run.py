@@ -12,19 +12,20 @@ from pydantic import Field, InstanceOf, model_validator
 
 from core.data.cases import Cases
 from core.data.dataset import Dataset
+from core.differences import Proof
 from core.evidence import Evidence
 from core.files import replacing
-from core.findings import Finding
-from core.fitting.coefficients import Coefficient, StandardErrors
+from core.findings import Finding, Remedy
+from core.fitting.coefficients import Coefficient, Effect, StandardErrors
 from core.fitting.comparison import Comparison
 from core.fitting.screening import ScreeningStep
 from core.fitting.statistics import Statistics
 from core.metrics.decisions import Decisions
-from core.metrics.losses import Difference
 from core.metrics.scoring import SCORES
 from core.models.predictor import Predictor
 from core.models.saved import model_text
 from core.models.tuning import standard_mix
+from core.reading.declared import as_declared
 from core.records import Array, Record
 from core.spec import ModelSpec
 from core.wording import number
@@ -61,19 +62,11 @@ class Validation(Record):
     baseline: dict[str, float]
 
 
-class Proof(Record):
-    """Two models on the same held-out rows: RMSE in the target's units, or log loss."""
-
-    before: float
-    after: float
-    difference: Difference
-    rows: int
-
-
 class RepairReport(Record):
     headline: str
     steps: tuple[str, ...]  # in plain words; none when the model was left alone
     proof: Proof | None  # from rows that the search did not see
+    remaining: tuple[str, ...] = ()  # the checks that still find a problem
     evidence: tuple[Evidence, ...] = ()  # an effect plot for each changed column
 
 
@@ -100,16 +93,21 @@ class Run(Record):
     findings: tuple[Finding, ...] = Field(repr=False)
     rows: RowResults = Field(repr=False)
     repair: RepairReport | None = Field(default=None, repr=False)
-    searched: bool = Field(default=False, repr=False)  # a repair chose its terms on these rows
+    effects: tuple[Effect, ...] = Field(default=(), repr=False)
     dependence: Dependence | None = Field(default=None, repr=False)
 
     @model_validator(mode="before")
     @classmethod
     def _from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        """Format 1 does not name its errors, and holds a line through given scores."""
+        """Format 1 does not name its errors, holds a line through given scores, and scores a
+        repaired model on the rows that chose it.
+        """
         if "errors" in stored:
             return stored
-        spec = stored["predictor"]["spec"]
+        spec, stored = stored["predictor"]["spec"], dict(stored)
+        if stored.pop("searched", False):
+            scheme = f"{stored['validation']['scheme']}, flattered by a repair's search"
+            stored["validation"] = stored["validation"] | {"scheme": scheme}
         if spec["scores"]:
             comparison = stored["comparison"] | {"candidates": ()}
             stored = stored | {"coefficients": (), "statistics": {}, "comparison": comparison}
@@ -124,7 +122,7 @@ class Run(Record):
     @property
     def cases(self) -> Cases:
         rows, classes = self.rows, self.predictor.classes
-        table = self.dataset.with_labels(self.spec.categorical)
+        table = as_declared(self.dataset, self.spec)
         return Cases(table, self.spec, rows.positions, rows.outcome, rows.weights, classes)
 
     @property
@@ -224,15 +222,20 @@ class Run(Record):
                         "meaning",
                         "columns",
                         "rows",
-                        "remedies",
+                        "rejected",
                     },
                 )
-                | {"row_labels": self.dataset.labels_of(f.rows)}
+                | {
+                    "row_labels": self.dataset.labels_of(f.rows),
+                    "remedies": list(map(_remedy, f.remedies)),
+                }
                 for f in self.findings
             ],
         }
         if self.spec.offers("probability"):
             content["threshold"] = self.predictor.threshold
+        if self.effects:
+            content["effects"] = [each.model_dump(exclude_none=True) for each in self.effects]
         if self.errors:
             content["errors"] = {"kind": self.errors.kind, "reason": self.errors.text}
         if self.repair is not None:
@@ -240,6 +243,13 @@ class Run(Record):
         if self.screening:
             content["screening"] = [step.model_dump() for step in self.screening]
         return {key: _finite(value) for key, value in content.items()}
+
+
+def _remedy(remedy: Remedy) -> dict[str, Any]:
+    content = remedy.model_dump(mode="json", exclude={"trial"})
+    if trial := remedy.trial:
+        content["trial"] = trial.model_dump(exclude={"proof"}) | trial.proof.model_dump()
+    return content
 
 
 def _finite(value: Any) -> Any:

@@ -85,6 +85,14 @@ class ModelSpec(Record):
     features: tuple[str, ...] | None = of_rows(
         None, "Features", "The columns to use.", unset="Every usable column", metavar="A,B"
     )
+    focus: tuple[str, ...] = of_rows(
+        (),
+        "Effect of interest",
+        "Features whose effect is the question. No remedy drops or shrinks them.",
+        "A,B",
+        prompt="Effect of interest",
+        columns=("numeric", "categorical"),
+    )
     task: Task | None = fitless(None, "Task", "The kind of target.", unset="From the target")
     positive: str | None = fitless(
         None, "Positive class", "The positive label.", unset="1, true or yes, else the rarer"
@@ -130,6 +138,15 @@ class ModelSpec(Record):
     interactions: tuple[tuple[str, str], ...] = of_rows(
         (), "Interactions", "Products of two columns.", "A:B"
     )
+    smooths: tuple[Annotated[tuple[str, ...], Field(min_length=1, max_length=2)], ...] = of_rows(
+        (),
+        "Smooth curves",
+        "Penalised curves of a column, or surfaces of two.",
+        "A[:B]",
+        needs="working_fit",
+    )
+    # What a repair's search added to each option. Validation repeats the search in every fold.
+    searched: dict[str, Any] = {}
     # A run's spec has this written out as powers and interactions.
     quadratic: bool = of_rows(
         False, "Quadratic", "Add every square and pair.", prompt="Add every square and pair"
@@ -164,6 +181,13 @@ class ModelSpec(Record):
     )
     missing: Literal["drop", "impute"] = of_rows(
         "drop", "Empty cells", "What to do about empty cells.", prompt="Empty cells"
+    )
+    missing_values: dict[str, tuple[str, ...]] | tuple[str, ...] = fitless(
+        (),
+        "Cells that mean missing",
+        "Codes or words that stand for an empty cell, in every column or in one.",
+        "[COLUMN=]VALUE",
+        section="Columns and rows",
     )
     screen: bool = of_rows(
         False,
@@ -261,6 +285,20 @@ class ModelSpec(Record):
     def _label_as_text(cls, label: Any) -> str | None:
         return None if label is None else str(label)
 
+    @field_validator("focus", "absorb", "categorical", "missing_values", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            return {name: cls._one_or_several(values) for name, values in given.items()}
+        return (given,) if isinstance(given, str | int | float) else given
+
+    @field_validator("smooths", mode="before")
+    @classmethod
+    def _one_column_or_two(cls, given: Any) -> Any:
+        return list(
+            dict.fromkeys((each,) if isinstance(each, str) else tuple(each) for each in given)
+        )
+
     @field_validator("model")
     @classmethod
     def _known_model(cls, model: str | None) -> str | None:
@@ -301,6 +339,11 @@ class ModelSpec(Record):
                 "intercept",
                 self.absorb and not self.intercept,
                 "Absorbed effects add up to an intercept, so it cannot be left out.",
+            ),
+            (
+                "smooths",
+                self.smooths and (self.absorb or self.imbalance != "none"),
+                "Smooth curves go with neither absorbed effects nor rebalancing.",
             ),
             (
                 "absorb",
@@ -362,9 +405,14 @@ class ModelSpec(Record):
             if (given := getattr(self, option))
         }
         pairs = [pair for pair in self.interactions if kept.issuperset(pair)]
-        for name in ("held_level", "categorical"):
+        settings["smooths"] = [columns for columns in self.smooths if kept.issuperset(columns)]
+        for name in ("held_level", "categorical", "focus"):
             settings[name] = [column for column in getattr(self, name) if column in kept]
         return self.revise(features=features, interactions=pairs, **settings)
+
+    def missing_in(self, column: str) -> tuple[str, ...]:
+        codes = self.missing_values
+        return codes.get(column, ()) if isinstance(codes, dict) else codes
 
     @property
     def scale(self) -> ProbabilityScale:

@@ -110,7 +110,7 @@ class ModelForm:
             return [":".join(pair) for pair in spec.interactions]
         if name == "weight_kind" and self.value("weights") != spec.weights:
             return None
-        return list(spec.absorb) if name == "absorb" else getattr(spec, name)
+        return list(getattr(spec, name)) if name in ("absorb", "focus") else getattr(spec, name)
 
     def value(self, name: str) -> Any:
         return self.draft.get(name, self.inherited(name))
@@ -230,7 +230,9 @@ class ModelForm:
             options["set_aside"] = self._set_aside
         for option in options.keys() & {"held_level", "categorical"}:
             options[option] = [name for name in options[option] if name in features]
-        return options
+        if "smooths" in options:
+            options["smooths"] = [c for c in spec.smooths if set(c).issubset(features)]
+        return options | {"searched": spec.searched if self.same_target else {}}
 
     def options(self) -> Json:
         cells, columns = self.preparation, self.dataset.kinds

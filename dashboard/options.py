@@ -42,7 +42,7 @@ def _fields(model: type[BaseModel]) -> dict[str, Field]:
     for name, about in options_of(model).items():
         kinds = [k for k in schemas[name].get("anyOf", [schemas[name]]) if k != {"type": "null"}]
         if about.help:
-            schema = kinds[0] if len(kinds) == 1 else {}
+            schema = kinds[-1] if len(kinds) == 1 or kinds[-1].get("type") == "array" else {}
             fields[name] = Field(name, about, model.model_fields[name].default, schema)
     return fields
 

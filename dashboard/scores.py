@@ -1,8 +1,10 @@
 """Scores as the pages, the report and the terminal show them."""
 
+from core.differences import Proof
 from core.evidence import Metric
+from core.findings import Trial
 from core.metrics.scoring import SCORES, scorer
-from core.run import Proof, Run
+from core.run import Run
 from core.wording import change_with_interval, number
 
 IN_TARGET_UNITS = ("rmse", "mae")
@@ -18,7 +20,7 @@ def score_metrics(run: Run) -> list[Metric]:
     scores, baseline = run.validation.scores, run.validation.baseline
     return [
         Metric(
-            label=f"{label}, flattered" if run.searched else label,
+            label=label,
             value=score_text(name, scores[name]),
             explanation=f"Baseline {score_text(name, baseline[name])}. {explanation}",
         )
@@ -36,3 +38,10 @@ def proof_text(run: Run, proof: Proof) -> str:
         f"{rows}, {loss} goes from {number(proof.before, 4)} to {number(proof.after, 4)}, "
         f"a change of {change_with_interval(d.change, d.low, d.high)}."
     )
+
+
+def trial_text(run: Run, trial: Trial | None) -> str:
+    if trial is None:
+        return "Not tried yet."
+    advice = "Advised" if trial.advised else "Not advised"
+    return f"{advice}. {trial.summary} {proof_text(run, trial.proof)}"

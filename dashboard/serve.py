@@ -11,6 +11,8 @@ from werkzeug.serving import make_server
 
 import core
 from core.errors import InputError
+from core.pipeline import run_spec
+from core.spec import ModelSpec
 from dashboard.app import create_app
 from dashboard.navigation import link
 from dashboard.settings import Settings
@@ -55,7 +57,7 @@ def _listen(host: str, port: int | None) -> socket.socket:
 
 def _load(workspace: Workspace, file: Path, target: str | None) -> str:
     dataset = core.read_table(file)
-    run = core.diagnose(dataset, target=target) if target else None
+    run = run_spec(dataset, ModelSpec.of({"target": target})) if target else None
     with file.open("rb") as stream:
         upload_id = workspace.save_upload(file.name, stream, file.stat().st_size)
     table_id = workspace.save_table(dataset, upload_id)

@@ -9,7 +9,7 @@ from core.findings import BY_URGENCY, Finding, Judgement, Remedy
 from core.fitting.fit import Fit
 from core.methods import Need
 from core.progress import Progress
-from core.spec import OPTIONS
+from core.spec import OPTIONS, ModelSpec
 
 # The module of each check. Findings that are equally urgent keep this order.
 MODULES = (
@@ -30,6 +30,7 @@ MODULES = (
     "imbalance.verdict",
     "clustering.verdict",
     "duplicates",
+    "missing_codes",
     "missing_data",
     "miscalibration.verdict",
     "leakage.verdict",
@@ -81,13 +82,35 @@ def _judge(check: Check, fit: Fit) -> Judgement:
     try:
         judgement = check.run(fit)
         possible = [
-            r for r in judgement.remedies if "refit" in fit.method.offers or _fitless(fit, r)
+            _retuned(fit.spec, r)
+            for r in judgement.remedies
+            if ("refit" in fit.method.offers or _fitless(fit, r))
+            and _spares_focus(fit.spec, r.spec)
         ]
         return judgement.replacing(remedies=possible)
     except Exception as error:  # one broken check must neither sink the run nor pass for "ok"
         # The exception's own text may quote cells, so only its type is logged.
         log.error("The %s check failed with %s", check.id, type(error).__name__)
         return Judgement(status="error", headline="This check failed to run, so it shows nothing.")
+
+
+def _spares_focus(before: ModelSpec, after: ModelSpec) -> bool:
+    shrunk = after.method.penalty and (after.penalty, after.l1_ratio) != (
+        before.penalty,
+        before.l1_ratio,
+    )
+    return not before.focus or (after.focus == before.focus and not shrunk)
+
+
+def _retuned(before: ModelSpec, remedy: Remedy) -> Remedy:
+    """A penalty is in the target's units, so it means nothing on another scale."""
+    after = remedy.spec
+    rescaled = (after.target_transform, after.box_cox) != (before.target_transform, before.box_cox)
+    if not (rescaled and after.penalty and after.penalty != "cv"):
+        return remedy
+    return Remedy(
+        label=f"{remedy.label}, and tune the penalty again", spec=after.revise(penalty="cv")
+    )
 
 
 def _fitless(fit: Fit, remedy: Remedy) -> bool:

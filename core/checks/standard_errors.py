@@ -28,6 +28,8 @@ def standard_errors(fit: Fit) -> StandardErrors:
     spec = fit.spec
     drift = without_huber(fit).once(neighbours) if spec.offers("working_fit") else None
     warning = WANDERING if drift and drift.wanders else ""
+    if spec.smooths and not warning:
+        warning = "They take the smooth curves as known."
     time = drift.time if drift else spec.order_by
     if (
         fit.cases.known_groups

@@ -5,7 +5,16 @@ from importlib.metadata import version
 
 import numpy as np
 
-from core.crosscheck import absorbed, classes, firth, least_squares, logistic, penalised, rebalanced
+from core.crosscheck import (
+    absorbed,
+    classes,
+    firth,
+    least_squares,
+    logistic,
+    penalised,
+    rebalanced,
+    smoothed,
+)
 from core.crosscheck.ledger import Kind, Ledger
 from core.crosscheck.matrix import independent_data
 from core.crosscheck.result import CrossCheck, Library, TermEstimates
@@ -33,7 +42,7 @@ def cross_check(run: Run, progress: Progress = silent) -> CrossCheck:
     method = run.spec.method
     kind = KINDS[method.name][-1 if method.penalty else 0]
     kind = kind if run.spec.imbalance == "none" else rebalanced.KIND
-    kind = absorbed.KIND if run.spec.absorb else kind
+    kind = absorbed.KIND if run.spec.absorb else smoothed.KIND if run.spec.smooths else kind
     data = independent_data(run.fitted_cases, run.predictor.design)
     ledger = Ledger(run)
     # The libraries warn of separation, short rank and slow convergence, which the notes cover.

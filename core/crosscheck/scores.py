@@ -77,7 +77,7 @@ def check_held_out(ledger: Ledger, data: ModelData, kind: Kind, progress: Progre
             "scores are recomputed from the stored predictions."
         )
         return
-    if kind.refit is None or data.spec.recalibration or data.spec.reweighting:
+    if kind.refit is None or data.spec.recalibration or data.spec.reweighting or data.spec.searched:
         ledger.notes.append(
             "The libraries have no such procedure to repeat on the folds. The out-of-fold scores "
             "are recomputed from the stored predictions."

@@ -43,7 +43,7 @@ def check_wald(
             f"statsmodels has no such {ERROR_TITLES[errors.kind]} errors, so the intervals and "
             "p-values are worked out again from ours."
         )
-    se = np.where([c.flag == "selected" for c in ledger.run.coefficients], np.nan, se)
+    se = np.where([c.flag in ("selected", "smoothed") for c in ledger.run.coefficients], np.nan, se)
     chances = 2 * scipy.stats.t.sf(np.abs(estimates / se), df)
     ours, margin = ledger.stored("p_value"), scipy.stats.t.ppf(0.975, df) * se
     ledger.compare("p-values", "statsmodels", ours, chances, ledger.term, floor=NEAR_ZERO)

@@ -1,14 +1,13 @@
 """A table with typed columns and a record of where it came from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from core.arrays import Bools, Ints
-from core.data.cells import as_labels, present
 from core.read_options import Kind, ReadOptions
 from core.wording import listing
 
@@ -39,18 +38,6 @@ class Dataset:
     # Only for rows to predict: the cells as written, and those in another unit than in training.
     written: pd.DataFrame | None = None
     other_units: dict[str, Bools] = field(default_factory=dict)
-
-    def with_labels(self, names: Sequence[str]) -> "Dataset":
-        """With these columns of numbers as categories."""
-        if not (names := [name for name in names if self.kinds.get(name) == "numeric"]):
-            return self
-        labels = {
-            name: as_labels(self.frame[name].where(present(self.frame[name]))) for name in names
-        }
-        kinds: dict[str, Kind] = {
-            k: "categorical" if k in labels else v for k, v in self.kinds.items()
-        }
-        return replace(self, frame=self.frame.assign(**labels), kinds=kinds)
 
     def labels_of(self, rows: Sequence[int] | Ints) -> list[str]:
         """From data rows to what the user calls them."""

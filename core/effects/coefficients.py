@@ -19,6 +19,7 @@ FLAGS = {
     "aliased": "Redundant",
     "diverges": "No finite estimate",
     "selected": "Chosen on these rows",
+    "smoothed": "Has a smooth curve too",
 }
 # What a problem found by each check does to the estimates, or to some kinds of interval.
 HARM_TO_ESTIMATES = {

@@ -14,6 +14,7 @@ from core.wording import number, percent
 AVERAGED_ROWS = 200
 GRID = np.linspace(0.01, 0.99, 40)  # quantiles: the few rows beyond would flatten the picture
 LOW_AND_HIGH = np.array([0.1, 0.9])
+MAX_PLOTS = 12
 MAX_LEVELS, MAX_PARTNER_LEVELS = 25, 4
 DAYS_A_YEAR = 365.2425
 
@@ -26,12 +27,16 @@ def effect_plots(before: Run, after: Run) -> tuple[Plot, ...]:
             c.column: abs(np.nan_to_num(c.standardised)) for c in after.coefficients if c.column
         }
         names = sorted(sizes, key=lambda name: -sizes[name])[:1]
+    spreads = {
+        smooth.columns: float(smooth.values.std()) for smooth in after.predictor.design.smooths
+    }
+    names.sort(key=lambda name: -sum(size for columns, size in spreads.items() if name in columns))
     used = after.predictor.design.by_column
-    return tuple(_plot(before, after, name) for name in names if name in used)
+    return tuple(_plot(before, after, name) for name in names[:MAX_PLOTS] if name in used)
 
 
 def _plot(before: Run, after: Run, name: str) -> Plot:
-    frame, spec = after.dataset.frame, after.spec
+    frame, spec = after.cases.dataset.frame, after.spec
     positions = np.random.default_rng(spec.seed).permutation(len(after.cases))[:AVERAGED_ROWS]
     sample = after.cases.take(np.sort(positions))
     grid = _representatives(after, name, GRID, MAX_LEVELS)

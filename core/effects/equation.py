@@ -9,6 +9,7 @@ from core.models.recalibration import Platt
 from core.run import Run
 from core.terms.design import Design
 from core.terms.encoders import OTHER, CategoryEncoder, NumericEncoder
+from core.terms.smooths import Margin, Smooth
 from core.wording import listing, number
 
 MIN_DIGITS, MAX_DIGITS = 5, 16
@@ -38,6 +39,7 @@ def equation(run: Run) -> str | None:
             *parts,
             *(f"+ the effect of its {name}, in the saved model" for name in absorbed),
         ]
+    parts += [f"+ smooth({', '.join(each.columns)})" for each in predictor.design.smooths]
     left = run.cases.words.unit
     if run.spec.positive:
         left += f"({run.spec.target} = {run.spec.positive})"
@@ -106,6 +108,8 @@ def _definitions(design: Design) -> list[str]:
     lines += [f"[{name} missing] is 1 where {name} is empty" for name in design.indicators]
     if any(isinstance(encoder, CategoryEncoder) for encoder in design.encoders):
         lines.append("[column=level] is 1 for that level, and 0 for the others")
+    for smooth in design.smooths:
+        lines += _smooth(smooth)
     if design.interactions:
         lines.append("[a:b] is a × b")
     if any(isinstance(encoder, NumericEncoder) and encoder.knots for encoder in design.encoders):
@@ -124,6 +128,22 @@ def _number(encoder: NumericEncoder) -> list[str]:
     if encoder.knots:
         lines.append(f"spline({name}) has the knots {_constants(*encoder.knots)}")
     return lines
+
+
+def _smooth(smooth: Smooth) -> list[str]:
+    def places(margin: Margin) -> list[str]:
+        return [*margin.levels, *(_constants(knot, digits=7) for knot in margin.knots), "else"]
+
+    first, *second = smooth.margins
+    lines = [
+        f"smooth({', '.join(smooth.columns)}) is straight between these values, and level beyond:"
+    ]
+    if not second:
+        pairs = zip(places(first), smooth.values, strict=True)
+        return [*lines, "    " + "; ".join(f"{at}: {_constants(v, digits=6)}" for at, v in pairs)]
+    lines.append(f"    across, {second[0].column} = {'; '.join(places(second[0]))}")
+    rows = zip(places(first), smooth.values, strict=True)
+    return lines + [f"    {first.column} = {at}: {_constants(*row, digits=6)}" for at, row in rows]
 
 
 def _levels(encoder: CategoryEncoder) -> list[str]:

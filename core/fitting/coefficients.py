@@ -16,6 +16,7 @@ from core.terms.model_data import ModelData
 from core.titles import ERROR_NAMES, ERROR_TITLES
 
 INTERCEPT = "(Intercept)"
+SHAPES = ("transforms", "splines", "interactions", "smooths")
 FEW_ROWS = 15
 FEW_CLUSTERS, MAX_CR2_CLUSTERS = 50, 2_000
 
@@ -39,7 +40,7 @@ class Coefficient(Record):
     high: float | None = None
     p_value: float | None = None
     selection_frequency: float | None = None
-    flag: Literal["aliased", "diverges", "selected"] | None = None
+    flag: Literal["aliased", "diverges", "selected", "smoothed"] | None = None
 
     @property
     def name(self) -> str:
@@ -49,6 +50,17 @@ class Coefficient(Record):
     def standardised(self) -> float:
         """The change in the linear predictor per standard deviation of the term."""
         return self.estimate * self.spread
+
+
+class Effect(Record):
+    """An average marginal effect, in the target's units or as a probability."""
+
+    term: str  # such as "x", or "column=level" against the reference
+    column: str
+    estimate: float
+    se: float | None = None
+    low: float | None = None
+    high: float | None = None
 
 
 class StandardErrors(Record):
@@ -126,20 +138,36 @@ def coefficient_table(
         outputs = enumerate(fit.trained.predictor.outputs)
         table = tuple(row(t, name, k) for k, name in outputs if name is not None for t in listed)
     screened = fit.screening and fit.screening[-1].removed
-    return as_selected(table, set(filter(None, sources))) if screened else table
+    added = {option: own for option, own in fit.spec.searched.items() if option in SHAPES}
+    chosen = {
+        ":".join(each) if isinstance(each, list) else each for own in added.values() for each in own
+    }
+    chosen |= {
+        name
+        for each in (*added.get("interactions", ()), *added.get("smooths", ()))
+        for name in each
+    }
+    table = _untested(table, set(sum(fit.spec.smooths, ())), "smoothed")
+    return _untested(
+        table, set(filter(None, sources)) - {*fit.spec.focus} if screened else chosen, "selected"
+    )
 
 
 def wald_tests(
-    estimator: Estimator, data: ModelData, trained: Trained, errors: StandardErrors
+    estimator: Estimator,
+    data: ModelData,
+    trained: Trained,
+    errors: StandardErrors,
+    contrasts: Floats | None = None,
 ) -> Wald:
     def under(kind: CovarianceKind, **changes: object) -> Wald:
         cases = data.cases.under(data.spec.model_copy(update=changes))
-        return estimator.wald(replace(data, cases=cases), trained, kind)
+        return estimator.wald(replace(data, cases=cases), trained, kind, contrasts)
 
     if errors.kind != "two_way":
         test = under(errors.kind, order_by=errors.time)
         if errors.cautious and trained.working:
-            rows = trained.working.effective_rows()
+            rows = trained.working.effective_rows(contrasts)
             return wald(test.estimate, test.se, np.where(rows < FEW_ROWS, rows, test.df))
         return test
     # Cameron, Gelbach and Miller's (2011), and never less than either one-way error.
@@ -181,12 +209,18 @@ def _tests(fit: InSample, errors: StandardErrors) -> dict[str, Floats]:
     return columns | {_field(kind): test.se for kind, test in tests.items()}
 
 
-def as_selected(table: tuple[Coefficient, ...], names: Collection[str]) -> tuple[Coefficient, ...]:
-    """Terms that were kept for fitting these rows well would pass a test on them too often."""
-    untested = dict.fromkeys(("low", "high", "p_value"), np.nan)
+def _untested(
+    table: tuple[Coefficient, ...], names: Collection[str], flag: str
+) -> tuple[Coefficient, ...]:
+    """A term that was chosen on these rows would pass a test too often, and one that has a
+    smooth curve too is only part of an effect.
+    """
+    untested = dict.fromkeys(
+        ("low", "high", "p_value"), np.nan if table[0].se is not None else None
+    )
     return tuple(
-        c.replacing(**untested, flag=c.flag or "selected")
-        if c.column in names and c.se is not None
+        c.replacing(**untested, flag=c.flag or flag)
+        if c.column in names and (c.se is not None or flag == "smoothed")
         else c
         for c in table
     )

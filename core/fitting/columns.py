@@ -80,6 +80,8 @@ def _check_settings(cases: Cases) -> None:
         ("expected_signs", "An expected sign", spec.expected_signs, every),
         ("references", "A reference level", spec.references, labelled),
         ("rare_levels", "Merging levels", spec.rare_levels or {}, labelled),
+        ("smooths", "A smooth curve", [c[0] for c in spec.smooths if len(c) == 1], numeric),
+        ("smooths", "A smooth surface", sum(spec.smooths, ()), every),
         ("interactions", "An interaction", sum(spec.interactions, ()), every),
     ):
         for name in (name for name in names if name not in allowed):

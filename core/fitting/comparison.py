@@ -5,10 +5,10 @@ import numpy as np
 from core.arrays import Floats
 from core.data.folds import make_folds
 from core.data.sampling import sample_rows
+from core.differences import Difference
 from core.errors import InputError
 from core.fitting.validation import baseline_predictions
 from core.methods import L1_RATIOS, PenaltyKind
-from core.metrics.losses import Difference
 from core.metrics.scoring import headline_loss, loss_change, row_losses, unpredicted
 from core.models.estimator import inverse_link, likelihood_of
 from core.models.predictor import predictor_of

@@ -1,5 +1,6 @@
 """The steps from prepared cases to a validated fit."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from core.data.cases import Cases
@@ -52,7 +53,11 @@ def fit_plain(cases: Cases) -> InSample:
     return InSample(data, plain, plain, aliased, data.matrix.spreads(cases.weights), screening)
 
 
-def validated(first: InSample, progress: Progress = silent) -> Fit:
+def validated(
+    first: InSample,
+    progress: Progress = silent,
+    respecify: Callable[[Cases], ModelSpec] | None = None,
+) -> Fit:
     finite = not first.separated
     spec = _with_model(first)
     data, plain = first.data.under(spec), first.plain
@@ -74,9 +79,9 @@ def validated(first: InSample, progress: Progress = silent) -> Fit:
     if not spec.method.plain or spec.recalibration or spec.reweighting:
         progress(0.6, "Fitting the chosen model")
         trained = follow_spec(data, tuned[kind] if kind and compared is partition else None)
-    held_out = cross_validate(partition, trained, part(progress, 0.6, 0.9))
+    held_out = cross_validate(partition, trained, part(progress, 0.6, 0.9), respecify=respecify)
     spreads, unpenalised = first.spreads, None
-    if finite and trained is plain and compared is partition:
+    if finite and trained is plain and compared is partition and not respecify:
         unpenalised = held_out.expected
     elif finite and tuned:
         unpenalised = cross_validate(compared, plain, part(progress, 0.9, 1), plain=True).expected

@@ -48,6 +48,14 @@ def run_notes(prepared: Prepared, fit: Fit, errors: StandardErrors | None) -> tu
         notes.append(
             "Rows set aside are not scored here, so compare runs in History, which scores them."
         )
+    if fit.spec.smooths:
+        smooths = listing([" with ".join(columns) for columns in fit.spec.smooths], 6)
+        notes.append(f"Beside its terms, the model has smooth curves of {smooths}.")
+    if fit.spec.searched:
+        notes.append(
+            "A repair's search chose part of this model, so the out-of-fold scores repeat that "
+            "search inside each fold." + " What it chose has no p-values." * bool(errors)
+        )
     if fit.spec.reweighting:
         cause = "their errors" if fit.spec.reweighting == "huber" else "their estimated spread"
         notes.append(f"Rows are weighted by {cause}. Out-of-fold scores do not use those weights.")

@@ -20,6 +20,7 @@ from core.families.family import Task
 from core.fitting.columns import require_column, settle_columns
 from core.methods import L1_RATIOS, MODELS, SEVERAL, Need, PenaltyKind
 from core.models.external import external_spec, needing_a_fit
+from core.reading.declared import as_declared
 from core.spec import OPTIONS, ModelSpec
 from core.titles import TITLES
 from core.wording import count, listing
@@ -34,6 +35,7 @@ HOLDS: dict[Task, str] = {
 NEEDS: dict[Need, str] = {
     "classes": "a target with classes",
     "probability": "a target with two classes",
+    "working_fit": "a numeric target or two classes",
     "least_squares": "a numeric target, fitted by least squares",
 }
 
@@ -52,11 +54,14 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
     for role in ("target", "scores", "weights", "groups", "order_by"):
         if (name := getattr(spec, role)) is not None:
             require_column(dataset, name, role)
-    for option in ("absorb", "categorical"):
+    for option in ("absorb", "categorical", "focus"):
         for name in getattr(spec, option):
             require_column(dataset, name, option)
     if spec.weight_kind and not spec.weights:
         raise InputError("A kind of weights needs a column of row weights.", "weight_kind")
+    for name in spec.missing_values if isinstance(spec.missing_values, dict) else ():
+        require_column(dataset, name, "missing_values")
+    dataset = as_declared(dataset, spec)
     unused: list[str] = []
     if spec.scores:
         spec, unused = external_spec(dataset, spec, spec.scores), needing_a_fit(spec)
@@ -76,14 +81,13 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
     if spec.features is None:
         candidates = [name for name in dataset.kinds if name not in spec.roles]
         asked = {*spec.roles, *spec.transforms, *spec.powers, *spec.splines, *spec.references}
-        asked |= set(spec.categorical)
+        asked |= {*spec.categorical, *spec.focus, *sum(spec.smooths, ())}
         asked |= {name for pair in spec.interactions for name in pair}
         left_out = {k: v for k, v in suggested_exclusions(dataset).items() if k not in asked}
         spec = spec.revise(features=[name for name in candidates if name not in left_out])
     elif spec.absorb:  # a column's own effects leave nothing for it to explain
         spec = spec.keeping(tuple(name for name in spec.features if name not in spec.absorb))
     _check_features(spec, left_out)
-    dataset = dataset.with_labels(spec.categorical)
 
     # Without a constant R codes a category in full, and its levels then add up to the constant.
     labelled = [dataset.kinds[name] in ("categorical", "text") for name in spec.features or ()]
@@ -169,8 +173,9 @@ def _check_features(spec: ModelSpec, left_out: dict[str, str]) -> None:
         )
     if spec.target in features:
         raise InputError(f"The target {spec.target} cannot also be a feature.", "features")
-    if idle := [name for name in spec.categorical if name not in features]:
-        raise InputError(f"{idle[0]} is to be a category, but is not a feature.", "categorical")
+    for option in ("categorical", "focus"):
+        if idle := [name for name in getattr(spec, option) if name not in features]:
+            raise InputError(f"{idle[0]} is named in {option}, but is not a feature.", option)
     if len(set(features)) < len(features):
         raise InputError("A feature is listed twice.")
 
@@ -209,6 +214,8 @@ def _settle_model(spec: ModelSpec) -> ModelSpec:
             raise InputError(f"The option {name} needs {NEEDS[need]}.", name)
     if spec.errors == "newey_west" and "working_fit" not in method.offers:
         raise InputError("Newey-West errors need a numeric target or two classes.", "errors")
+    if spec.smooths and not method.model.maximum_likelihood:
+        raise InputError(f"{method.model.title} takes no smooth curves.", "smooths")
     if method.model.needs_intercept and not spec.intercept:
         raise InputError(f"{method.model.title} always has an intercept.", "intercept")
     if (usual := L1_RATIOS.get(cast(PenaltyKind, spec.model))) is not None:

@@ -27,7 +27,7 @@ def screen(cases: Cases) -> tuple[Design, tuple[ScreeningStep, ...]]:
         ("Near-duplicates", _near_duplicates),
         ("Lasso", _unselected),
     ):
-        removed = find(data)
+        removed = {k: why for k, why in find(data).items() if k not in cases.spec.focus}
         kept = tuple(name for name in data.cases.features if name not in removed)
         if kept and removed:
             data = ModelData.of(data.cases.under(data.spec.keeping(kept)))

@@ -1,5 +1,6 @@
 """Out-of-fold predictions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import expit, logit
 from core.arrays import Floats, Ints
 from core.data.cases import Cases
 from core.data.folds import Folds, make_folds
+from core.data.transforms import response_of
 from core.fitting.procedure import follow_spec
 from core.fitting.screening import learn_design
 from core.metrics.decisions import Decisions
@@ -17,6 +19,7 @@ from core.models.estimator import Trained, ridge_fallback, train_plain
 from core.progress import Progress, silent
 from core.solvers.linalg.row_blocks import row_blocks
 from core.solvers.paths import compare_paths
+from core.spec import ModelSpec
 from core.terms.model_data import ModelData, Partition
 
 GRAM_FOLD_CONDITION = 100.0  # its square costs four digits of a prediction's sixteen
@@ -45,12 +48,21 @@ class HeldOut:
 
 
 def cross_validate(
-    partition: Partition, whole: Trained | None, progress: Progress = silent, *, plain: bool = False
+    partition: Partition,
+    whole: Trained | None,
+    progress: Progress = silent,
+    *,
+    plain: bool = False,
+    respecify: Callable[[Cases], ModelSpec] | None = None,
 ) -> HeldOut:
-    """Validate the spec's model or, with `plain`, its unpenalised counterpart."""
+    """Validate the spec's model or, with `plain`, its unpenalised counterpart.
+
+    `respecify` chooses each fold's spec from its training rows.
+    """
     spec = partition.whole.spec
     if (
         whole is not None
+        and respecify is None
         and (plain or (spec.method.plain and not spec.reweighting))
         and _suits_grams(partition, whole)
     ):
@@ -59,8 +71,16 @@ def cross_validate(
     fallbacks = 0
     for done, split in enumerate(partition):
         progress(done / len(partition.folds), "Predicting held-out rows")
+        if respecify:
+            cases = split.whole.cases.take(split.training_rows)
+            cases = cases.under(respecify(cases))
+            split = replace(split, whole=split.whole.under(cases.spec), design=learn_design(cases))
         data = split.training()
-        same = whole is not None and data.design.terms == whole.predictor.design.terms
+        same = (
+            whole is not None
+            and not respecify
+            and data.design.terms == whole.predictor.design.terms
+        )
         start = whole.solution if whole is not None and same else None
         trained = train_plain(data, start) if plain else follow_spec(data, start=start)
         if trained.solution.stop == "diverged":
@@ -70,6 +90,14 @@ def cross_validate(
         linear = predictor.linear(split.held_out())
         expected[rows] = predictor.expected(linear)
         linears[rows] = linear - predictor.prior_correction if linear.ndim == 1 else expected[rows]
+        if (predictor.spec.target_transform, predictor.spec.box_cox) != (
+            spec.target_transform,
+            spec.box_cox,
+        ):
+            # Intervals are learned on the run's own scale, where a mean lies above the middle.
+            whole_cases = partition.whole.cases
+            linear = response_of(expected[rows].clip(whole_cases.outcome.min()), spec)
+            linears[rows] = linear + np.mean(whole_cases.response[rows] - linear)
     scored = partition.folds.scored
     folds = partition.folds.ids[scored]
     held_out = HeldOut(partition.scored, folds, linears[scored], expected[scored], fallbacks)

@@ -283,9 +283,23 @@ class WorkingFit:
         """Of the intercept and then the slopes."""
         return Linearised(self.orthonormal, self.residuals, self.basis.loadings, self.basis.defined)
 
-    def vcov(self, kind: CovarianceKind = "classical", codes: Ints | None = None) -> Covariance:
-        """`codes` (n,) are the rows' clusters, or for Newey-West their moments in time."""
+    def vcov(
+        self,
+        kind: CovarianceKind = "classical",
+        codes: Ints | None = None,
+        contrasts: Floats | None = None,
+    ) -> Covariance:
+        """`codes` (n,) are the rows' clusters, or for Newey-West their moments in time.
+
+        With `contrasts` (m, 1 + p), it is that of those combinations of the coefficients.
+        """
         rows, df = self.linearised, self.df if self.family.dispersion is None else np.inf
+        if contrasts is not None:
+            rows = replace(
+                rows,
+                loadings=contrasts @ rows.loadings,
+                defined=np.full(len(contrasts), self.df > 0),
+            )
         if kind == "classical":
             meat = self.dispersion * np.eye(self.basis.rank + 1)
             return Covariance(rows.loadings, meat, rows.defined, df)
@@ -315,11 +329,13 @@ class WorkingFit:
         meat = independent_meat(self.matrix, self.basis, scores)
         return Covariance(rows.loadings, meat, rows.defined & seen, df)
 
-    def effective_rows(self) -> Floats:
+    def effective_rows(self, contrasts: Floats | None = None) -> Floats:
         """About Satterthwaite's degrees of freedom for each coefficient's HC3 error."""
 
+        loadings = self.basis.loadings if contrasts is None else contrasts @ self.basis.loadings
+
         def sums(rows: slice) -> Floats:
-            shares = np.square(self.orthonormal(rows) @ self.basis.loadings.T)
+            shares = np.square(self.orthonormal(rows) @ loadings.T)
             copies = self.prior_weights[rows, None] if self.counts else 1
             return np.array([shares.sum(axis=0), (shares**2 / copies).sum(axis=0)])
 

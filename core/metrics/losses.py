@@ -1,11 +1,10 @@
 """Per-row losses, and the paired comparison of two models' losses."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import stdtrit
 
 from core.arrays import Floats, Ints
+from core.differences import Difference
 
 # Keeps one certain and wrong prediction from making the mean infinite.
 SMALLEST_PROBABILITY = 1e-15
@@ -26,15 +25,6 @@ def mean(values: Floats, weights: Floats | None = None) -> float:
 
 def r_squared(y: Floats, predicted: Floats, weights: Floats | None = None) -> float:
     return 1 - mean((y - predicted) ** 2, weights) / mean((y - mean(y, weights)) ** 2, weights)
-
-
-@dataclass(frozen=True)
-class Difference:
-    """A change in loss with its 95% interval. Negative is better."""
-
-    change: float
-    low: float
-    high: float
 
 
 def paired_difference(

@@ -6,8 +6,9 @@ import numpy as np
 
 from core.arrays import Bools, Floats
 from core.data.cases import Cases
+from core.differences import Difference
 from core.metrics.classes import class_counts, class_totals, likeliest_counts
-from core.metrics.losses import Difference, log_losses, mean, paired_difference, r_squared
+from core.metrics.losses import log_losses, mean, paired_difference, r_squared
 from core.metrics.ranking import threshold_counts
 from core.spec import DEFAULT_THRESHOLD, ModelSpec
 from core.wording import percent

@@ -40,13 +40,27 @@ class Estimator(ABC):
     ) -> Trained:
         """`start` and `tuned` only save work: a nearby solution, and a search already made."""
 
-    def wald(self, data: ModelData, trained: Trained, kind: CovarianceKind) -> Wald:
-        """Tests of the coefficients, the intercept first, for a model that has standard errors."""
+    def wald(
+        self,
+        data: ModelData,
+        trained: Trained,
+        kind: CovarianceKind,
+        contrasts: Floats | None = None,
+    ) -> Wald:
+        """Tests of the coefficients, the intercept first, for a model that has standard errors.
+
+        With `contrasts` (m, 1 + p), of those combinations of them instead.
+        """
         working = trained.working
         assert working is not None
         cases = data.cases
-        covariance = working.vcov(kind, cases.moments if kind == "newey_west" else cases.clusters)
-        return wald(trained.solution.parameters, covariance.se, covariance.df)
+        covariance = working.vcov(
+            kind, cases.moments if kind == "newey_west" else cases.clusters, contrasts
+        )
+        estimates = trained.solution.parameters
+        return wald(
+            estimates if contrasts is None else contrasts @ estimates, covariance.se, covariance.df
+        )
 
     def statistics(self, data: ModelData) -> dict[str, Any]:
         """Fields of `Statistics` that are its own."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from core.arrays import Floats
 from core.inference.wald import Wald, wald
 from core.inference.working_fit import WorkingFit
 from core.methods import CovarianceKind
@@ -65,16 +66,24 @@ class GLM(MaximumLikelihood):
             predictor_of(data, solution), solution, working_fit(data, solution), separation
         )
 
-    def wald(self, data: ModelData, trained: Trained, kind: CovarianceKind) -> Wald:
+    def wald(
+        self,
+        data: ModelData,
+        trained: Trained,
+        kind: CovarianceKind,
+        contrasts: Floats | None = None,
+    ) -> Wald:
         """Under separation these are the limits: the tests on the rows that still overlap."""
         if (separation := trained.separation) is None:
-            return super().wald(data, trained, kind)
+            return super().wald(data, trained, kind, contrasts)
         finite = np.where(np.append(separation.intercept_diverges, separation.diverging), np.nan, 1)
+        if contrasts is not None:  # the separated rows are certain, and add nothing to an effect
+            finite = np.ones(len(contrasts))
         if separation.complete:
             return wald(finite * np.nan, finite * np.nan)
         data = data.take(np.flatnonzero(~separation.rows))
         test = super().wald(
-            data, replace(trained, working=working_fit(data, trained.solution)), kind
+            data, replace(trained, working=working_fit(data, trained.solution)), kind, contrasts
         )
         return wald(test.estimate * finite, test.se * finite, test.df)
 

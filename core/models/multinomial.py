@@ -29,7 +29,13 @@ class Multinomial(MaximumLikelihood):
     def path_settings(self, spec: ModelSpec) -> PathSettings:
         return PathSettings("multiclass", 15, (10, 1e-4), max_cells=300_000)
 
-    def wald(self, data: ModelData, trained: Trained, kind: CovarianceKind) -> Wald:
+    def wald(
+        self,
+        data: ModelData,
+        trained: Trained,
+        kind: CovarianceKind,
+        contrasts: Floats | None = None,
+    ) -> Wald:
         solution, classes = trained.solution, len(data.cases.classes)
         fit = _linearised(data, solution)
         if kind == "classical":

@@ -18,6 +18,7 @@ from core.models.intervals import Intervals
 from core.models.recalibration import Isotonic, Platt
 from core.read_options import Conventions, Kind
 from core.reading.cells import tidy
+from core.reading.declared import without_codes
 from core.reading.frames import from_frame, with_kinds
 from core.reading.number_text import is_currency
 from core.reading.table import read_table
@@ -133,7 +134,11 @@ class Predictor(Record):
             table = from_frame(frame, kinds=self.kinds, like=self.conventions)
         if absent := [name for name in self.kinds if name not in table.kinds]:
             raise InputError(f"The model needs {listing(absent, 12)}, which the new rows lack.")
-        return table
+        codes = {name: self.spec.missing_in(name) for name in table.kinds}
+        blanked = {
+            k: v for k in codes if (v := without_codes(table.frame[k], codes[k])) is not None
+        }
+        return replace(table, frame=table.frame.assign(**blanked))
 
     def _check_conventions(self, rows: Dataset) -> None:
         """A table that was read without the model may have settled its cells another way."""

@@ -1,1 +1,1 @@
-"""Trying remedies, proving what they gain, and searching for them."""
+"""Trying remedies, proving what they gain, and repairing a model with them."""

@@ -5,13 +5,15 @@ import numpy as np
 from core.arrays import Floats, Ints
 from core.data.cases import Cases
 from core.data.folds import Folds, make_folds
+from core.differences import Proof
 from core.errors import InputError
 from core.fitting.prepare import prepare
 from core.fitting.procedure import finite_fit
 from core.fitting.screening import learn_design
 from core.metrics.scoring import headline_loss, loss_change, row_losses
 from core.progress import Progress, part, silent
-from core.run import Proof, Run
+from core.run import Run
+from core.search.additions import searched_again
 from core.terms.model_data import ModelData
 
 SCHEME = ("folds", "fold_count", "groups", "copies", "order_by", "seed")
@@ -30,13 +32,23 @@ def paired(cases: Cases, before: Floats, after: Floats) -> Proof:
 
 def predicted_from(training: Cases, positions: Ints) -> Floats:
     """Fit the cases' spec to them, and predict these other rows of the table."""
+    training = training.under(searched_again(training)) if training.spec.searched else training
     predictor = finite_fit(ModelData.of(training, learn_design(training))).predictor
     matrix = predictor.design.matrix(training.dataset.frame, positions)
     return predictor.expected(predictor.linear(matrix))
 
 
 def prove(first: Run, second: Run, progress: Progress = silent) -> Proof:
-    """Rows that either run sets aside are scored for both, so that dropping them gains nothing."""
+    return paired(*side_by_side(first, second, progress))
+
+
+def side_by_side(
+    first: Run, second: Run, progress: Progress = silent
+) -> tuple[Cases, Floats, Floats]:
+    """Cases, with each run's held-out predictions for them.
+
+    Rows that either run sets aside are scored for both, so that dropping them gains nothing.
+    """
     if not first.comparable(second):
         raise InputError("These runs predict different things, so their losses cannot be compared.")
     same_rows = np.array_equal(first.rows.positions, second.rows.positions)
@@ -46,8 +58,9 @@ def prove(first: Run, second: Run, progress: Progress = silent) -> Proof:
         and same_folds
         and np.array_equal(first.rows.folds, second.rows.folds)
         and not first.spec.set_aside
+        and first.spec.missing_values == second.spec.missing_values
     ):
-        return paired(first.scored, first.rows.held_out, second.rows.held_out)
+        return first.scored, first.rows.held_out, second.rows.held_out
 
     # Every row with a target, dealt into folds the way the second run asks.
     spec = second.spec.revise(
@@ -71,7 +84,7 @@ def prove(first: Run, second: Run, progress: Progress = silent) -> Proof:
     both = np.flatnonzero(np.isfinite(before + after).reshape(len(everyone), -1).all(axis=1))
     if len(both) < 2:
         raise InputError("These runs have too few rows in common to be compared.")
-    return paired(everyone.take(both), before[both], after[both])
+    return everyone.take(both), before[both], after[both]
 
 
 def _predictions(run: Run, everyone: Cases, folds: Folds, progress: Progress) -> Floats:

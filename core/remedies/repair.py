@@ -1,139 +1,154 @@
-"""Searching for a better model, and proving the search on rows that it did not see."""
+"""Searching for a better model, and mending the problems that are left."""
 
-import numpy as np
-
-from core.arrays import Floats
 from core.changes import steps_between
-from core.data.cases import Cases
-from core.data.folds import Folds, make_folds
-from core.diagnosis import run_spec
+from core.data.folds import make_folds
+from core.differences import Proof
 from core.effects.curves import effect_plots
+from core.findings import Finding, Remedy
 from core.fitting.validation import baseline_predictions
 from core.methods import REPAIR_NEEDS
 from core.metrics.scoring import scorer
+from core.pipeline import run_spec
 from core.progress import Progress, part, silent
-from core.remedies.optimism import as_repaired
-from core.remedies.proof import paired, predicted_from
-from core.remedies.search import search
-from core.run import Proof, RepairReport, Run
+from core.remedies.proof import paired, prove
+from core.remedies.trials import Bench
+from core.run import RepairReport, Run
+from core.search.additions import additions, without_search
+from core.search.search import search
 from core.solvers.threads import own_threads
 from core.spec import ModelSpec
-from core.wording import change_with_interval, number, percent
+from core.wording import change_with_interval, listing, number, percent
 
-BIG_TABLE = 10_000  # rows; from here one held-out fold is proof enough
-MAX_SEARCH_ROWS = 20_000  # enough to find any step worth 0.1% of the error
-MAX_OUTER_FOLDS = 10  # each repeats the whole search
+MAX_FOLDS = 10  # each repeats the whole search
+# Their remedies keep every row and column, and the question that validation answers.
+MENDED = (
+    "separation",
+    "convergence",
+    "missing_data",
+    "overfitting",
+    "funnel",
+    "heavy_tails",
+    "influence",
+    "collinearity",
+    "unstable_selection",
+    "miscalibration",
+)
+MAX_RISE = 0.005  # of the loss, as the price of mending a problem
 
 
 @own_threads()
-def repair(run: Run, progress: Progress = silent) -> Run:
+def repaired(run: Run, progress: Progress = silent) -> Run:
     """The run of the best spec found, or of the same one, with a report in `repair`."""
     if not run.spec.offers(*REPAIR_NEEDS):
-        headline = "Repair covers fitted models of numbers or two classes, so nothing is changed."
-        return _left_alone(run, headline, None)
-    cases = run.cases.under(_with_few_folds(run.spec))
-    folds = make_folds(cases)
-    # A fold that holds a single group gives no interval, however many rows it has.
-    few_groups = cases.clusters is not None and cases.clusters.max() + 1 < 2 * len(folds)
-    big = len(cases) >= BIG_TABLE and not few_groups
-    if big:
-        found, predicted = _search_once(cases, folds, part(progress, 0, 0.8))
-    else:
-        found, predicted = _search_in_every_fold(run, cases, folds, part(progress, 0, 0.8))
-    if predicted is None:
-        return _left_alone(run, "No step clearly helps, so the model is left as it is.", None)
-    rows = np.flatnonzero(~np.isnan(predicted[0]))
-    scored, (before, after) = cases.take(rows), predicted[:, rows]
-    proof, baseline = paired(scored, before, after), baseline_predictions(cases, folds)
-    baseline = baseline[np.searchsorted(folds.scored, rows)]
-    # Shrinking a useless model to nothing lowers its error, and repairs nothing.
-    useful = paired(scored, baseline, before).difference.change < 0
-    useful |= paired(scored, baseline, after).difference.high < 0
-    if proof.difference.change >= 0:
-        headline = f"The search brought no gain, so the model is left as it is: {_sum(run, proof)}."
-        return _left_alone(run, headline, proof)
-    if not useful:
-        headline = (
-            f"Nothing that the search found predicts clearly better than "
-            f"{scorer(run.spec).baseline_name}, so the model is left as it is."
+        return _left_alone(
+            run, "Repair covers fitted models of numbers or two classes, so nothing is changed."
         )
-        return _left_alone(run, headline, None)
-    spec = found.revise(folds=run.spec.folds, fold_count=run.spec.fold_count)
-    try:
-        better = run_spec(run.dataset, spec, part(progress, 0.8, 0.98))
-    except ArithmeticError:
-        headline = "The model found could not be fitted reliably, so this one is left as it is."
-        return _left_alone(run, headline, None)
-    progress(0.98, "Drawing the effects")
-    gain = percent(1 - proof.after / proof.before)
-    verdict = (
-        f"The repair cuts the error by {gain}"
-        if proof.difference.high < 0
-        else f"The repair cuts the error by about {gain}, which could be chance"
-    )
+    now, steps = run, list[str]()
+    if (codes := run.finding("missing_codes")).status == "problem" and codes.remedies:
+        now = run_spec(
+            run.dataset, codes.remedies[0].spec.revise(missing="impute"), part(progress, 0, 0.05)
+        )
+        steps.append(f"{codes.remedies[0].label}, and fill in the empty cells of the features.")
+    found, why_not = _searched(now, part(progress, 0.05, 0.7))
+    steps += steps_between(now.spec, found.spec)
+    plots, now = effect_plots(now, found) if found is not now else (), found
+    for done, check in enumerate(MENDED):
+        stretch = part(part(progress, 0.7, 0.98), done / len(MENDED), (done + 1) / len(MENDED))
+        if remedy := _mending(now, now.finding(check), stretch):
+            steps.append(f"{remedy.label}, to mend {now.finding(check).title.lower()}.")
+            now = run_spec(run.dataset, remedy.spec)
+    if not steps:
+        return _left_alone(run, why_not)
+    proof = prove(run, now, part(progress, 0.98, 1))
+    gain = percent(1 - proof.after / (proof.before or 1))
+    verdict = f"The repair cuts the error by {gain}"
+    if proof.difference.high >= 0:
+        verdict = f"The repair cuts the error by about {gain}, which could be chance"
+    if proof.after >= proof.before or (
+        found.spec.searched == run.spec.searched and proof.difference.high >= 0
+    ):
+        verdict = "The repair mends the model, with no clear change in its error"
+    headline = f"{verdict}: {_sum(run, proof)}. {_remaining(now)}"
     report = RepairReport(
-        headline=f"{verdict}: {_sum(run, proof)}.",
-        steps=steps_between(run.spec, spec),
-        proof=proof,
-        evidence=effect_plots(run, better),
+        headline=headline, steps=tuple(steps), proof=proof, remaining=_problems(now), evidence=plots
     )
-    return as_repaired(better, run, proof).replacing(repair=report)
+    return now.replacing(repair=report)
+
+
+def _searched(run: Run, progress: Progress) -> tuple[Run, str]:
+    """The run of the spec that the search finds, or the same run and why."""
+    start, barred = without_search(_with_few_folds(run.spec))
+    cases = run.cases.under(start)
+    spec = search(cases, cases, part(progress, 0, 0.15), barred)
+    if spec in (start, run.spec.revise(searched={})):
+        return run, "No step clearly helps, so the model is left as it is."
+    try:
+        found = run_spec(
+            run.dataset, spec.revise(searched=additions(start, spec)), part(progress, 0.15, 1)
+        )
+    except ArithmeticError:
+        return run, "The model found could not be fitted reliably, so this one is left as it is."
+    if (proof := prove(run, found)).difference.change >= 0:
+        return (
+            run,
+            f"The search brought no gain, so the model is left as it is: {_sum(run, proof)}.",
+        )
+    # Shrinking a useless model to nothing lowers its error, and repairs nothing.
+    loss, guess = scorer(run.spec).loss, scorer(run.spec).baseline_name
+    baseline = baseline_predictions(found.cases, make_folds(found.cases))
+    useless = run.validation.scores[loss] >= run.validation.baseline[loss]
+    if useless and paired(found.scored, baseline, found.rows.held_out).difference.high >= 0:
+        return (
+            run,
+            f"Nothing that the search found predicts clearly better than {guess}, "
+            "so the model is left as it is.",
+        )
+    return found, ""
 
 
 def _with_few_folds(spec: ModelSpec) -> ModelSpec:
     if spec.folds == "leave_one_out":
-        return spec.revise(folds=None, fold_count=MAX_OUTER_FOLDS)
-    return spec.revise(fold_count=spec.fold_count and min(spec.fold_count, MAX_OUTER_FOLDS))
+        return spec.revise(folds=None, fold_count=MAX_FOLDS)
+    return spec.revise(fold_count=spec.fold_count and min(spec.fold_count, MAX_FOLDS))
 
 
-def _search_in_every_fold(
-    run: Run, cases: Cases, folds: Folds, progress: Progress
-) -> tuple[ModelSpec, Floats | None]:
-    """The spec, and held-out predictions (2, n) before and after the search.
-
-    The findings saw every row, so they guide only the search that is not being scored.
-    """
-    share = 1 / (len(folds) + 1)
-    found = search(_searched(cases), cases, run.findings, part(progress, 0, share))
-    if found == cases.spec:
-        return found, None
-    before, after = np.full((2, len(cases)), np.nan)
-    for done, (seen, unseen) in enumerate(folds, start=1):
-        training = cases.take(seen)
-        stretch = _renamed(part(progress, done * share, (done + 1) * share), done, len(folds))
-        spec = search(_searched(training), training, (), stretch)
-        before[unseen] = after[unseen] = predicted_from(training, cases.positions[unseen])
-        if spec != cases.spec:
-            after[unseen] = predicted_from(training.under(spec), cases.positions[unseen])
-    return found, np.array([before, after])
-
-
-def _search_once(cases: Cases, folds: Folds, progress: Progress) -> tuple[ModelSpec, Floats | None]:
-    """The last fold is kept back; under out-of-time folds it holds the latest rows."""
-    *_, (seen, unseen) = folds
-    training = cases.take(seen)
-    found = search(_searched(training), cases, (), part(progress, 0, 0.8))
-    if found == cases.spec:
-        return found, None
-    progress(0.8, "Proving the repair on unseen rows")
-    predicted = np.full((2, len(cases)), np.nan)
-    predicted[0, unseen] = predicted_from(training, cases.positions[unseen])
-    progress(0.9, "Proving the repair on unseen rows")
-    predicted[1, unseen] = predicted_from(training.under(found), cases.positions[unseen])
-    return found, predicted
+def _mending(run: Run, finding: Finding, progress: Progress) -> Remedy | None:
+    """The first remedy that ends a problem, and costs next to nothing."""
+    if finding.status != "problem" or run.finding("weak_signal").status == "problem":
+        return None
+    bench, own = Bench(run), run.spec
+    for remedy in finding.remedies:
+        if (remedy.spec.features, remedy.spec.set_aside, remedy.spec.errors) != (
+            own.features,
+            own.set_aside,
+            own.errors,
+        ):
+            continue
+        trial = bench.attempt(finding, remedy, progress)
+        if (
+            not isinstance(trial, str)
+            and trial.advised
+            and trial.status != "problem"
+            and trial.proof.difference.change <= MAX_RISE * trial.proof.before
+        ):
+            return remedy
+    return None
 
 
-def _renamed(progress: Progress, fold: int, folds: int) -> Progress:
-    return lambda share, _: progress(share, f"Proving the search on fold {fold} of {folds}")
+def _problems(run: Run) -> tuple[str, ...]:
+    return tuple(finding.check for finding in run.findings if finding.status == "problem")
 
 
-def _searched(cases: Cases) -> Cases:
-    rows = np.random.default_rng(cases.spec.seed).permutation(len(cases))[:MAX_SEARCH_ROWS]
-    return cases.take(np.sort(rows))
+def _remaining(run: Run) -> str:
+    titles = [run.finding(check).title.lower() for check in _problems(run)]
+    return f"Still a problem: {listing(titles, len(titles))}." if titles else "No problem remains."
 
 
-def _left_alone(run: Run, headline: str, proof: Proof | None) -> Run:
-    return run.replacing(repair=RepairReport(headline=headline, steps=(), proof=proof))
+def _left_alone(run: Run, why: str) -> Run:
+    report = RepairReport(
+        headline=f"{why} {_remaining(run)}", steps=(), proof=None, remaining=_problems(run)
+    )
+    return run.replacing(repair=report)
 
 
 def _sum(run: Run, proof: Proof) -> str:

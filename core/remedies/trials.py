@@ -1,109 +1,246 @@
-"""Each remedy tried before the analyst applies it."""
+"""Each remedy tried before it is offered."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
-from core.diagnosis import run_spec
+import numpy as np
+
+from core.arrays import Floats
+from core.data.cases import Cases
+from core.data.set_aside import setting_aside
+from core.differences import Proof
 from core.errors import InputError
-from core.findings import Finding, Remedy, Status
+from core.findings import Finding, NewFinding, Remedy, Trial
+from core.metrics.losses import paired_difference
+from core.pipeline import run_spec
 from core.progress import Progress, part, silent
 from core.records import Record
-from core.remedies.proof import prove
-from core.run import Proof, Run
-from core.spec import ModelSpec
-from core.wording import listing
+from core.remedies.proof import paired, side_by_side
+from core.run import Run
+from core.solvers.threads import own_threads
+from core.wording import listing, number
 
-Effect = Literal["better", "same", "unchanged", "doubtful", "worse"]
+Change = Literal["better", "same", "unchanged", "doubtful", "worse"]
 NEGLIGIBLE = 1e-9  # a relative change in loss that is only rounding
 # One wild prediction can multiply the loss and still leave zero inside the interval.
 MATERIAL_RISE = 0.1
-PASSING: tuple[Status, ...] = ("ok", "not_applicable", "inconclusive")
+TRIFLE = 0.01  # a rise in loss that is a fair price for a mended fault, however sure
+MATERIAL_BIAS = 0.05  # of the typical error
+SAMPLE_ROWS, SAMPLE_EVENTS, SAMPLE_ROWS_PER_TERM = 8_000, 400, 20
+# Here a higher loss afterwards is the honest one.
+FLATTERING = ("leakage", "duplicates", "missing_codes")
+FIRM, MAX_MOVES = 0.01, 3
+FLAGGED = ("problem", "note")
 
 
-class Trial(Record):
-    check: str
-    label: str
-    helps: bool  # the finding clears or eases, and predictions are no worse
-    summary: str
-    appeared: tuple[str, ...] = ()  # titles of findings that are new or worse
-    proof: Proof | None = None  # None when the remedy could not be fitted
+class Advice(Record):
+    """By check: the remedies that are offered, the advised ones first, and those rejected."""
+
+    remedies: dict[str, tuple[Remedy, ...]]
+    rejected: dict[str, tuple[str, ...]]
+
+    def given_to(self, run: Run) -> Run:
+        findings = tuple(
+            f.model_copy(
+                update={"remedies": self.remedies[f.check], "rejected": self.rejected[f.check]}
+            )
+            if f.check in self.remedies
+            else f
+            for f in run.findings
+        )
+        return run.model_copy(update={"findings": findings})
 
 
-class Trials(Record):
-    trials: tuple[Trial, ...]
+def untried(run: Run) -> list[Finding]:
+    return [f for f in run.findings if any(remedy.trial is None for remedy in f.remedies)]
 
 
-def offered(run: Run) -> list[tuple[Finding, Remedy]]:
-    urgent = [finding for finding in run.findings if finding.status in ("problem", "note")]
-    return [(finding, remedy) for finding in urgent for remedy in finding.remedies]
+def with_trials(run: Run, progress: Progress = silent) -> Run:
+    return try_remedies(run, progress).given_to(run)
 
 
-def try_remedies(run: Run, progress: Progress = silent) -> Trials:
-    pairs, trials = offered(run), []
-    specs: list[ModelSpec] = []
-    for _, remedy in pairs:
-        specs += [] if remedy.spec in specs else [remedy.spec]
-    for done, spec in enumerate(specs):
-        own = [(finding, remedy) for finding, remedy in pairs if remedy.spec == spec]
-        stretch = part(progress, done / len(specs), (done + 1) / len(specs))
-        step = f"Trying: {own[0][1].label}"
+@own_threads()
+def try_remedies(run: Run, progress: Progress = silent) -> Advice:
+    bench, findings = Bench(run), untried(run)
+    remedies, rejected, done = {}, {}, 0
+    total = sum(len(finding.remedies) for finding in findings)
+    for finding in findings:
+        offered, harmful = [], []
+        for remedy in finding.remedies:
+            progress(done / total, f"Trying: {remedy.label}")
+            outcome = bench.attempt(
+                finding, remedy, part(progress, done / total, (done := done + 1) / total)
+            )
+            if isinstance(outcome, str):
+                harmful.append(f"{remedy.label}: {outcome}")
+            else:
+                offered.append(remedy.model_copy(update={"trial": outcome}))
+        offered.sort(
+            key=lambda r: (not r.trial.advised, not r.trial.clears) if r.trial else (True, True)
+        )
+        remedies[finding.check], rejected[finding.check] = tuple(offered), tuple(harmful)
+    return Advice(remedies=remedies, rejected=rejected)
+
+
+@dataclass(frozen=True)
+class _Result:
+    before: Run
+    after: Run
+    cases: Cases
+    predictions: tuple[Floats, Floats]
+
+
+class Bench:
+    """Tries remedies on a run or, if it is large, on a sample that shows the same fault."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._results: dict[tuple[str, bool], _Result] = {}
+
+    @cached_property
+    def _sample(self) -> Run | None:
+        cases, spec = self._run.cases, self._run.spec
+        wanted = max(
+            SAMPLE_ROWS,
+            SAMPLE_ROWS_PER_TERM * len(self._run.predictor.design.terms),
+            SAMPLE_EVENTS * len(cases) // cases.smallest_class(),
+        )
+        if len(cases) < 2 * wanted:
+            return None
+        units = cases.codes(spec.absorb[0]) if spec.absorb else cases.clusters
+        if spec.out_of_time:  # the latest rows, unbroken
+            draws = -cases.moments
+        elif units is not None and units.max() * wanted / len(cases) >= SAMPLE_EVENTS:
+            draws = np.random.default_rng(spec.seed).permutation(units.max() + 1)[units]
+        else:
+            draws = np.random.default_rng(spec.seed).permutation(len(cases))
+        rows = np.unique(cases.positions[draws <= np.partition(draws, wanted)[wanted]])
+        table = self._run.dataset
+        table = replace(
+            table,
+            frame=table.frame.iloc[rows].reset_index(drop=True),
+            row_labels=table.row_labels[rows],
+        )
         try:
-            child = run_spec(run.dataset, spec, lambda share, _: stretch(share / 2, step))  # noqa: B023
-            proof = prove(run, child, part(stretch, 0.5, 1))
-            trials += [_judge(run, child, finding, remedy, proof) for finding, remedy in own]
-        except InputError as error:
-            failed = f"Cannot be applied. {error}"
-            trials += [
-                Trial(check=f.check, label=r.label, helps=False, summary=failed) for f, r in own
-            ]
-    return Trials(trials=tuple(trials))
+            return run_spec(table, setting_aside(table, spec, ()))
+        except InputError:
+            return None
+
+    def attempt(self, finding: Finding, remedy: Remedy, progress: Progress = silent) -> Trial | str:
+        """Its trial, or how it does harm."""
+        before, spec = self._run, remedy.spec
+        sample = self._sample if spec.set_aside == before.spec.set_aside else None
+        if sample and sample.finding(finding.check).status == finding.status:
+            before, spec = sample, setting_aside(sample.dataset, spec, ())
+        key = spec.model_dump_json(), before is self._run
+        try:
+            if key not in self._results:
+                quiet = lambda share, _: progress(share, f"Trying: {remedy.label}")  # noqa: E731
+                after = run_spec(before.dataset, spec, part(quiet, 0, 0.7))
+                cases, *predictions = side_by_side(before, after, part(quiet, 0.7, 1))
+                self._results[key] = _Result(before, after, cases, (predictions[0], predictions[1]))
+        except (InputError, ArithmeticError) as error:
+            return f"it cannot be fitted. {error}"
+        return _judged(self._results[key], finding.check)
 
 
-def effect_of(proof: Proof) -> Effect:
+def change_of(proof: Proof) -> Change:
     difference = proof.difference
     if max(abs(difference.low), abs(difference.high)) <= NEGLIGIBLE * proof.before:
         return "unchanged"
     if difference.high < 0:
         return "better"
-    if difference.low > 0:
+    if difference.low > 0 and difference.change > TRIFLE * proof.before:
         return "worse"
     return "doubtful" if difference.change > MATERIAL_RISE * proof.before else "same"
 
 
-def _judge(run: Run, child: Run, finding: Finding, remedy: Remedy, proof: Proof) -> Trial:
-    after, effect = child.finding(finding.check).status, effect_of(proof)
-    cleared, eased = after in PASSING, (finding.status, after) == ("problem", "note")
-    outcome = (
-        "Clears this" if cleared else "Eases this to a note" if eased else "This finding stays"
+def _judged(result: _Result, check: str) -> Trial | str:
+    before, after = result.before, result.after
+    proof = paired(result.cases, *result.predictions)
+    change, honest = change_of(proof), check in FLATTERING
+    if not honest and (harm := _harm(result, proof, change)):
+        return harm
+    was, status = before.finding(check).status, after.finding(check).status
+    outcome = {
+        "ok": "Clears this",
+        "inconclusive": "This is no longer seen, though the rows are too few to rule it out",
+        "not_applicable": "This can no longer be measured",
+    }.get(status, "Eases this to a note" if (was, status) == ("problem", "note") else "")
+    mended = (
+        "decisions" if before.finding(check).topic == "imbalance" else "what the model tells you"
     )
-    if cleared or eased:
-        mended = "decisions" if finding.topic == "imbalance" else "what the model tells you"
-        consequence = {
-            "better": ", and predicts clearly better.",
-            "same": f". It mends {mended}, with no clear change in prediction error.",
-            "unchanged": f". It mends {mended}; the predictions stay as they are.",
-            "doubtful": ", but predicts worse here, by an amount that is very uncertain.",
-            "worse": ", but predicts clearly worse.",
-        }[effect]
-        if finding.check == "leakage" and effect in ("worse", "doubtful"):
-            effect, consequence = "same", ". If it is a leak, the higher error is the honest one."
-    else:
+    consequence = {
+        "better": ", and predicts clearly better.",
+        "same": f". It mends {mended}, at no cost in prediction error that matters.",
+        "unchanged": f". It mends {mended}; the predictions stay as they are.",
+    }.get(change, ". If the fault is real, the higher error is the honest one.")
+    if not outcome:
         consequence = (
-            ", but it predicts clearly better." if effect == "better" else ": it does not help."
+            ", but it predicts clearly better." if change == "better" else ": it does not help."
         )
-    problems = {f.check for f in run.findings if f.status == "problem"}
-    flagged = {f.check for f in run.findings if f.status in ("problem", "note")}
-    appeared = tuple(
-        f.title.lower() + (" (a note)" if f.status == "note" else "")
-        for f in child.findings
-        if (f.status == "problem" and f.check not in problems)
-        or (f.status == "note" and f.check not in flagged)
+    earlier = {finding.check: finding.status for finding in before.findings}
+    new = tuple(
+        NewFinding(check=f.check, title=f.title, status=f.status)
+        for f in after.findings
+        if f.status in FLAGGED and earlier[f.check] not in (f.status, "problem")
     )
+    sentences = [f"{outcome or 'This finding stays'}{consequence}", *_focus_moves(before, after)]
+    for kind in FLAGGED:
+        if titles := [each.title.lower() for each in new if each.status == kind]:
+            sentences.append(f"New {kind}{'s' * (len(titles) > 1)}: {listing(titles)}.")
+    # Mending one fault often uncovers the next, so a new problem needs a gain to outweigh it.
+    spoiled = any(each.status == "problem" for each in new) and not honest
     return Trial(
-        check=finding.check,
-        label=remedy.label,
-        helps=effect == "better" or ((cleared or eased) and effect in ("same", "unchanged")),
-        summary=f"{outcome}{consequence} "
-        + (f"New: {listing(appeared)}." if appeared else "Nothing new appears."),
-        appeared=appeared,
+        advised=(change == "better" and status != "error") or (bool(outcome) and not spoiled),
+        clears=status == "ok",
+        status=status,
+        summary=" ".join(sentences),
         proof=proof,
+        new_findings=new,
     )
+
+
+def _harm(result: _Result, proof: Proof, change: Change) -> str | None:
+    if change in ("worse", "doubtful"):
+        return f"the error rises from {number(proof.before, 4)} to {number(proof.after, 4)}."
+    if (bias := _new_bias(result, proof)) is not None:
+        side = "high" if bias > 0 else "low"
+        return f"its predictions are too {side} by {number(abs(bias))} on average."
+    before, after = result.before, result.after
+    if after.spec.method.penalty:
+        now = {c.name: c for c in after.coefficients}
+        for old in (
+            c
+            for c in before.coefficients
+            if c.column and c.p_value is not None and c.p_value < FIRM
+        ):
+            if old.name in now and now[old.name].estimate * old.estimate < 0:
+                return f"it reverses the sign of {old.name}, which is firm."
+    return None
+
+
+def _new_bias(result: _Result, proof: Proof) -> float | None:
+    """The mean error of a number's predictions, if it is clear, matters, and has grown."""
+    cases, (before, after) = result.cases, result.predictions
+    if cases.classes:
+        return None
+    wrong = result.before.finding("influence")
+    kept = ~np.isin(cases.row_numbers, wrong.rows if wrong.status == "problem" else ())
+    cases = cases.take(np.flatnonzero(kept))
+    old, new = (
+        paired_difference(p[kept], cases.outcome, cases.weights, cases.clusters)
+        for p in (before, after)
+    )
+    grown = abs(new.change) - abs(old.change) > MATERIAL_BIAS * proof.before
+    return new.change if grown and new.low * new.high > 0 else None
+
+
+def _focus_moves(before: Run, after: Run) -> list[str]:
+    now = {effect.term: effect.estimate for effect in after.effects}
+    return [
+        f"The effect of {old.term} goes from {number(old.estimate)} to {number(now[old.term])}."
+        for old in before.effects
+        if old.column in before.spec.focus and old.term in now
+    ][:MAX_MOVES]

@@ -1,7 +1,7 @@
 """The map from a table's columns to the terms of a model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Annotated, Any, Self
@@ -15,11 +15,15 @@ from pydantic import Field
 from core.arrays import Bools, Floats, Ints
 from core.data.cases import Cases
 from core.data.cells import present
+from core.data.sampling import sample_rows
 from core.errors import InputError
+from core.inference.clustered import design_effect
+from core.inference.working_fit import WorkingFit
 from core.records import Record
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.threads import in_parts
 from core.terms.encoders import Absorbed, CategoryEncoder, NumericEncoder
+from core.terms.smooths import MAX_ROWS, Smooth, Smoother
 
 Encoder = Annotated[NumericEncoder | CategoryEncoder, Field(discriminator="kind")]
 
@@ -66,6 +70,7 @@ class Design(Record):
     indicators: tuple[str, ...] = ()  # those of them whose empty cells are not another's too
     interactions: tuple[tuple[str, str], ...] = ()
     absorbed: tuple[Absorbed, ...] = ()
+    smooths: tuple[Smooth, ...] = ()
 
     @classmethod
     def learn(cls, cases: Cases, wider: Self | None = None) -> Self:
@@ -85,7 +90,7 @@ class Design(Record):
             encoders.append(learner.learn(column, spec))
             if spec.missing == "impute" and not (filled := present(column)).all():
                 gaps.setdefault(np.packbits(filled).tobytes(), []).append(name)
-        return cls(
+        design = cls(
             encoders=tuple(encoders),
             imputed=tuple(name for names in gaps.values() for name in names),
             indicators=tuple(names[0] for names in gaps.values()),
@@ -94,6 +99,24 @@ class Design(Record):
             if wider
             else tuple(Absorbed.learn(cases.column(name), kinds[name]) for name in spec.absorb),
         )
+
+        if not spec.smooths:
+            return design
+        return design.replacing(smooths=design.smoother(cases).learn(spec.smooths))
+
+    def smoother(self, cases: Cases) -> Smoother:
+        """For a design that has no smooths yet."""
+        cases = cases.take(sample_rows(len(cases), MAX_ROWS, cases.spec.seed))
+        terms, weights = self.matrix(cases.dataset.frame, cases.positions), cases.weights_or_ones
+        weights = weights / weights.mean()
+        if (clusters := cases.kept_together) is not None:
+            # Rows of one group say less than as many independent ones, and so earn less detail.
+            errors = WorkingFit.of(
+                cases.family, terms, cases.response, weights, ridge=1e-6
+            ).residuals
+            effect = design_effect(errors, np.ones((1, len(errors))), clusters)
+            return Smoother(cases, terms, weights, effect)
+        return Smoother(cases, terms, weights)
 
     @cached_property
     def by_column(self) -> dict[str, NumericEncoder | CategoryEncoder]:
@@ -139,8 +162,9 @@ class Design(Record):
         """Whether both make the same matrix, so that one copy can serve both."""
         imputed = set(self.imputed)
         return (
-            (self.imputed, self.indicators) == (other.imputed, other.indicators)
-            and len(self.encoders) == len(other.encoders)
+            not (self.smooths or other.smooths)
+            and (self.imputed, self.indicators) == (other.imputed, other.indicators)
+            and (len(self.encoders), self.interactions) == (len(other.encoders), other.interactions)
             and all(
                 own is theirs or own.matches(theirs, imputed=own.column in imputed)
                 for own, theirs in zip(self.encoders, other.encoders, strict=True)
@@ -152,6 +176,14 @@ class Design(Record):
 
         `coded` says whether categories stay codes. By default, the size decides.
         """
+        matrix = self._terms(frame, positions, coded)
+        if not self.smooths:
+            return matrix
+        return replace(
+            matrix, offset=np.sum([s.at(frame, positions) for s in self.smooths], axis=0)
+        )
+
+    def _terms(self, frame: pd.DataFrame, positions: Ints, coded: bool | None) -> Matrix:
         names = {e.column for e in self.encoders if e.main_terms > 1}
         groups = [
             g for g in self.groups if g.name in names or (g.columns[1:] and names & {*g.columns})

@@ -129,6 +129,8 @@ class NumericEncoder(Record):
         return (
             isinstance(other, NumericEncoder)
             and (self.column, self.centre, self.knots) == (other.column, other.centre, other.knots)
+            and (self.transform, self.degree, self.held_level)
+            == (other.transform, other.degree, other.held_level)
             and (not imputed or self.fill == other.fill)
             and (not self.held_level or (self.low, self.high) == (other.low, other.high))
         )

@@ -7,7 +7,7 @@ from core.findings import Finding, Status, Topic
 from core.run import Run
 from dashboard.components.blocks import Content, aria, disclosure, hint, with_names
 from dashboard.components.evidence import show
-from dashboard.components.remedies import remedy_list, stored_trials
+from dashboard.components.remedies import remedy_list, tried
 from dashboard.navigation import View
 from dashboard.status import SIGNS, WORDS
 
@@ -49,9 +49,10 @@ def findings_on(run: Run, topic: Topic | None) -> list[Finding]:
     return [f for f in run.findings if f.topic == topic and f.status != "not_applicable"]
 
 
-def topic_sections(view: View, topic: Topic) -> list[Component]:
-    run, trials = view.run, stored_trials(view)
-    return [_section(run, f, remedy_list(view, f, trials)) for f in findings_on(run, topic)]
+def topic_sections(view: View, topic: Topic) -> list[Content]:
+    own = any(finding.remedies for finding in findings_on(view.run, topic))
+    run, waiting = tried(view) if own else (view.run, [])
+    return [*waiting, *(_section(run, f, remedy_list(view, f)) for f in findings_on(run, topic))]
 
 
 def topic_contents(run: Run, topic: Topic) -> Component:

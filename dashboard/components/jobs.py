@@ -31,7 +31,7 @@ RUN_JOBS: dict[str, set[str]] = {
     "projection": set(),
     "proof": {"other"},
     "recalibration": set(),
-    "trials": set(),
+    "advice": set(),
 }
 
 
@@ -103,7 +103,8 @@ def on_request(
     job = view.workspace.find_job(kind, arguments)
     error = job.error if job else None
     cells = len(view.run.rows.positions) * len(view.run.coefficients)
-    if job is None and eager and cells <= EAGER_CELLS:
+    # Remedies are tried on a sample, and so are quick on any table.
+    if job is None and eager and (cells <= EAGER_CELLS or kind == "advice"):
         try:
             job = submit(kind, arguments, 0)
             error = job.error

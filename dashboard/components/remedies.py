@@ -1,45 +1,49 @@
-"""A finding's remedies, each with the result of its trial once that is known."""
+"""A finding's remedies, each with the result of its trial."""
 
 import dash_mantine_components as dmc
 from dash import ALL, Dash, Input, html
 from dash.development.base_component import Component
 
 from core.findings import Finding
-from core.remedies.trials import Trial, Trials
-from dashboard.components.blocks import aria, hint, with_names
-from dashboard.components.jobs import start_fit
+from core.remedies.trials import untried
+from core.run import Run
+from dashboard.advice import advised
+from dashboard.components.blocks import Content, aria, hint, with_names
+from dashboard.components.jobs import on_request, start_fit
 from dashboard.navigation import ADDRESS, View, clicked
-from dashboard.scores import proof_text
+from dashboard.scores import trial_text
 
 
-def stored_trials(view: View) -> dict[tuple[str, str], Trial]:
-    job = view.workspace.find_job("trials", {"run": view.run_id})
-    if job is None or job.result is None:
-        return {}
-    return {(t.check, t.label): t for t in Trials.model_validate_json(job.result["record"]).trials}
+def tried(view: View) -> tuple[Run, list[Content]]:
+    """The run with whatever trials are known, and the progress of those that are not."""
+    # Asked for before the results are read, so that a job ending in between is not missed.
+    waiting = (
+        on_request(view, "advice", "Try the remedies", lambda _: [], eager=True)
+        if untried(view.run)
+        else []
+    )
+    return advised(view.workspace, view.run_id or ""), waiting
 
 
-def remedy_list(
-    view: View, finding: Finding, trials: dict[tuple[str, str], Trial]
-) -> Component | None:
-    rows = []
-    tried = [trials.get((finding.check, remedy.label)) for remedy in finding.remedies]
-    advised = next((trial.label for trial in tried if trial and trial.helps), None)
-    for place, (remedy, trial) in enumerate(zip(finding.remedies, tried, strict=True)):
-        result = "Not tried yet."
-        if trial is not None:
-            result = f"{trial.summary} {proof_text(view.run, trial.proof) if trial.proof else ''}"
+def remedy_list(view: View, finding: Finding) -> Component | None:
+    rows, labels = [], [remedy.label for remedy in view.run.finding(finding.check).remedies]
+    for place, remedy in enumerate(finding.remedies):
         apply = dmc.Button(
             "Apply",
-            id={"remedy": f"{finding.check} {place}"},
+            id={"remedy": f"{finding.check} {labels.index(remedy.label)}"},
             size="xs",
-            variant="filled" if remedy.label == advised else "default",
-            disabled=bool(trial and trial.proof is None),
+            variant="filled" if not place and remedy.trial and remedy.trial.advised else "default",
             **aria(label=f"Apply: {remedy.label}"),
         )
         label = html.Strong(with_names(remedy.label, view.run.dataset.kinds))
-        rows.append(html.Div([html.Div([label, hint(result)]), apply], className="entry"))
-    return html.Div(rows, className="remedies") if rows else None
+        result = hint(trial_text(view.run, remedy.trial))
+        rows.append(html.Div([html.Div([label, result]), apply], className="entry"))
+    rejected = [hint(f"Tried, and not offered. {why}") for why in finding.rejected]
+    return (
+        html.Div([html.Div(rows, className="remedies") if rows else None, *rejected])
+        if rows or rejected
+        else None
+    )
 
 
 def register(app: Dash) -> None:

@@ -30,7 +30,7 @@ from dashboard.cross_check_tables import cross_check_tables
 from dashboard.figures.draw import draw
 from dashboard.figures.style import CONFIG
 from dashboard.locations import ASSETS
-from dashboard.scores import proof_text, score_metrics
+from dashboard.scores import proof_text, score_metrics, trial_text
 from dashboard.status import SIGNS, WORDS
 
 LIBRARIES = ("numpy", "scipy", "numba", "pandas", "plotly")
@@ -101,6 +101,7 @@ def report_html(
         ),
         versions={"linlens": run.version} | {name: version(name) for name in LIBRARIES},
         date=datetime.now(UTC).date().isoformat(),
+        trial_text=trial_text,
         signs=SIGNS,
         words=WORDS,
         config=CONFIG,

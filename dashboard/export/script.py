@@ -66,6 +66,8 @@ def _no_equivalent(run: Run) -> str | None:
         "this recalibration": spec.recalibration,
         "weights learned from the errors": spec.reweighting,
         "absorbed effects": spec.absorb,
+        "smooth curves": spec.smooths,
+        "declared missing values": spec.missing_values,
         "a fit with no unique finite answer": any(
             c.flag in ("aliased", "diverges") for c in run.coefficients
         ),

@@ -4,7 +4,7 @@ import numpy as np
 
 from core.crosscheck.compare import cross_check
 from core.crosscheck.result import CrossCheck
-from core.diagnosis import run_spec
+from core.pipeline import run_spec
 from core.progress import Progress, part
 from core.run import Run
 

@@ -5,7 +5,9 @@ from pathlib import PurePath
 from tempfile import TemporaryFile
 
 from core.progress import Progress, part
+from core.remedies.trials import with_trials
 from core.studies.new_rows import first_predictions, new_rows_study
+from dashboard.advice import advised
 from dashboard.export.catalogue import Subject, write_export
 from dashboard.export.report import Step
 from dashboard.jobs.cross_checks import cross_check_within
@@ -17,7 +19,9 @@ from dashboard.store.records import Json
 def export(workspace: Workspace, arguments: Json, progress: Progress) -> Json:
     """{run, name, table of new rows, checked_rows} -> {export}"""
     run_id, table_id, name = arguments["run"], arguments.get("table"), str(arguments["name"])
-    run = workspace.run(run_id)
+    run = advised(workspace, run_id)
+    if name == "report.html":
+        run = with_trials(run, part(progress, 0, 0.3))
     rows = table_id and new_rows(workspace, table_id, run.predictor, part(progress, 0, 0.3))
     check = partial(cross_check_within, rows=arguments.get("checked_rows"))
     subject = Subject(run, lambda: _steps(workspace, run_id), rows or None, check)

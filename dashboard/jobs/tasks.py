@@ -7,15 +7,14 @@ they name.
 from collections.abc import Callable
 from io import BytesIO
 
-import core
 from core.built_in import read_built_in
 from core.data.dataset import Dataset
 from core.data.samples import SAMPLES
-from core.diagnosis import run_spec
+from core.pipeline import run_spec
 from core.progress import Progress, part
 from core.records import Record
-from core.remedies.optimism import as_child_of
 from core.remedies.proof import prove
+from core.remedies.repair import repaired
 from core.remedies.trials import try_remedies
 from core.run import Run
 from core.spec import ModelSpec
@@ -39,8 +38,6 @@ def fit(workspace: Workspace, arguments: Json, progress: Progress) -> Json:
     run = run_spec(dataset, ModelSpec.of(arguments["spec"]), part(progress, 0.0, 0.95))
     progress(0.95, "Saving the run")
     parent, label = arguments.get("parent"), arguments.get("label") or ""
-    if parent:
-        run = as_child_of(run, workspace.run(parent))
     return {"run": workspace.save_run(run, arguments["table"], parent, label)}
 
 
@@ -68,8 +65,8 @@ def _fit_new_table(workspace: Workspace, dataset: Dataset, target: str, progress
 
 def repair_run(workspace: Workspace, arguments: Json, progress: Progress) -> Json:
     """{table, parent} -> {run}"""
-    repaired = core.repair(workspace.run(arguments["parent"]), progress)
-    return {"run": workspace.save_run(repaired, arguments["table"], arguments["parent"], "Repair")}
+    better = repaired(workspace.run(arguments["parent"]), progress)
+    return {"run": workspace.save_run(better, arguments["table"], arguments["parent"], "Repair")}
 
 
 def prove_change(workspace: Workspace, arguments: Json, progress: Progress) -> Json:
@@ -104,7 +101,7 @@ TASKS: dict[str, Task] = {
     "new_rows": apply_model,
     "repair": repair_run,
     "proof": prove_change,
-    "trials": _on_run(try_remedies),
+    "advice": _on_run(try_remedies),
     "cross_check": cross_check,
     "imbalance": _on_run(imbalance_study),
     "recalibration": _on_run(recalibration_study),

@@ -6,9 +6,10 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, dcc, html
 
 from core.changes import changes
+from core.differences import Proof
 from core.evidence import Cell
 from core.metrics.scoring import SCORES
-from core.run import Proof, Run
+from core.run import Run
 from core.titles import model_title
 from core.wording import number
 from dashboard.components.blocks import (
@@ -73,8 +74,6 @@ def _comparison(view: View, other_id: str, names: dict[str, str]) -> list[Conten
     headers = ["Measure", names[other_id], names[view.run_id or ""]]
     rows = _side_by_side(other, run)
     reading = "Each run's own scores, on its own rows."
-    if other.searched or run.searched:
-        reading += " A repair's search flatters those of the run it made, and of later ones."
     return [
         *_paired_proof(view, other_id, other),
         bullets(changes(other.spec, run.spec, run.dataset)),
@@ -83,21 +82,12 @@ def _comparison(view: View, other_id: str, names: dict[str, str]) -> list[Conten
 
 
 def _paired_proof(view: View, other_id: str, other: Run) -> list[Content]:
-    run, run_id = view.run, view.run_id or ""
+    run = view.run
     if not other.comparable(run):
         return [notice("These runs predict different things, so their losses differ in kind.")]
-    # Only a repair's own proof repeats the search on rows that it did not see.
-    pairs = (run.repair, run_id, other_id), (other.repair, other_id, run_id)
-    for report, child_id, parent_id in pairs:
-        if report and report.steps and view.workspace.run_entry(child_id).parent_id == parent_id:
-            return [notice(report.headline)]
 
     def proved(stored: Json) -> list[Content]:
-        text = proof_text(run, Proof.model_validate_json(stored["record"]))
-        if other.searched == run.searched:
-            return [notice(text)]
-        favoured = "the run in view" if run.searched else "the other run"
-        return [notice(f"{text} This favours {favoured}: a repair saw these rows.", "caution")]
+        return [notice(proof_text(run, Proof.model_validate_json(stored["record"])))]
 
     invitation = "Score both on the same rows"
     return on_request(view, "proof", invitation, proved, eager=True, other=other_id)
@@ -106,7 +96,7 @@ def _paired_proof(view: View, other_id: str, other: Run) -> list[Content]:
 def _side_by_side(*runs: Run) -> list[list[Any]]:
     rows: list[list[Cell | Any]] = [
         ["Model", *(model_title(run.spec) for run in runs)],
-        ["Rows used", *(f"{len(run.rows.positions):,}" for run in runs)],
+        ["Rows used", *(f"{run.rows.used:,}" for run in runs)],
         ["Terms", *(f"{len(run.predictor.design.terms):,}" for run in runs)],
         ["Validation", *(run.validation.scheme for run in runs)],
     ]

@@ -8,7 +8,6 @@ from dash import Dash, Input, dcc, html
 from core.findings import Finding
 from core.methods import REPAIR_NEEDS
 from core.metrics.scoring import scorer
-from core.remedies.trials import offered
 from core.run import RepairReport
 from core.wording import count, listing
 from dashboard.components.blocks import (
@@ -24,8 +23,8 @@ from dashboard.components.blocks import (
 )
 from dashboard.components.evidence import show, tiles
 from dashboard.components.findings import evidence_link, finding_card
-from dashboard.components.jobs import on_request, start, start_fit
-from dashboard.components.remedies import remedy_list, stored_trials
+from dashboard.components.jobs import start, start_fit
+from dashboard.components.remedies import remedy_list, tried
 from dashboard.navigation import ADDRESS, View, link
 from dashboard.pages.page import Page
 from dashboard.scores import score_metrics
@@ -33,26 +32,21 @@ from dashboard.store.outages import DiskFull
 
 
 def layout(view: View) -> Content:
-    run = view.run
     with suppress(DiskFull):  # earlier work still opens on a full disk
         view.workspace.mark_opened(view.run_id or "")
-    # Asked for before the results are read, so that a job ending in between is not missed.
-    trying = (
-        on_request(view, "trials", "Try the remedies", lambda _: [], eager=True)
-        if offered(run)
-        else []
-    )
-    trials = stored_trials(view)
+    run, trying = tried(view)
     urgent = [
-        _card(view, finding, remedy_list(view, finding, trials))
+        _card(view, finding, remedy_list(view, finding))
         for finding in run.findings
         if finding.status in ("problem", "error", "note")
     ]
-    seen = "Scored on rows the model had not seen."
+    seen = (
+        "Scored on rows the model had not seen."
+        if not run.spec.searched
+        else "Scored on rows that neither the model nor the search had seen."
+    )
     if run.spec.scores:
         seen = "Scored as given." if run.spec.as_given else "Recalibrated out of fold."
-    if run.searched:
-        seen = "Out-of-fold scores, which the repair's search flatters."
     decided = run.dependence.decisions if run.dependence else ()
     return [
         stack(
@@ -107,9 +101,9 @@ def _folded(view: View, status: str, outcome: str) -> Content:
 def _repair_offer(view: View) -> Content:
     return card(
         "Let linlens search for a better model",
-        "It tries logs, curves, interactions and penalties for a lower prediction error, and "
-        "measures the gain on rows that the search did not see. It never drops a row or a column, "
-        "and you can undo it.",
+        "It tries logs, curves, interactions and penalties for a lower prediction error, mends the "
+        "problems that it can, and measures the gain on rows that the search did not see. It never "
+        "drops a column, and you can undo it.",
         controls(dmc.Button("Repair", id="repair", variant="default")),
     )
 

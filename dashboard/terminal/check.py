@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import core
-from core.diagnosis import run_spec
 from core.errors import InputError
 from core.files import replacing
+from core.pipeline import run_spec
 from core.progress import Progress, part
 from core.reading.table import read_table
+from core.remedies.repair import repaired
+from core.remedies.trials import with_trials
 from core.run import Run
 from dashboard.terminal.files import check_destinations, table_extension
 from dashboard.terminal.flags import OUTPUTS
@@ -31,7 +32,8 @@ def check_file(file: Path, spec_file: Path | None, flags: Mapping[str, Any]) -> 
         spec = chosen_spec(dataset, saved, given)
         run = first = run_spec(dataset, spec, part(progress, 0.3, 0.6))
         if flags["repair"]:
-            run = core.repair(first, part(progress, 0.6, 0.9))
+            run = repaired(first, part(progress, 0.6, 0.8))
+        run = with_trials(run, part(progress, 0.8, 0.9))
         if outputs:
             _write(outputs, first, run, part(progress, 0.9, 1))
     return run

@@ -34,7 +34,14 @@ def chosen_spec(dataset: Dataset, saved: ModelSpec | None, given: dict[str, Any]
         options["interactions"] = [
             column_pair(text, dataset.kinds) for text in given["interactions"]
         ]
-    for name in given.keys() & {"features", "held_level", "absorb", "categorical"}:
+    if "smooths" in given:
+        options["smooths"] = [
+            text if text in dataset.kinds else column_pair(text, dataset.kinds)
+            for text in given["smooths"]
+        ]
+    if "missing_values" in given:
+        options["missing_values"] = _codes(given["missing_values"], dataset.kinds)
+    for name in given.keys() & {"features", "held_level", "absorb", "categorical", "focus"}:
         options[name] = tuple(_names(given[name], dataset.kinds))
     if "features" in given:
         saved = saved.keeping(options["features"]) if saved else None
@@ -55,6 +62,16 @@ def _names(values: Sequence[str], columns: Collection[str]) -> list[str]:
     """Commas separate names, unless the whole value is a column's name."""
     parts = ([value] if value in columns else value.split(",") for value in values)
     return [name.strip() for names in parts for name in names]
+
+
+def _codes(values: Sequence[str], columns: Collection[str]) -> list[str] | dict[str, list[str]]:
+    """Each is for every column, unless it starts with a column's name and an equals sign."""
+    own = [(name, code) for name, _, code in (v.rpartition("=") for v in values) if name in columns]
+    shared = [value for value in values if value.rpartition("=")[0] not in columns]
+    if not own:
+        return shared
+    by_column = {name: [*shared, *(code for k, code in own if k == name)] for name in columns}
+    return {name: codes for name, codes in by_column.items() if codes}
 
 
 def _assignments(flag: str, values: Sequence[str]) -> dict[str, str]:

@@ -18,7 +18,7 @@ from core.run import Run
 from core.studies.study import Study
 from core.titles import TITLES, scoring_text
 from core.wording import capitalised, cell_text, listing, number, p_value
-from dashboard.scores import score_text
+from dashboard.scores import score_text, trial_text
 from dashboard.status import WORDS
 from dashboard.terminal.printable import printable
 
@@ -77,6 +77,9 @@ def _print_findings(console: Console, run: Run) -> None:
             )
             for remedy in finding.remedies:
                 console.print(text(f"  Try: {remedy.label}{_row_flags(run, remedy)}", "cyan"))
+                console.print(Padding(text(trial_text(run, remedy.trial)), (0, 4), expand=False))
+            for why in finding.rejected:
+                console.print(text(f"  Tried, and not offered. {why}", "dim"))
     console.print()
     for status, lead in (("inconclusive", "Too few rows to tell"), ("ok", "Passed")):
         if titles := [f.title.lower() for f in run.findings if f.status == status]:

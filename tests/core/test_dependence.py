@@ -10,8 +10,8 @@ import core
 from benchmarks import coverage, planted
 from core.archive import pack, unpack
 from core.crosscheck.compare import cross_check
-from core.diagnosis import run_spec
 from core.effects.coefficients import with_classical_errors
+from core.pipeline import run_spec
 from core.remedies.proof import prove
 from tests import reference
 

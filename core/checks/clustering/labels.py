@@ -210,4 +210,13 @@ def measurements(spec: ModelSpec) -> set[str]:
     """The columns that the analyst has shaped, or declared to be numbers."""
     declared = {name for name, kind in spec.reading.kinds.items() if kind == "numeric"}
     paired = {name for pair in spec.interactions for name in pair}
-    return {*spec.transforms, *spec.powers, *spec.splines, *spec.expected_signs, *declared, *paired}
+    return {
+        *spec.transforms,
+        *spec.powers,
+        *spec.splines,
+        *spec.expected_signs,
+        *declared,
+        *paired,
+        *spec.focus,
+        *sum(spec.smooths, ()),
+    }

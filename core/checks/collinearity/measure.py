@@ -18,6 +18,7 @@ from core.wording import number
 
 HIGH_VIF = 10.0  # intervals are over three times wider than with unrelated columns
 RAISED_VIF = 5.0  # over twice as wide
+STEADY_VIF = 2.5  # what a remedy aims for
 MAX_ALIASES = 20  # more equations than this are not read
 MAX_ALIAS_PARTS = 6
 ROUNDING = 1e-9  # of an equation's constant, relative to the values that it is left from
@@ -94,7 +95,7 @@ def redundant_groups(fit: Fit, limit: float) -> tuple[TermGroup, ...]:
         over = [
             (len(group.indices), -value, place)
             for place, (group, value) in enumerate(zip(kept, inflation, strict=True))
-            if value > limit and len(group.columns) == 1
+            if value > limit and len(group.columns) == 1 and group.columns[0] not in fit.spec.focus
         ]
         if not over:
             return tuple(dropped)
@@ -203,3 +204,25 @@ def own_part(X: Floats, own: Sequence[int], parents: Sequence[int]) -> Floats:
         inherited = factorise(X[:, parents], intercept=False).whiten(X[:, parents])
         whitened = whitened @ np.linalg.svd(whitened.T @ inherited)[0][:, inherited.shape[1] :]
     return np.pad(whitened, ((0, 0), (0, len(own) - whitened.shape[1])))
+
+
+def ridge_inflation(fit: Fit, penalty: float) -> float:
+    """The largest VIF under an L2 penalty: of (R + λI)⁻¹ R (R + λI)⁻¹ (Marquardt 1970)."""
+    values, vectors = fit.once(_spectrum)
+    if fit.spec.offers("classes"):  # log loss curves less than squared error, so a λ counts more
+        penalty /= np.mean(fit.expected * (1 - fit.expected)) or 1.0
+    return float((vectors**2 @ (values / (values + penalty + JITTER) ** 2)).max())
+
+
+def steadying_penalty(fit: Fit) -> float:
+    """The least λ, and no less than the tuned one, that leaves no raised VIF."""
+    tuned = fit.tuned["ridge"]
+    grid = np.maximum(np.geomspace(1e-6, 1, 61), tuned.path.penalties[tuned.best])
+    return float(
+        f"{next((k for k in grid if ridge_inflation(fit, k) <= STEADY_VIF), grid[-1]):.2g}"
+    )
+
+
+def _spectrum(fit: Fit) -> tuple[Floats, Floats]:
+    values, vectors = np.linalg.eigh(np.nan_to_num(fit.once(_untangled_correlation)))
+    return np.maximum(values, 0), vectors

@@ -12,11 +12,13 @@ from core.checks.collinearity.measure import (
     aliases,
     dependence,
     redundant_groups,
+    ridge_inflation,
+    steadying_penalty,
 )
 from core.checks.collinearity.plots import correlation_heatmap, inflation_bars, inflation_table
-from core.checks.common.remedies import drop_remedy, penalty_remedy
+from core.checks.common.remedies import drop_remedy
 from core.evidence import Evidence, Metric, Table
-from core.findings import Judgement, Status
+from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit
 from core.fitting.statistics import MAX_CORRELATED_TERMS
 from core.terms.design import TermGroup, source_columns
@@ -53,8 +55,22 @@ def _run(fit: Fit) -> Judgement:
     verdict = _judge(fit, found)
     status, meaning = verdict.status, verdict.meaning
     troubled = status in ("problem", "note")
-    if troubled and fit.method.penalty and fit.chose_penalty:
-        status, meaning = "note", HANDLED[fit.method.penalty]
+    headline, near = verdict.headline, bool(found.clusters) and not fit.aliased
+    if troubled and fit.chose_penalty and (fit.method.penalty == "lasso" or not near):
+        status, meaning = "note", HANDLED[str(fit.method.penalty)]
+    elif troubled and fit.chose_penalty:
+        own = fit.trained.predictor
+        left = ridge_inflation(fit, (own.penalty or 0) * (1 - (own.l1_ratio or 0)))
+        meaning = (
+            f"The penalty is too weak to steady them: a VIF of {number(left)} is left. {meaning}"
+        )
+        if left <= RAISED_VIF:
+            status, troubled, meaning = "ok", False, HANDLED[str(fit.method.penalty)]
+            headline = (
+                f"{verdict.plot_title}, but the penalty leaves a VIF of only {number(left, 2)}."
+            )
+        elif left <= HIGH_VIF:
+            status = "note"
 
     measured = not all(math.isnan(factor) for factor in found.gvif.values())
     inflation: Evidence = Metric(
@@ -64,10 +80,17 @@ def _run(fit: Fit) -> Judgement:
     )
     if measured:
         inflation = inflation_bars(fit, found, verdict.plot_title)
-    remedies = drop_remedy(fit, list(verdict.redundant)) + penalty_remedy(fit)
+    remedies = drop_remedy(fit, list(verdict.redundant))
+    if troubled and near:
+        spec = fit.spec.revise(model="ridge", penalty=(penalty := steadying_penalty(fit)))
+        remedies += (
+            Remedy(
+                label=f"Steady the coefficients with ridge, at λ = {number(penalty, 2)}", spec=spec
+            ),
+        )
     return Judgement(
         status=status,
-        headline=verdict.headline,
+        headline=headline,
         meaning=meaning,
         importance=verdict.importance,
         columns=source_columns(verdict.culprits),
@@ -125,7 +148,7 @@ def _exact(fit: Fit) -> _Verdict:
     redundant: list[TermGroup] = []
     for alias in found:
         # Of nested categories the coarser one is redundant, whichever comes first.
-        smallest = min(alias.groups, key=lambda group: len(group.indices))
+        smallest = min(alias.groups, key=lambda g: (g.columns[0] in fit.spec.focus, len(g.indices)))
         spans_columns = len(alias.groups) > 1 or len(smallest.indices) == 1
         if spans_columns and not set(alias.groups) & set(redundant):
             redundant.append(smallest)

@@ -15,14 +15,7 @@ def drop_remedy(fit: Fit, groups: list[TermGroup]) -> tuple[Remedy, ...]:
     return (Remedy(label=f"Drop {listing(names)}", spec=spec.keeping(kept)),)
 
 
-def elastic_net_remedy(fit: Fit) -> Remedy:
-    spec = fit.spec.revise(model="elastic_net", penalty="cv")
-    return Remedy(label="Share the effect with an elastic net", spec=spec)
-
-
 def penalty_remedy(fit: Fit) -> tuple[Remedy, ...]:
-    if fit.method.penalty == "lasso":
-        return (elastic_net_remedy(fit),)
     if fit.method.penalty is not None:
         return ()
     spec = fit.spec.revise(model="ridge", penalty="cv")

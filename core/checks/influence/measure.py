@@ -12,6 +12,7 @@ from scipy.special import stdtrit
 from core.arrays import Floats, Ints
 from core.checks.common.refits import without_rebalancing
 from core.checks.common.significance import SURE, VISIBLE
+from core.checks.common.tails import tails
 from core.checks.influence.deletion import Deletion, deletion
 from core.checks.influence.outliers import (
     FAR_IN_COLUMN,
@@ -26,6 +27,7 @@ from core.checks.influence.outliers import (
     studentized_residuals,
 )
 from core.checks.influence.tail import Continued, continued
+from core.checks.missing_codes import coded_rows
 from core.data.sampling import sample_rows
 from core.fitting.fit import Fit
 from core.inference.working_fit import WorkingFit
@@ -43,6 +45,8 @@ POOL, NOTE_COOK = 100, 0.5
 NEGLIGIBLE_LOSS, NEGLIGIBLE_SHIFT = 0.05, 0.03  # rows with less are not worth an exact refit
 # A few rows of a long tail always escape a rough pattern; a real slip outweighs the whole tail.
 MIN_TAIL_SHARE = 0.2
+MANY_ZEROS, TOWERS, MAX_TOWERING = 0.1, 3.0, 0.02
+LOG_EVIDENCE = 10.0  # χ² by which the log's likelihood must lead, on the other rows
 NO_ROWS = np.empty(0, dtype=np.int64)
 
 
@@ -52,10 +56,14 @@ class Influence:
     without: Deletion | None = None
     proven: bool = False  # its rows disagree with the rest beyond chance
     tail: Continued | None = None  # the pattern that its rows merely continue
+    ordinary: bool = False  # they are just the large values of a skewed or counted target
+    on_log_scale: bool = False  # they disagree with the rest even there
 
 
 def wrong_rows(fit: Fit) -> Ints:
     """Indices into the cases of the rows to set aside before judging shape, ascending."""
+    if coded_rows(fit) is not None:
+        return NO_ROWS
     found = without_rebalancing(fit).once(influence)
     if found.without is None or not found.proven or found.tail or not found.without.visible:
         return NO_ROWS
@@ -79,6 +87,8 @@ def influence(fit: Fit) -> Influence:
     too_rare = fit.cases.smallest_class() * most < ROWS_PER_TERM * terms * total
     sample = sample_rows(total, total if too_rare else most, fit.spec.seed)
     suspects, proven = _suspects(working, sample)
+    if len(suspects) and (skewed := _within_tail(fit, working, sample, suspects)):
+        return skewed
     if not len(suspects):
         suspects, proven = _jointly_influential(fit, working), False
     if not len(suspects):
@@ -87,6 +97,47 @@ def influence(fit: Fit) -> Influence:
     if tail is not None and tail.share < MIN_TAIL_SHARE:
         suspects, tail = suspects[~tail.rows], None
     return Influence(working, deletion(fit, suspects), proven, tail)
+
+
+def _within_tail(fit: Fit, working: WorkingFit, sample: Ints, suspects: Ints) -> Influence | None:
+    """A skewed or counted target has large values by nature, so rows are judged on its log."""
+    y, rest = fit.response, np.setdiff1d(sample, suspects, assume_unique=True)
+    if not fit.family.quadratic or fit.spec.transformed or fit.spec.smooths or y.min() < 0:
+        return None
+    upper = working.residuals[suspects] > 0
+    if y.min() == 0:
+        if (np.mean(y == 0) < MANY_ZEROS and (y % 1).any()) or (
+            tails(working.residuals[rest]).skew < 0 and np.mean(y == 0) < 0.5
+        ):
+            return None
+        # A log cannot even out counts, so there a wrong value must tower over all the others.
+        values = np.unique(y)[::-1]
+        steps = np.flatnonzero(values[:-1] + 1 >= TOWERS * (values[1:] + 1))
+        steps = steps[
+            np.array(
+                [
+                    np.mean(y >= values[k]) <= MAX_TOWERING
+                    or (k == 0 and np.sum(y == values[0]) <= 2)
+                    for k in steps
+                ],
+                dtype=np.bool_,
+            )
+        ]
+        wrong = suspects[y[suspects] >= values[steps[-1]]] if len(steps) else suspects[:0]
+        if not len(wrong) and upper.mean() < 0.5:
+            return None
+    else:
+        logged = working.refit(y=np.log(y))
+        plain, log = (each.on_rows(rest).deviance for each in (working, logged))
+        if len(rest) * np.log(plain / log) - 2 * np.log(y[rest]).sum() < LOG_EVIDENCE:
+            return None
+        wrong, proven = _suspects(logged, sample)
+        if len(wrong) and (tail := _tail(logged, sample, wrong)) is not None:
+            wrong = wrong[~tail.rows]
+        wrong = wrong if proven else NO_ROWS
+    if len(wrong):
+        return Influence(working, deletion(fit, wrong), proven=True, on_log_scale=True)
+    return Influence(working, deletion(fit, suspects), ordinary=True)
 
 
 def _by_target_alone(fit: Fit) -> Influence:

@@ -10,6 +10,7 @@ from core.checks.influence.measure import MAX_TERMS, Influence, influence
 from core.checks.influence.plots import marked_rows, moves, row_values, side_by_side
 from core.checks.influence.remedies import huber_discounts, row_remedies
 from core.checks.influence.tail import Continued, in_long_tail
+from core.checks.missing_codes import coded_rows
 from core.data.sampling import sample_rows
 from core.evidence import Evidence
 from core.findings import Judgement, Status
@@ -29,6 +30,10 @@ PATTERNS = {
 
 
 def run(fit: Fit) -> Judgement:
+    if coded_rows(fit) is not None:
+        return Judgement(
+            status="not_applicable", headline="The missing-value codes must be mended first."
+        )
     fit = without_rebalancing(without_huber(fit))
     found = fit.once(influence)
     without = found.without
@@ -104,7 +109,9 @@ def _quiet(fit: Fit, working: WorkingFit) -> Judgement:
 def _flagged(fit: Fit, found: Influence, without: Deletion) -> Judgement:
     numbers = fit.cases.row_numbers[without.rows[:MAX_NAMED_ROWS]].tolist()
     one, blamed = len(numbers) == 1, _blamed_term(fit, without)
-    long_tail = blamed is None and in_long_tail(fit, without)
+    long_tail = found.ordinary or (
+        blamed is None and not found.on_log_scale and in_long_tail(fit, without)
+    )
     sure = found.proven and without.material and found.tail is None and not long_tail
     order = np.argsort(-moves(fit, without))
     slope = blamed if blamed is not None or not len(order) else int(order[0])
@@ -134,6 +141,8 @@ def _flagged(fit: Fit, found: Influence, without: Deletion) -> Judgement:
     elif found.tail is not None:
         title += f", in line with {_pattern(fit, found.tail)}"
         meaning += "The other rows show the same pattern, so mend the model and keep the rows."
+    elif found.ordinary:
+        meaning += f"Such values are usual in a target as skewed as {fit.spec.target}: keep them."
     elif long_tail:
         meaning += "The other errors have a long tail too, so such values may well be real."
     elif found.proven:
@@ -160,7 +169,7 @@ def _flagged(fit: Fit, found: Influence, without: Deletion) -> Judgement:
         status="problem" if sure and not handled else "note",
         headline=f"{title}: {headline}.",
         meaning=meaning,
-        importance=0.1 if found.tail or handled else min(0.6 + harm, 0.95),
+        importance=0.1 if found.tail or handled or found.ordinary else min(0.6 + harm, 0.95),
         columns=tuple(dict.fromkeys(columns)),
         rows=tuple(numbers),
         evidence=(
@@ -169,7 +178,9 @@ def _flagged(fit: Fit, found: Influence, without: Deletion) -> Judgement:
             row_values(fit, without, blamed),
         ),
         details=plots,
-        remedies=() if found.tail or handled else row_remedies(fit, without, found.working),
+        remedies=()
+        if found.tail or handled or found.ordinary
+        else row_remedies(fit, without, found.working),
     )
 
 

@@ -37,7 +37,7 @@ class Form:
 
 
 def curve_remedies(fit: Fit, curves: Curves, found: list[MissedCurve]) -> tuple[Remedy, ...]:
-    """Each mends every curve found, since only that clears the finding."""
+    """Each mends the first curve and every proven one, and leaves the other columns alone."""
     sample, first = curves.sample, found[0]
     scales = _straightening(fit, sample, first)
     if first.axis.group is None:
@@ -46,7 +46,11 @@ def curve_remedies(fit: Fit, curves: Curves, found: list[MissedCurve]) -> tuple[
             spec = fit.spec.revise(recalibration="isotonic")
             remedies += (Remedy(label="Recalibrate (Isotonic)", spec=spec),)
         return remedies
-    own, *others = (_forms(fit, curve, sample) for curve in found if curve.axis.group)
+    own, *others = (
+        _forms(fit, curve, sample)
+        for curve in found
+        if curve.axis.group and (curve is first or curve.sure)
+    )
     rest = [options[0] for options in others if options]
     bends = tuple(_bending(fit.spec, [form, *rest]) for form in own)
     if not scales and any(curve.sure and curve.axis.group is None for curve in found):

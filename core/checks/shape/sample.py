@@ -17,6 +17,7 @@ from core.checks.autocorrelation.measure import carry_over
 from core.checks.clustering.measure import crossing
 from core.checks.common.spread import rank_shares
 from core.checks.influence.measure import wrong_rows
+from core.checks.missing_codes import coded_rows
 from core.data.sampling import sample_rows
 from core.evidence import Table
 from core.findings import Status
@@ -216,6 +217,8 @@ def _choose_rows(fit: Fit) -> tuple[Ints, Floats, float]:
     stands_for, shares = np.zeros(total), []
     usable = np.zeros(total, dtype=np.bool_)
     usable[fit.cases.distinct] = True
+    if (coded := coded_rows(fit)) is not None:
+        usable &= ~coded
     if fit.separation is not None:
         usable &= ~fit.separation.rows
     if (levels := fit.matrix.levels) is not None and usable.sum() > most:
@@ -226,6 +229,8 @@ def _choose_rows(fit: Fit) -> tuple[Ints, Floats, float]:
             draws, min(max(most / total, MIN_LEVELS / (np.ptp(finest) + 1)), 1)
         )
     for members in (each[usable[each]] for each in fit.cases.strata):
+        if not len(members):
+            return np.empty(0, np.int64), np.empty(0), 0.0
         size = max(most * len(members) // int(usable.sum()), SAMPLED_EVENTS)
         taken = members[sample_rows(len(members), size, fit.spec.seed)]
         shares.append(len(members) / len(taken))

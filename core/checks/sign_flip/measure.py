@@ -104,6 +104,7 @@ def comparable_terms(fit: Fit) -> list[int]:
     """A column with a curve or an interaction has no single slope."""
     groups = fit.design.groups
     tangled = {column for group in groups if group.compound for column in group.columns}
+    tangled |= set(sum(fit.spec.smooths, ()))
     plain = [group for group in groups if tangled.isdisjoint(group.columns)]
     return [term for group in plain for term in group.indices if fit.spreads[term] > 0]
 

@@ -175,8 +175,8 @@ def _levels(fit: Fit, flip: Flip) -> Ints | None:
 
 
 def _ridge_remedy(fit: Fit, found: Signs, terms: list[int]) -> tuple[Remedy, ...]:
-    """A penalty would shrink a confounded slope too, back towards its misleading sign."""
-    spared = not any(flip.confounded for flip in found.flips)
+    """A penalty must not shrink a firm or confounded slope back to the sign that it has alone."""
+    spared = not any(flip.confounded or flip.significant for flip in found.flips)
     return sign_remedy(fit, terms) if terms and spared else ()
 
 

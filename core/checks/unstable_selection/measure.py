@@ -47,7 +47,9 @@ class Swap:
 @dataclass(frozen=True)
 class Selection:
     kept: dict[PenaltyKind, dict[TermGroup, float]]  # the share of resamples that keep any term
-    swaps: tuple[Swap, ...]  # under Lasso, the largest effect first
+    swaps: tuple[
+        Swap, ...
+    ]  # under the model's own elastic net or else Lasso, the largest effect first
 
 
 @dataclass(frozen=True)
@@ -98,12 +100,13 @@ def selection(fit: Fit) -> Selection:
     for place, group in enumerate(owners):
         places.setdefault(group, []).append(place)
     kept = {
-        kind: {group: float(b[:, own].any(axis=1).mean()) for group, own in places.items()}
+        kind: {group: float(b[:, at].any(axis=1).mean()) for group, at in places.items()}
         for kind, b in slopes.items()
     }
     # Of the columns as they are: working weights would relate any strong pair.
     correlation = np.nan_to_num(moments(sample, shares[rows]).correlation)
-    return Selection(kept, _swaps(gram, correlation, slopes["lasso"], owners))
+    own: PenaltyKind = "elastic_net" if fit.method.penalty == "elastic_net" else "lasso"
+    return Selection(kept, _swaps(gram, correlation, slopes[own], owners))
 
 
 def _redrawn(gram: Floats, xty: Floats, noise: float, seed: int) -> Floats:

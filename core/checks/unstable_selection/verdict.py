@@ -4,11 +4,12 @@ import numpy as np
 
 from core.arrays import Floats
 from core.checks.check import Check
-from core.checks.common.remedies import drop_remedy, elastic_net_remedy
+from core.checks.collinearity.measure import dependence, steadying_penalty
+from core.checks.common.remedies import drop_remedy
 from core.checks.unstable_selection.measure import MAX_TERMS, RESAMPLES, Selection, selection
 from core.checks.unstable_selection.subsamples import BELIEVED, SHARE, SUBSAMPLES, frequencies
 from core.evidence import Bars, Guide, Series
-from core.findings import Judgement, Status
+from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit
 from core.terms.design import source_columns
 from core.wording import listing, percent
@@ -25,7 +26,7 @@ def _run(fit: Fit) -> Judgement:
     found = selection(fit)
     enough = len(fit.cases) >= MIN_ROWS and fit.cases.smallest_class() >= MIN_EVENTS
     if not found.swaps:
-        title = "No column that matters trades places with another under Lasso"
+        title = "No column that matters trades places with another in resamples"
         if not enough:
             title = "There are too few rows to tell if Lasso's choice of columns is steady"
         return Judgement(
@@ -36,7 +37,7 @@ def _run(fit: Fit) -> Judgement:
 
     swap = found.swaps[0]
     partners = listing([group.name for group in swap.partners], 3)
-    if fit.method.penalty in ("ridge", "elastic_net"):
+    if fit.method.penalty == "ridge":
         title = (
             f"Lasso would swap {swap.group.name} with {partners}, but the "
             f"{fit.method.penalty.replace('_', ' ')} penalty shares their effect"
@@ -44,7 +45,10 @@ def _run(fit: Fit) -> Judgement:
         return Judgement(
             status="ok", headline=f"{title}.", evidence=(_frequencies(fit, found, title),)
         )
-    is_lasso = fit.method.penalty == "lasso"
+    is_lasso, chooser = (
+        fit.method.penalty is not None,
+        "the elastic net" if fit.method.penalty == "elastic_net" else "Lasso",
+    )
     status: Status = "problem" if is_lasso and enough else "note"
     involved = [group for each in found.swaps for group in (each.group, *each.partners)]
     rivals = [each.group for each in found.swaps if each.group in swap.partners]
@@ -54,13 +58,22 @@ def _run(fit: Fit) -> Judgement:
     return Judgement(
         status=status,
         headline=f"{swap.group.name} matters in some resamples, but in {percent(swap.out)} of "
-        f"them Lasso gives its whole effect to {partners}.",
+        f"them {chooser} gives its whole effect to {partners}.",
         meaning=meaning,
         importance=0.5 if is_lasso else 0.1,
         columns=source_columns(tuple(involved)),
         evidence=(_frequencies(fit, found, f"Lasso swaps {swap.group.name} with {partners}"),),
-        remedies=(elastic_net_remedy(fit), *drop_remedy(fit, rivals or [swap.group])),
+        remedies=(_sharing(fit), *drop_remedy(fit, rivals or [swap.group])),
     )
+
+
+def _sharing(fit: Fit) -> Remedy:
+    """The tuned Lasso's penalty, with a ridge part that is strong enough to share an effect."""
+    lasso = fit.tuned["lasso"]
+    l1 = float(lasso.path.penalties[lasso.best])
+    l2 = steadying_penalty(fit) if fit.once(dependence).clusters else l1
+    spec = fit.spec.revise(model="elastic_net", penalty=l1 + l2, l1_ratio=l1 / (l1 + l2))
+    return Remedy(label="Share the effect with an elastic net", spec=spec)
 
 
 def _among_many(fit: Fit, shares: Floats) -> Judgement:

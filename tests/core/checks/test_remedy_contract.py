@@ -12,7 +12,6 @@ import pytest
 from benchmarks.planted import make
 from core.checks.registry import CHECKS
 from core.fitting.prepare import prepare
-from core.remedies.trials import PASSING
 from tests.fits import fit_cases, fit_of
 
 HANDLED = re.compile("handle|already tuned")

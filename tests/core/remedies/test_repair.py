@@ -5,10 +5,9 @@ import pandas as pd
 import pytest
 
 import core
+from core.diagnosis import repair
 from core.evidence import Plot
 from core.remedies import repair as module
-from core.remedies.optimism import as_child_of
-from core.remedies.repair import repair
 from core.wording import number
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 from core.reading.table import read_table
-from core.remedies.trials import Trials
 from dashboard.app import create_app
 from dashboard.navigation import View
 from dashboard.pages.registry import PAGES

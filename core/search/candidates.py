@@ -1,6 +1,6 @@
 """The curves and products that are worth trying, ranked by score tests."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -11,8 +11,8 @@ from core.data.cases import Cases
 from core.data.cells import numbers
 from core.inference.clustered import design_effect
 from core.progress import Progress
-from core.remedies.moves import Bend, Move, Product
-from core.remedies.workbench import Scored, Workbench
+from core.search.moves import Bend, Move, Product
+from core.search.workbench import Scored, Workbench
 from core.spec import MAX_KNOTS, ModelSpec, Transform
 from core.terms.encoders import CategoryEncoder, NumericEncoder
 
@@ -38,11 +38,9 @@ class Ranked:
         return self.statistic - COST_PER_TERM * self.terms
 
 
-def candidates(
-    bench: Workbench, start: Scored, domain: Cases, named: Collection[str]
-) -> list[Move]:
-    """Logs must exist throughout `domain`. The `named` columns are tried however wide the table."""
-    columns = _by_promise(bench, start, named)
+def candidates(bench: Workbench, start: Scored, domain: Cases) -> list[Move]:
+    """Logs must exist throughout `domain`."""
+    columns = _by_promise(bench, start)
     bends = [bend for name in columns[:MAX_BENT_COLUMNS] for bend in _bends(bench, name, domain)]
     paired = [name for name in bench.design.by_column if name in columns[:MAX_PAIRED_COLUMNS]]
     cells = {name: _cells(bench, name) for name in paired}
@@ -76,7 +74,7 @@ def _terms(bench: Workbench, move: Move, spec: ModelSpec) -> Floats:
     return bench.product(move.columns, spec)
 
 
-def _by_promise(bench: Workbench, start: Scored, named: Collection[str]) -> list[str]:
+def _by_promise(bench: Workbench, start: Scored) -> list[str]:
     """Columns that matter, alone or through a curve, are the likeliest to interact."""
     spec, promise = start.spec, {}
     for name, encoder in bench.design.by_column.items():
@@ -85,7 +83,7 @@ def _by_promise(bench: Workbench, start: Scored, named: Collection[str]) -> list
             explained = np.sum(((start.fit.linear * bench.weights) @ own) ** 2) / len(own)
             spread = start.fit.working_weights.mean()
             promise[name] = explained * spread + start.fit.score_statistics([own**2])[0]
-    return sorted(promise, key=lambda name: (name not in named, -promise[name]))
+    return sorted(promise, key=lambda name: -promise[name])
 
 
 def _bends(bench: Workbench, name: str, domain: Cases) -> Iterator[Bend]:

@@ -49,6 +49,9 @@ class Workbench:
         self._products: dict[tuple[tuple[str, Transform | None], ...], Floats] = {}
         self._rows: Ints = folds.scored
         self._clusters = cases.take(folds.scored).clusters
+        self._offset = (
+            design.matrix(cases.dataset.frame, cases.positions).offset if design.smooths else None
+        )
         self._levels = design.levels(cases.dataset.frame, cases.positions)
 
     def column(self, name: str, transform: Transform | None, knots: int) -> Floats:
@@ -108,7 +111,7 @@ class Workbench:
         self, spec: ModelSpec, blocks: list[Floats], penalty: float, like: Scored | None = None
     ) -> Scored:
         family, y, rows = self.cases.family, response_of(self.cases.outcome, spec), self._rows
-        X, start = Matrix(np.hstack(blocks), levels=self._levels), None
+        X, start = Matrix(np.hstack(blocks), offset=self._offset, levels=self._levels), None
         if like is not None:
             slopes = [like.slopes.get(id(block), np.zeros(block.shape[1])) for block in blocks]
             start = replace(like.fit.solution, coefficients=np.concatenate(slopes))

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from scipy.special import chdtrc
 
 from core.progress import Progress, part
-from core.remedies.candidates import COST_PER_TERM, Ranked, ranked
-from core.remedies.moves import Move, applied
-from core.remedies.workbench import Scored, Workbench
+from core.search.candidates import COST_PER_TERM, Ranked, ranked
+from core.search.moves import Move, applied
+from core.search.workbench import Scored, Workbench
 
 MAX_MOVES = 40  # more could not be read
 MAX_ROUNDS = 20

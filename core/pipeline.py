@@ -1,0 +1,101 @@
+"""From a table and a spec to a run, whose remedies are not yet tried."""
+
+from dataclasses import replace
+
+from core.checks.dependence import with_dependence
+from core.checks.registry import run_checks
+from core.checks.standard_errors import standard_errors
+from core.checks.unstable_selection.subsamples import frequencies
+from core.data.dataset import Dataset
+from core.effects.marginal import average_effects, effect_sentences
+from core.errors import InputError
+from core.fitting.coefficients import coefficient_table
+from core.fitting.finishing import finished
+from core.fitting.fit import Fit
+from core.fitting.fitter import fit_plain, validated
+from core.fitting.notes import faults, performance, run_notes
+from core.fitting.prepare import prepare
+from core.fitting.statistics import Statistics, in_sample_statistics
+from core.metrics.scoring import scores
+from core.progress import Progress, part, silent
+from core.read_options import ReadOptions
+from core.reading.frames import with_kinds
+from core.run import Dependence, RowResults, Run, Validation
+from core.search.additions import searched_again
+from core.solvers.threads import own_threads
+from core.spec import ModelSpec
+from core.version import __version__
+
+
+@own_threads()
+def run_spec(dataset: Dataset, spec: ModelSpec, progress: Progress = silent) -> Run:
+    if any(dataset.kinds.get(name, kind) != kind for name, kind in spec.reading.kinds.items()):
+        dataset = with_kinds(dataset, spec.reading.kinds)
+    elif dataset.options != ReadOptions():
+        # A kind may be left over from another reading of the file, with other columns.
+        spec = spec.revise(reading=dict(dataset.options) | {"kinds": dataset.read_as.kinds})
+    progress(0, "Fitting")
+    prepared = prepare(dataset, spec)
+    first = fit_plain(prepared.cases)
+    without = first.spec.revise(find_dependence=False, copies=False)
+    found, decided = with_dependence(first)
+    if found != first.spec:
+        del first  # frees its matrix before the next is made
+        prepared = replace(prepare(dataset, found), left_out=prepared.left_out)
+        first = fit_plain(prepared.cases)
+    if found.errors in ("cluster", "cr2") and first.cases.clusters is None:
+        raise InputError("Clustered errors need a column of groups, and none was found.", "errors")
+    fit = validated(first, part(progress, 0, 0.7), searched_again if first.spec.searched else None)
+    findings = run_checks(fit, part(progress, 0.7, 1))
+    errors = fit.once(standard_errors) if fit.method.standard_errors else None
+    effects = average_effects(fit, errors, fit.spec.focus)
+    held_out, fitted = fit.held_out, fit.spec.offers("refit")
+    flagged = fit.decisions.flagged if fit.spec.offers("probability") else None
+    own = scores(held_out.cases, held_out.expected, flagged, held_out.ranking)
+    baseline = fit.scorer.baseline_scores(held_out.cases, fit.baseline)
+    scheme = (
+        "none: the scores are as given" if fit.spec.as_given else fit.partition.folds.description
+    )
+    return Run(
+        dataset=dataset,
+        version=__version__,
+        verdict=" ".join(
+            [
+                *effect_sentences(fit, effects),
+                performance(fit.cases, own, baseline),
+                faults(findings),
+            ]
+        ),
+        effects=effects,
+        notes=(*decided, *run_notes(prepared, fit, errors)),
+        solver=fit.trained.solution.solver,
+        predictor=finished(fit, own),
+        coefficients=coefficient_table(fit, errors, fit.once(frequencies)) if fitted else (),
+        errors=errors,
+        statistics=in_sample_statistics(fit) if fitted else Statistics(),
+        validation=Validation(scheme=scheme, scores=own, baseline=baseline),
+        comparison=fit.comparison,
+        screening=fit.screening,
+        findings=findings,
+        rows=_row_results(fit),
+        dependence=Dependence(decisions=decided, without=without) if decided else None,
+    )
+
+
+def _row_results(fit: Fit) -> RowResults:
+    working = fit.working if fit.spec.offers("dispersion", "refit") else None
+    return RowResults(
+        positions=fit.cases.positions,
+        outcome=fit.cases.outcome,
+        weights=fit.partition.whole.cases.weights,
+        learned_weights=fit.cases.weights if fit.spec.reweighting else None,
+        fitted=fit.linear,
+        residuals=fit.residuals,
+        scored=fit.partition.folds.scored,
+        folds=fit.held_out.folds,
+        ranking=fit.held_out.ranking,
+        held_out=fit.held_out.expected,
+        leverage=working.leverage if working else None,
+        studentized=working.studentized if working else None,
+        cook=working.cook if working else None,
+    )

@@ -1,0 +1,1 @@
+"""The search for a better spec, which validation repeats in every fold."""
