@@ -17,8 +17,10 @@ from scipy.signal import lfilter
 from scipy.special import expit, ndtr
 from threadpoolctl import threadpool_limits
 
-import core
 from core.effects.coefficients import with_classical_errors
+from core.pipeline import run_spec
+from core.reading.frames import from_frame
+from core.spec import ModelSpec
 
 Array = NDArray[np.float64]
 Rng = np.random.Generator
@@ -135,7 +137,7 @@ def make(kind: str, seed: int, *, binary: bool) -> tuple[pd.DataFrame, dict[str,
 def judge(kind: str, seed: int, binary: bool) -> dict[str, object]:
     frame, options = make(kind, seed, binary=binary)
     with threadpool_limits(1):
-        run = core.diagnose(frame, "y", **options)
+        run = run_spec(from_frame(frame), ModelSpec(target="y", **options))
     own, classical = (
         next(c for c in each.coefficients if c.term == "x")
         for each in (run, with_classical_errors(run))
@@ -159,7 +161,8 @@ def prediction_coverage(seed: int) -> Array:
         {"x": x, "y": x + np.exp(rng.uniform(0.3, 0.8) * x) * rng.normal(size=len(x))}
     )
     rows = int(rng.choice([200, 400, 1_000]))
-    new, predicted = frame[rows:], core.diagnose(frame[:rows], "y").predict(frame[rows:])
+    run = run_spec(from_frame(frame[:rows]), ModelSpec(target="y"))
+    new, predicted = frame[rows:], run.predict(frame[rows:])
     inside = new.y.between(predicted.lower, predicted.upper)
     return np.asarray(inside.groupby(pd.qcut(new.x, 5)).mean())
 

@@ -21,7 +21,7 @@ from core.progress import Progress, part, silent
 from core.read_options import ReadOptions
 from core.reading.frames import with_kinds
 from core.run import Dependence, RowResults, Run, Validation
-from core.search.additions import searched_again
+from core.search.additions import searching
 from core.solvers.threads import own_threads
 from core.spec import ModelSpec
 from core.version import __version__
@@ -45,7 +45,9 @@ def run_spec(dataset: Dataset, spec: ModelSpec, progress: Progress = silent) -> 
         first = fit_plain(prepared.cases)
     if found.errors in ("cluster", "cr2") and first.cases.clusters is None:
         raise InputError("Clustered errors need a column of groups, and none was found.", "errors")
-    fit = validated(first, part(progress, 0, 0.7), searched_again if first.spec.searched else None)
+    fit = validated(
+        first, part(progress, 0, 0.7), searching(first.cases) if first.spec.searched else None
+    )
     findings = run_checks(fit, part(progress, 0.7, 1))
     errors = fit.once(standard_errors) if fit.method.standard_errors else None
     effects = average_effects(fit, errors, fit.spec.focus)

@@ -30,6 +30,7 @@ DEFAULT_THRESHOLD = 0.5
 MAX_POWER = 12  # beyond this, float64 cannot tell the powers of a column apart
 MAX_KNOTS = 10
 MAX_FOLDS = 50
+SCALE = ("target_transform", "box_cox", "ceiling")  # the options that set the target's scale
 PER_COLUMN = ("transforms", "powers", "splines", "references", "rare_levels", "expected_signs")
 
 
@@ -145,7 +146,7 @@ class ModelSpec(Record):
         "A[:B]",
         needs="working_fit",
     )
-    # What a repair's search added to each option. Validation repeats the search in every fold.
+    # Where a repair's search started and what it added. Validation repeats it in every fold.
     searched: dict[str, Any] = {}
     # A run's spec has this written out as powers and interactions.
     quadratic: bool = of_rows(
@@ -342,7 +343,7 @@ class ModelSpec(Record):
             ),
             (
                 "smooths",
-                self.smooths and (self.absorb or self.imbalance != "none"),
+                self.smooths and not self.takes_smooths,
                 "Smooth curves go with neither absorbed effects nor rebalancing.",
             ),
             (
@@ -438,14 +439,23 @@ class ModelSpec(Record):
         return bool(self.reweighting) or self.errors not in ("auto", "classical")
 
     @property
+    def takes_smooths(self) -> bool:
+        return not self.absorb and self.imbalance == "none"
+
+    @property
     def out_of_time(self) -> bool:
         """Time runs by `order_by`, or else down the file."""
         return bool(self.order_by) or self.folds == "out_of_time"
 
     @property
+    def response(self) -> Transform | float | None:
+        """The log or the power of the target that is fitted."""
+        return self.target_transform or self.box_cox
+
+    @property
     def transformed(self) -> bool:
         """Whether the model is fitted to something other than the target itself."""
-        return bool(self.target_transform or self.box_cox)
+        return bool(self.response)
 
     @property
     def roles(self) -> tuple[str, ...]:

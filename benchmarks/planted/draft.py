@@ -19,7 +19,7 @@ Task = Literal["regression", "binary"]
 SHARED = frozenset(
     {"curvature", "interaction", "influence", "autocorrelation", "collinearity", "conditioning"}
     | {"sign_flip", "leakage", "overfitting", "unstable_selection", "weak_signal", "convergence"}
-    | {"missing_data", "clustering", "duplicates"}
+    | {"missing_data", "clustering", "duplicates", "missing_codes"}
 )
 CHECKS: dict[Task, frozenset[str]] = {
     "regression": SHARED | {"funnel", "heavy_tails"},

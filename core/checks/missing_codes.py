@@ -8,6 +8,8 @@ import numpy as np
 from core.arrays import Bools, Floats, Ints
 from core.checks.check import Check
 from core.checks.common.cloud import EXTREME_POINTS, cloud
+from core.checks.common.spread import rank_shares
+from core.data.cases import Cases
 from core.data.cells import label_of, numbers
 from core.evidence import Plot
 from core.findings import Judgement, Remedy
@@ -20,6 +22,7 @@ MIN_REST, MAX_CODES, MAX_ROWS = 10, 3, 1_000
 FAR = 1.0  # times the range of the other values; half of it is enough for a code that repeats
 MIN_REPEATS = 3
 SCALE_POINTS = 7  # a rating with up to this many points may have 8 or 9 for "no answer"
+NEAREST, CLEAR = 0.15, 2.5  # a share of the rows, and standard errors
 ZERO_GAP = 2.0  # in SDs of the other values
 
 
@@ -29,24 +32,41 @@ class Coded:
     codes: tuple[float, ...]
     rows: Bools
     rest: tuple[float, float]  # the range of its other values
-
-    @property
-    def sure(self) -> bool:
-        """A zero may as well be real, such as the wage of someone with no job."""
-        return any(self.codes)
+    sure: bool
 
 
 def coded_columns(fit: InSample) -> list[Coded]:
     cases, found = fit.cases, []
     for name in (*cases.features, *([] if cases.classes else [cases.spec.target])):
-        if cases.dataset.kinds[name] == "numeric" and name != cases.spec.scores:
-            values = numbers(cases.column(name))
-            if codes := _codes(values):
-                rows = np.isin(values, codes)
-                found.append(
-                    Coded(name, codes, rows, (np.nanmin(values[~rows]), np.nanmax(values[~rows])))
-                )
+        if cases.dataset.kinds[name] != "numeric" or name == cases.spec.scores:
+            continue
+        values = numbers(cases.column(name))
+        if not (codes := _codes(values)):
+            continue
+        rows, sure = np.isin(values, codes), True
+        if max(map(abs, codes)) < 10:  # 8 cylinders are real, as is the wage 0 of someone idle
+            along, error = (
+                (0.0, np.inf) if name == cases.spec.target else _along(cases, values, rows)
+            )
+            if along > 0.5 and along > CLEAR * error:
+                continue
+            sure = any(codes) and along < 0.5 and 1 - along > CLEAR * error
+        rest = np.nanmin(values[~rows]), np.nanmax(values[~rows])
+        found.append(Coded(name, codes, rows, rest, sure))
     return sorted(found, key=lambda each: (not each.sure, -each.rows.sum()))
+
+
+def _along(cases: Cases, values: Floats, rows: Bools) -> tuple[float, float]:
+    """Where the target lies in these rows, with its standard error.
+
+    It is 1 or more if they are like the rows with the nearest values, and 0 if they are average.
+    """
+    rest, y = ~rows & ~np.isnan(values), rank_shares(cases.outcome)
+    distance = np.abs(values - np.median(values[rows]))
+    near = rest & (distance <= np.quantile(distance[rest], NEAREST))
+    own, theirs = (y[each].mean() - y[rest].mean() for each in (rows, near))
+    error = y.std() * np.sqrt(1 / rows.sum() + 1 / near.sum())
+    return (float(own / theirs), float(error / abs(theirs))) if theirs else (0.0, np.inf)
 
 
 def coded_rows(fit: InSample) -> Bools | None:
@@ -97,7 +117,8 @@ def _stands_apart(code: float, repeats: int, rest: Floats, counts: Ints) -> bool
         return bool(
             code < -1 or (len(rest) > 4 and (rest[0] > 0 or span >= 10 or (rest % 1).any()))
         )
-    return bool(gap >= FAR * span / (2 if repeats >= MIN_REPEATS else 1))
+    # The year 99 is far from 92 to 95, but not for its size.
+    return bool(gap >= max(FAR * span / (2 if repeats >= MIN_REPEATS else 1), abs(code) / 10))
 
 
 def _zero_stands_apart(values: Floats) -> bool:
@@ -142,7 +163,7 @@ def _run(fit: Fit) -> Judgement:
         f"{'looks like' if first.sure else 'could be'} a code for a missing value.",
         meaning=f"Fitted as an amount, a code distorts every estimate.{others}"
         if first.sure
-        else f"If the zeros are real, leave them.{others}",
+        else f"If these values are real, leave them.{others}",
         importance=1.0 if first.sure else 0.3,
         columns=tuple(each.column for each in named),
         rows=tuple(rows.tolist()),

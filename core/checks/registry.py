@@ -105,7 +105,7 @@ def _spares_focus(before: ModelSpec, after: ModelSpec) -> bool:
 def _retuned(before: ModelSpec, remedy: Remedy) -> Remedy:
     """A penalty is in the target's units, so it means nothing on another scale."""
     after = remedy.spec
-    rescaled = (after.target_transform, after.box_cox) != (before.target_transform, before.box_cox)
+    rescaled = after.response != before.response
     if not (rescaled and after.penalty and after.penalty != "cv"):
         return remedy
     return Remedy(

@@ -180,6 +180,15 @@ class Cases:
     def revised(self, **changes: Any) -> Self:
         return self.under(self.spec.revise(**changes))
 
+    def shared_with(self, other: Self) -> Self:
+        """The cases that `other` has too. A row with a frequency counts as often as there."""
+        return self.take(np.flatnonzero(np.isin(self._identities, other._identities)))
+
+    @property
+    def _identities(self) -> Ints:
+        repeat = np.arange(len(self)) - np.searchsorted(self.positions, self.positions)
+        return np.asarray(self.positions + repeat * len(self.dataset.frame))
+
     @cached_property
     def strata(self) -> list[Ints]:
         """The cases of each class; without classes, all of them as one."""

@@ -7,6 +7,7 @@ import numpy as np
 from core.arrays import Floats
 from core.data.cells import present
 from core.data.dataset import Dataset
+from core.solvers.linalg.row_blocks import VALUE_NOISE
 
 MOSTLY_EMPTY = 0.5
 MIN_PEOPLE = 8
@@ -51,7 +52,8 @@ def _reason(dataset: Dataset, name: str) -> str | None:
         return "dates" if kind == "date" else "free text or identifiers"
     values = np.asarray(column if kind == "numeric" else column.cat.codes)
     values = values if filled.all() else values[filled]
-    if values.min() == values.max():
+    # Shares that add up to 1, say, differ in their last digit only.
+    if np.ptp(values) <= VALUE_NOISE * abs(values[0]):
         return "constant"
     if kind == "numeric":
         return "an identifier" if _is_identifier(name, values) else None

@@ -15,7 +15,8 @@ from core.methods import L1_RATIOS
 from core.models.estimator import likelihood_of, train_plain
 from core.progress import Progress, part, silent
 from core.solvers.linalg.basis import factorise
-from core.spec import ModelSpec
+from core.spec import SCALE, ModelSpec
+from core.terms.design import Design
 from core.terms.model_data import ModelData, Partition
 from core.wording import count, listing
 
@@ -62,7 +63,7 @@ def validated(
     spec = _with_model(first)
     data, plain = first.data.under(spec), first.plain
     plain = replace(plain, predictor=plain.predictor.replacing(spec=spec))
-    partition = Partition(data, make_folds(data.cases), learn_design)
+    partition = Partition(data, make_folds(data.cases), _learner(respecify))
     if spec.recalibration and spec.method.plain and plain.separation is not None:
         raise InputError(
             "A separated fit cannot be recalibrated. Choose Firth or ridge first.", "model"
@@ -114,3 +115,12 @@ def _with_model(first: InSample) -> ModelSpec:
     if not first.lacks_rows and (spared or not first.separated):
         return spec.revise(model=spec.method.unpenalised)
     return spec.revise(model="ridge", penalty="cv", l1_ratio=0.0, fallback=True)
+
+
+def _learner(respecify: Callable[[Cases], ModelSpec] | None) -> Callable[[Cases, Design], Design]:
+    """After a search, each fold has the terms that it found for itself, on the run's scale."""
+    if respecify is None:
+        return learn_design
+    return lambda cases, _: learn_design(
+        cases.under(respecify(cases).revise(**cases.spec.model_dump(include=set(SCALE))))
+    )

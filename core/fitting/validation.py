@@ -74,7 +74,9 @@ def cross_validate(
         if respecify:
             cases = split.whole.cases.take(split.training_rows)
             cases = cases.under(respecify(cases))
-            split = replace(split, whole=split.whole.under(cases.spec), design=learn_design(cases))
+            relearn = cases.spec.smooths and cases.spec.response != spec.response
+            design = learn_design(cases) if relearn else split.design
+            split = replace(split, whole=split.whole.under(cases.spec), design=design)
         data = split.training()
         same = (
             whole is not None
@@ -90,10 +92,7 @@ def cross_validate(
         linear = predictor.linear(split.held_out())
         expected[rows] = predictor.expected(linear)
         linears[rows] = linear - predictor.prior_correction if linear.ndim == 1 else expected[rows]
-        if (predictor.spec.target_transform, predictor.spec.box_cox) != (
-            spec.target_transform,
-            spec.box_cox,
-        ):
+        if predictor.spec.response != spec.response:
             # Intervals are learned on the run's own scale, where a mean lies above the middle.
             whole_cases = partition.whole.cases
             linear = response_of(expected[rows].clip(whole_cases.outcome.min()), spec)

@@ -5,6 +5,7 @@ import numpy as np
 from core.arrays import Floats, Ints
 from core.data.cases import Cases
 from core.data.folds import Folds, make_folds
+from core.data.set_aside import setting_aside
 from core.differences import Proof
 from core.errors import InputError
 from core.fitting.prepare import prepare
@@ -13,7 +14,7 @@ from core.fitting.screening import learn_design
 from core.metrics.scoring import headline_loss, loss_change, row_losses
 from core.progress import Progress, part, silent
 from core.run import Run
-from core.search.additions import searched_again
+from core.search.additions import searching
 from core.terms.model_data import ModelData
 
 SCHEME = ("folds", "fold_count", "groups", "copies", "order_by", "seed")
@@ -32,7 +33,6 @@ def paired(cases: Cases, before: Floats, after: Floats) -> Proof:
 
 def predicted_from(training: Cases, positions: Ints) -> Floats:
     """Fit the cases' spec to them, and predict these other rows of the table."""
-    training = training.under(searched_again(training)) if training.spec.searched else training
     predictor = finite_fit(ModelData.of(training, learn_design(training))).predictor
     matrix = predictor.design.matrix(training.dataset.frame, positions)
     return predictor.expected(predictor.linear(matrix))
@@ -47,7 +47,7 @@ def side_by_side(
 ) -> tuple[Cases, Floats, Floats]:
     """Cases, with each run's held-out predictions for them.
 
-    Rows that either run sets aside are scored for both, so that dropping them gains nothing.
+    Rows that only one run sets aside are scored for both, so that dropping them gains nothing.
     """
     if not first.comparable(second):
         raise InputError("These runs predict different things, so their losses cannot be compared.")
@@ -57,14 +57,13 @@ def side_by_side(
         same_rows
         and same_folds
         and np.array_equal(first.rows.folds, second.rows.folds)
-        and not first.spec.set_aside
         and first.spec.missing_values == second.spec.missing_values
     ):
         return first.scored, first.rows.held_out, second.rows.held_out
 
     # Every row with a target, dealt into folds the way the second run asks.
-    spec = second.spec.revise(
-        set_aside=(),
+    shared = sorted({*first.spec.set_aside} & {*second.spec.set_aside})
+    spec = setting_aside(second.dataset, second.spec, shared).revise(
         missing="impute",
         weights=first.spec.weights,
         weight_kind=first.spec.weight_kind,
@@ -90,16 +89,12 @@ def side_by_side(
 def _predictions(run: Run, everyone: Cases, folds: Folds, progress: Progress) -> Floats:
     """NaN for rows that the run's model cannot encode."""
     own = run.cases
+    respecify = searching(own) if own.spec.searched else None
     expected = np.full((len(everyone), *run.rows.held_out.shape[1:]), np.nan)
     for done, (training, held_out) in enumerate(folds):
         progress(done / len(folds), "Scoring both on the same rows")
-        seen = own.take(np.flatnonzero(np.isin(_identities(own), _identities(everyone)[training])))
+        seen = own.shared_with(everyone.take(training))
         if seen.smallest_class():
+            seen = seen.under(respecify(seen)) if respecify else seen
             expected[held_out] = predicted_from(seen, everyone.positions[held_out])
     return expected
-
-
-def _identities(cases: Cases) -> Ints:
-    """One number a case, which tells apart the repeats of a row with a frequency."""
-    repeat = np.arange(len(cases)) - np.searchsorted(cases.positions, cases.positions)
-    return np.asarray(cases.positions + repeat * len(cases.dataset.frame))

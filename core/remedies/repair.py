@@ -77,9 +77,9 @@ def repaired(run: Run, progress: Progress = silent) -> Run:
 
 def _searched(run: Run, progress: Progress) -> tuple[Run, str]:
     """The run of the spec that the search finds, or the same run and why."""
-    start, barred = without_search(_with_few_folds(run.spec))
+    start, _ = without_search(_with_few_folds(run.spec))
     cases = run.cases.under(start)
-    spec = search(cases, cases, part(progress, 0, 0.15), barred)
+    spec = search(cases, cases, part(progress, 0, 0.15))
     if spec in (start, run.spec.revise(searched={})):
         return run, "No step clearly helps, so the model is left as it is."
     try:

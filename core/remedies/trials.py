@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -26,6 +26,7 @@ NEGLIGIBLE = 1e-9  # a relative change in loss that is only rounding
 # One wild prediction can multiply the loss and still leave zero inside the interval.
 MATERIAL_RISE = 0.1
 TRIFLE = 0.01  # a rise in loss that is a fair price for a mended fault, however sure
+HOPEFUL = 0.03  # a fall in loss that is worth a word, though it could be chance
 MATERIAL_BIAS = 0.05  # of the typical error
 SAMPLE_ROWS, SAMPLE_EVENTS, SAMPLE_ROWS_PER_TERM = 8_000, 400, 20
 # Here a higher loss afterwards is the honest one.
@@ -89,6 +90,12 @@ class _Result:
     after: Run
     cases: Cases
     predictions: tuple[Floats, Floats]
+
+    def without_wrong_rows(self) -> Self:
+        wrong, (old, new) = self.before.finding("influence"), self.predictions
+        kept = ~np.isin(self.cases.row_numbers, wrong.rows if wrong.status == "problem" else ())
+        cases = self.cases.take(np.flatnonzero(kept))
+        return replace(self, cases=cases, predictions=(old[kept], new[kept]))
 
 
 class Bench:
@@ -158,9 +165,11 @@ def change_of(proof: Proof) -> Change:
 
 def _judged(result: _Result, check: str) -> Trial | str:
     before, after = result.before, result.after
-    proof = paired(result.cases, *result.predictions)
+    # Wrong rows predict each other best if the fit follows them, which is no merit.
+    scored = result.without_wrong_rows() if check == "influence" else result
+    proof = paired(scored.cases, *scored.predictions)
     change, honest = change_of(proof), check in FLATTERING
-    if not honest and (harm := _harm(result, proof, change)):
+    if not honest and (harm := _harm(scored, proof, change)):
         return harm
     was, status = before.finding(check).status, after.finding(check).status
     outcome = {
@@ -176,9 +185,11 @@ def _judged(result: _Result, check: str) -> Trial | str:
         "same": f". It mends {mended}, at no cost in prediction error that matters.",
         "unchanged": f". It mends {mended}; the predictions stay as they are.",
     }.get(change, ". If the fault is real, the higher error is the honest one.")
+    if change == "same" and proof.difference.change < -HOPEFUL * proof.before:
+        consequence = ", and may predict better."
     if not outcome:
         consequence = (
-            ", but it predicts clearly better." if change == "better" else ": it does not help."
+            ", but it predicts clearly better." if change == "better" else ", with no clear gain."
         )
     earlier = {finding.check: finding.status for finding in before.findings}
     new = tuple(
@@ -187,6 +198,8 @@ def _judged(result: _Result, check: str) -> Trial | str:
         if f.status in FLAGGED and earlier[f.check] not in (f.status, "problem")
     )
     sentences = [f"{outcome or 'This finding stays'}{consequence}", *_focus_moves(before, after)]
+    if len(scored.cases) < len(result.cases):
+        sentences.append("Both models are scored on the other rows.")
     for kind in FLAGGED:
         if titles := [each.title.lower() for each in new if each.status == kind]:
             sentences.append(f"New {kind}{'s' * (len(titles) > 1)}: {listing(titles)}.")
@@ -205,7 +218,7 @@ def _judged(result: _Result, check: str) -> Trial | str:
 def _harm(result: _Result, proof: Proof, change: Change) -> str | None:
     if change in ("worse", "doubtful"):
         return f"the error rises from {number(proof.before, 4)} to {number(proof.after, 4)}."
-    if (bias := _new_bias(result, proof)) is not None:
+    if (bias := _new_bias(result.without_wrong_rows(), proof)) is not None:
         side = "high" if bias > 0 else "low"
         return f"its predictions are too {side} by {number(abs(bias))} on average."
     before, after = result.before, result.after
@@ -223,15 +236,11 @@ def _harm(result: _Result, proof: Proof, change: Change) -> str | None:
 
 def _new_bias(result: _Result, proof: Proof) -> float | None:
     """The mean error of a number's predictions, if it is clear, matters, and has grown."""
-    cases, (before, after) = result.cases, result.predictions
-    if cases.classes:
+    if (cases := result.cases).classes:
         return None
-    wrong = result.before.finding("influence")
-    kept = ~np.isin(cases.row_numbers, wrong.rows if wrong.status == "problem" else ())
-    cases = cases.take(np.flatnonzero(kept))
     old, new = (
-        paired_difference(p[kept], cases.outcome, cases.weights, cases.clusters)
-        for p in (before, after)
+        paired_difference(p, cases.outcome, cases.weights, cases.clusters)
+        for p in result.predictions
     )
     grown = abs(new.change) - abs(old.change) > MATERIAL_BIAS * proof.before
     return new.change if grown and new.low * new.high > 0 else None

@@ -1,6 +1,5 @@
 """The whole search for a better spec, from the rows that it is given and no others."""
 
-from collections.abc import Collection
 from contextlib import suppress
 
 import numpy as np
@@ -34,24 +33,18 @@ CHOICE_COST = 6.0  # by which each step, having been chosen, flatters the plain 
 FEW_STEPS = 2
 
 
-def search(
-    cases: Cases, domain: Cases, progress: Progress = silent, barred: Collection[object] = ()
-) -> ModelSpec:
-    """The result can be fitted to all of `domain`.
-
-    `barred` holds the sets of columns, and the words "scale" and "penalty", that are to be left.
-    """
+def search(cases: Cases, domain: Cases, progress: Progress = silent) -> ModelSpec:
+    """The result can be fitted to all of `domain`."""
     cases = cases.take(sample_rows(len(cases), MAX_ROWS, cases.spec.seed))
     start = spec = cases.spec
     design = learn_design(cases)
-    barred = {*barred, *(["penalty"] if spec.focus else [])}
     try:
         folds = make_folds(cases)
     except InputError:  # too few groups, moments or positives are left to judge a step by
         return start
     if len(design.terms) <= min(MAX_TERMS, len(cases) / ROWS_PER_TERM):
         bench = Workbench(cases, design, folds)
-        spec = _smoothed(bench, _reshaped(bench, domain, barred, part(progress, 0, 0.6)), barred)
+        spec = _smoothed(bench, _reshaped(bench, domain, part(progress, 0, 0.6)))
     kinds = cases.dataset.kinds
     curved = [name for name in changed_columns(start, spec) if kinds[name] in ("numeric", "date")]
     spec = spec.revise(held_level=list(dict.fromkeys([*start.held_level, *curved])))
@@ -62,24 +55,22 @@ def search(
         with suppress(ArithmeticError):  # flexible curves can defeat the test for separation
             return (
                 tried
-                if "penalty" in barred
+                if start.focus
                 else shrunk(data, part(progress, 0.8, 1), reshaped=tried != start)
             )
     return start
 
 
-def _reshaped(
-    bench: Workbench, domain: Cases, barred: Collection[object], progress: Progress
-) -> Shaped:
+def _reshaped(bench: Workbench, domain: Cases, progress: Progress) -> Shaped:
     """Each promising scale gets a search of its own, since it changes which curves are needed."""
     start = bench.score(bench.cases.spec)
     options = [
         move
         for move in candidates(bench, start, domain)
-        if frozenset(move.columns) not in barred and set(move.columns).isdisjoint(start.spec.focus)
+        if set(move.columns).isdisjoint(start.spec.focus)
     ]
     own = shaped(bench, start, options, part(progress, 0, 0.5))
-    scales = [] if "scale" in barred or start.spec.smooths else target_scales(start.spec, domain)
+    scales = [] if start.spec.smooths else target_scales(start.spec, domain)
     straight = [bench.score(scale) for scale in scales]
     bent = [bench.score(applied(scale, own.moves)) for scale in scales] if own.moves else straight
     promising = [
@@ -111,13 +102,13 @@ def _reshaped(
     return last if bench.clarity(last.scored.losses, first.scored.losses) >= OVERRULING else first
 
 
-def _smoothed(bench: Workbench, plain: Shaped, barred: Collection[object]) -> ModelSpec:
+def _smoothed(bench: Workbench, plain: Shaped) -> ModelSpec:
     """Penalised curves in place of the splines and products found, unless those do as well."""
     start, found = bench.cases.spec, plain.scored.spec
-    if start.absorb or start.imbalance != "none" or not start.method.model.maximum_likelihood:
+    if not start.takes_smooths or not start.method.model.maximum_likelihood:
         return found
     cases = bench.cases.under(found.revise(splines=start.splines, interactions=start.interactions))
-    if plain.scored.fit.perfect or (smooth := with_smooths(cases, barred)) is None:
+    if plain.scored.fit.perfect or (smooth := with_smooths(cases)) is None:
         return found
     spec, linear, gain = smooth
     if found == start and gain < FIRST_SMOOTH:

@@ -1,6 +1,5 @@
 """Choosing smooth curves and surfaces, by the marginal likelihood that each adds."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from itertools import combinations
 
@@ -20,9 +19,7 @@ LEAST_FREEDOM = 0.5  # a smooth that is shrunk below this is not worth a reader'
 Columns = tuple[str, ...]
 
 
-def with_smooths(
-    cases: Cases, barred: Collection[object]
-) -> tuple[ModelSpec, Floats, float] | None:
+def with_smooths(cases: Cases) -> tuple[ModelSpec, Floats, float] | None:
     """The spec with smooths, each row's η if it were left out, and the largest single gain."""
     spec, design = cases.spec, learn_design(cases.revised(smooths=()))
     smoother = design.smoother(cases)
@@ -30,7 +27,7 @@ def with_smooths(
     names = [name for name in design.by_column if name not in spec.focus]
 
     def ranked(options: list[Columns]) -> list[tuple[float, float, Columns]]:
-        new = (c for c in options if frozenset(c) not in {*barred, *map(frozenset, chosen)})
+        new = (c for c in options if frozenset(c) not in set(map(frozenset, chosen)))
         return sorted(
             ((*fit.gain(block), c) for c in new if (block := smoother.block(c)).size), reverse=True
         )
@@ -60,7 +57,7 @@ def with_smooths(
         best = max(best, added[0][0])
     if len(chosen) == len(spec.smooths):
         return None
-    return spec.revise(smooths=chosen), fit.held_out, best
+    return spec.revise(smooths=chosen), fit.held_out(), best
 
 
 def _strongest(smoother: Smoother, fit: Smoothed, names: list[str]) -> list[str]:

@@ -5,14 +5,16 @@ found by MacKay's update, which is Fellner and Schall's for this case, and climb
 likelihood (REML).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from core.arrays import Floats
 from core.families.family import Family
 
-ROUNDS, WARM_ROUNDS = 12, 6
+ROUNDS, WARM_ROUNDS, REWEIGHTED = 12, 6, (1, 2, 3, 5, 8, 11)
 FIRST_VARIANCE, LEAST_VARIANCE = 0.01, 1e-9  # of a coefficient, in units of the target's variance
 FREE_VARIANCE = 1e3  # for the unpenalised terms: enough to keep them finite and unique
 MAX_MOVE = 3.0  # in η, for all but a tenth of the rows; longer steps overshoot
@@ -28,7 +30,7 @@ class Smoothed:
     linear: Floats
     weights: Floats  # the working ones, over the dispersion
     residuals: Floats  # the working ones
-    held_out: Floats  # η for each row if it were left out
+    held_out: Callable[[], Floats]  # η for each row if it were left out
 
     def gain(self, block: Floats) -> tuple[float, float]:
         """About twice the log marginal likelihood that a block would add, and its variance."""
@@ -61,13 +63,14 @@ def smoothed(
     priors = np.append(unit * (1 if shrink_free else FREE_VARIANCE), own)
     eta, noise = np.full(len(y), level) if start is None else start, family.dispersion or unit / 3
     for done in range(ROUNDS if start is None else WARM_ROUNDS):
-        if not (done and family.quadratic):
+        # The variances settle more slowly than the working weights, which cost the most.
+        if not done or (not family.quadratic and done in REWEIGHTED):
             information = np.maximum(family.information(eta), LEAST_WEIGHT)
             w, z = weights * information, eta - family.gradient_hessian(y, eta)[0] / information
             rooted = A * np.sqrt(w)[:, None]
             gram, products = rooted.T @ rooted, (w * (z - level)) @ A
         penalties = design_effect * noise / priors[owner]
-        inverse = np.linalg.inv(gram + np.diag(penalties))
+        inverse = scipy.linalg.inv(gram + np.diag(penalties), assume_a="pos", check_finite=False)
         b = inverse @ products
         freedom: Floats = np.bincount(owner, 1 - penalties * inverse.diagonal()).astype(float)
         step = level + A @ b - eta
@@ -79,8 +82,11 @@ def smoothed(
         learned = np.bincount(owner, b * b) / np.maximum(freedom, LEAST_VARIANCE)
         learned[0] = learned[0] if shrink_free else priors[0]
         priors = np.maximum(learned, LEAST_VARIANCE * unit)
-    leverage = np.minimum(w * np.einsum("ij,ij->i", A @ inverse, A), 1 - LEAST_WEIGHT)
-    held_out = eta - (z - eta) * leverage / (1 - leverage)
+
+    def held_out() -> Floats:
+        leverage = np.minimum(w * np.einsum("ij,ij->i", A @ inverse, A), 1 - LEAST_WEIGHT)
+        return np.asarray(eta - (z - eta) * leverage / (1 - leverage))
+
     own_coefficients = [b[owner == place + 1] for place in range(len(blocks))]
     return Smoothed(
         own_coefficients, priors[1:], freedom[1:], eta, w / noise / design_effect, z - eta, held_out

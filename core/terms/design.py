@@ -23,7 +23,7 @@ from core.records import Record
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.threads import in_parts
 from core.terms.encoders import Absorbed, CategoryEncoder, NumericEncoder
-from core.terms.smooths import MAX_ROWS, Smooth, Smoother
+from core.terms.smooths import MAX_ROWS, Smooth, Smoother, total
 
 Encoder = Annotated[NumericEncoder | CategoryEncoder, Field(discriminator="kind")]
 
@@ -179,9 +179,7 @@ class Design(Record):
         matrix = self._terms(frame, positions, coded)
         if not self.smooths:
             return matrix
-        return replace(
-            matrix, offset=np.sum([s.at(frame, positions) for s in self.smooths], axis=0)
-        )
+        return replace(matrix, offset=total(self.smooths, frame, positions))
 
     def _terms(self, frame: pd.DataFrame, positions: Ints, coded: bool | None) -> Matrix:
         names = {e.column for e in self.encoders if e.main_terms > 1}

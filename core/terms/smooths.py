@@ -8,6 +8,7 @@ frequency, and enters the model as an offset.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -68,11 +69,17 @@ class Smooth(Record):
     def columns(self) -> tuple[str, ...]:
         return tuple(margin.column for margin in self.margins)
 
-    def at(self, frame: pd.DataFrame, positions: Ints) -> Floats:
-        first, *second = (m.places(frame[m.column].iloc[positions]) for m in self.margins)
-        if not second:
-            return np.asarray(sum(self.values[place] * share for place, share in first))
-        return np.asarray(sum(self.values[i, j] * a * b for i, a in first for j, b in second[0]))
+
+def total(smooths: Sequence[Smooth], frame: pd.DataFrame, positions: Ints) -> Floats:
+    """What the smooths add to η in these rows."""
+    margins = {margin for smooth in smooths for margin in smooth.margins}
+    places = {margin: margin.places(frame[margin.column].iloc[positions]) for margin in margins}
+    added = np.zeros(len(positions))
+    for smooth in smooths:
+        for corner in product(*(places[margin] for margin in smooth.margins)):
+            at, shares = zip(*corner, strict=True)
+            added += smooth.values[at] * np.prod(shares, axis=0)
+    return added
 
 
 @dataclass(frozen=True, eq=False)

@@ -116,6 +116,7 @@ def _absorbing(fit: Fit, label: Label) -> tuple[Remedy, ...]:
     if (
         not spec.offers("least_squares", "refit")
         or not (spec.intercept and features)
+        or spec.smooths
         or label.is_category_term
         or fit.cases.column(name).isna().any()
         or any(map(label.is_constant, (spec.target, *features)))

@@ -44,7 +44,7 @@ MIN_SPARE_ROWS, MIN_SPARE_SHARE = 5, 0.25
 POOL, NOTE_COOK = 100, 0.5
 NEGLIGIBLE_LOSS, NEGLIGIBLE_SHIFT = 0.05, 0.03  # rows with less are not worth an exact refit
 # A few rows of a long tail always escape a rough pattern; a real slip outweighs the whole tail.
-MIN_TAIL_SHARE = 0.2
+MIN_TAIL_SHARE = 0.5
 MANY_ZEROS, TOWERS, MAX_TOWERING = 0.1, 3.0, 0.02
 LOG_EVIDENCE = 10.0  # χ² by which the log's likelihood must lead, on the other rows
 NO_ROWS = np.empty(0, dtype=np.int64)
@@ -134,7 +134,7 @@ def _within_tail(fit: Fit, working: WorkingFit, sample: Ints, suspects: Ints) ->
         wrong, proven = _suspects(logged, sample)
         if len(wrong) and (tail := _tail(logged, sample, wrong)) is not None:
             wrong = wrong[~tail.rows]
-        wrong = wrong if proven else NO_ROWS
+        wrong = wrong[np.isin(wrong, suspects)] if proven else NO_ROWS
     if len(wrong):
         return Influence(working, deletion(fit, wrong), proven=True, on_log_scale=True)
     return Influence(working, deletion(fit, suspects), ordinary=True)

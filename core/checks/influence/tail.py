@@ -76,7 +76,7 @@ def continued(table: WorkingFit, suspects: Ints, others: Ints, limit: float) -> 
             studentized_residuals(trial, rows, rest), Z[rest], Z[suspect], far
         )
         if term is not None:
-            agree |= after / widening < limit * (ROUGHNESS if causes else 1)
+            agree |= after / widening < limit * np.where(after < before, ROUGHNESS, 1)
             causes.append(("funnel", term))
     if not causes or not (agree & near).any():
         return None

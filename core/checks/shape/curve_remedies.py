@@ -41,7 +41,8 @@ def curve_remedies(fit: Fit, curves: Curves, found: list[MissedCurve]) -> tuple[
     sample, first = curves.sample, found[0]
     scales = _straightening(fit, sample, first)
     if first.axis.group is None:
-        remedies = scales or joint_remedy(fit, curves)
+        closer = [s.remedy for s in fit.once(rescalings) if s.loss < sample.model.deviance]
+        remedies = scales or joint_remedy(fit, curves) or tuple(closer[:1])
         if "probability" in fit.method.offers and fit.spec.recalibration != "isotonic":
             spec = fit.spec.revise(recalibration="isotonic")
             remedies += (Remedy(label="Recalibrate (Isotonic)", spec=spec),)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from core.changes import smooth_name
 from core.checks.check import Check
 from core.checks.common.refits import without_huber
 from core.checks.shape.pair_effects import PairEffects, is_date, pair_effects
@@ -10,6 +11,7 @@ from core.checks.shape.sample import Unjudged, importance
 from core.evidence import Curve, Plot, Table
 from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit
+from core.spec import ModelSpec
 from core.wording import count, listing, percent, signed
 
 
@@ -83,6 +85,8 @@ def _title(pair: Pair, effects: PairEffects) -> str:
 
 def _contrast(fit: Fit, pair: Pair, effects: PairEffects) -> str:
     along, held = effects.along.label, effects.held.label
+    if pair.curved:
+        return f"The shape of the effect of {along} differs with {held}"
     changes = [effects.change(level) for level in effects.levels]
     separated = pair.joined.perfect and not pair.joined.exact  # its slopes diverge
     if separated or not np.isfinite(changes).all() or effects.levels[0] == effects.levels[1]:
@@ -125,14 +129,19 @@ def _remedies(fit: Fit, found: list[Pair]) -> tuple[Remedy, ...]:
     """All the sure pairs at once, since only that clears the finding; then the doubtful too."""
     sure = [pair for pair in found if pair.sure]
     choices = [sure] * bool(sure) + [found] * (len(found) > len(sure))
-    return tuple(
-        Remedy(
-            label=f"Add {listing([':'.join(pair.columns) for pair in chosen])}",
-            spec=fit.spec.revise(
-                interactions=[*fit.spec.interactions, *(pair.columns for pair in chosen)]
-            ),
-        )
-        for chosen in choices
+    return tuple(_adding(fit.spec, chosen) for chosen in choices)
+
+
+def _adding(spec: ModelSpec, pairs: list[Pair]) -> Remedy:
+    surfaces = [pair for pair in pairs if pair.curved and spec.takes_smooths]
+    curves = [s.axis.columns for pair in surfaces for s in pair.sides if s.bends is not None]
+    names = [smooth_name(p.columns) if p in surfaces else ":".join(p.columns) for p in pairs]
+    return Remedy(
+        label=f"Add {listing(names)}",
+        spec=spec.revise(
+            interactions=[*spec.interactions, *(pair.columns for pair in pairs)],
+            smooths=[*spec.smooths, *curves, *(pair.columns for pair in surfaces)],
+        ),
     )
 
 

@@ -40,15 +40,22 @@ class PairEffects:
 def pair_effects(fit: Fit, interactions: Interactions, pair: Pair) -> PairEffects:
     # The joint terms come from the model that judged the pair, which may hold curves as well.
     judged, widths = pair.joined, [len(side.terms) for side in pair.sides]
+    bends = {side: side.bends for side in pair.sides if side.bends is not None}
+    if bends:
+        judged = interactions.sample.model.adding(np.hstack([*bends.values(), pair.products]))
     joint = judged.coefficients[-widths[0] * widths[1] :].reshape(widths)
-    model = judged if pair.model is interactions.sample.model else interactions.model
+    model = judged if bends or pair.model is interactions.sample.model else interactions.model
     along, held = pair.sides
     if _detail(held) > _detail(along):
         along, held, joint = held, along, joint.T
     points, levels = _typical_rows(along, ALONG), _typical_rows(held, LEVELS)
     effects = held.terms[:, levels].T @ joint.T @ along.terms[:, points]
-    effects += _main_effect(fit, along.axis, model)[points]
-    effects += _main_effect(fit, held.axis, model)[levels, None]
+    mains = {side: _main_effect(fit, side.axis, model) for side in pair.sides}
+    at = len(interactions.sample.model.coefficients)
+    for side, terms in bends.items():
+        mains[side] += (terms - terms.mean(axis=0)) @ model.coefficients[at : at + terms.shape[1]]
+        at += terms.shape[1]
+    effects += mains[along][points] + mains[held][levels, None]
     values, names = along.axis.values[points], ()
     steps = [(0, len(points) - 1)]
     if along.axis.categories:

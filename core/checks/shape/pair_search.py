@@ -1,6 +1,7 @@
 """The pairs of columns whose joint effect a fit misses, each judged against its rival causes."""
 
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 
 import numpy as np
 
@@ -21,6 +22,8 @@ MAX_PAIRS = 3
 MAX_SCREENED_TERMS = 250  # the screening's cost grows with the square of this
 # A category's commonest levels get an effect of their own; the rest share the commonest one's.
 MIN_LEVELS, MAX_LEVELS, ROWS_PER_LEVEL, MIN_LEVEL_ROWS = 4, 12, 30, 5
+# A curved side is the column and this many cosines of its ranks, which no long tail can upset.
+WAVES, MAX_CURVED_COLUMNS, TESTED_SURFACES, ROWS_PER_SURFACE_TERM = 3, 20, 3, 12
 LOG_SCALE = "effects that multiply rather than add"
 OUTWEIGHS = 2.0  # times the share of the loss that the lesser fault would remove
 
@@ -29,6 +32,7 @@ OUTWEIGHS = 2.0  # times the share of the loss that the lesser fault would remov
 class Side:
     axis: Axis
     terms: Floats  # (k, n), centred
+    bends: Floats | None = None  # (n, b) the column's own curve, if the terms let it bend
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,10 @@ class Pair:
         return products_of(self.sides)
 
     @property
+    def curved(self) -> bool:
+        return any(side.bends is not None for side in self.sides)
+
+    @property
     def joined(self) -> WorkingFit:
         """`model` with the pair added. Revised copies of the pair share the one refit."""
         if not self._refits:
@@ -63,6 +71,10 @@ class Pair:
 
     def added_to(self, model: WorkingFit) -> WorkingFit:
         return self.joined if model is self.model else model.adding(self.products)
+
+    def outweighed_by(self, curve: MissedCurve) -> bool:
+        shared = not set(curve.axis.columns).isdisjoint(self.columns)
+        return shared and curve.sure and curve.bend.share >= OUTWEIGHS * self.gain.share
 
     @property
     def p_value(self) -> float:
@@ -96,38 +108,57 @@ def missed_interactions(fit: Fit) -> Interactions | Unjudged:
     sample = curves.sample
     every = [side for axis in sample.columns if (side := side_of(axis)) is not None]
     sides = _strongest(every, sample.model)
-    places = {side.axis.columns[0]: place for place, side in enumerate(sides)}
-    untried = np.triu(np.ones((len(sides), len(sides)), dtype=np.bool_), 1)
-    for names in fit.spec.interactions:
-        if all(name in places for name in names):
-            untried[tuple(sorted(places[name] for name in names))] = False
-    tried, model = int(untried.sum()), sample.model
+    curved = [_curved(side) for side in strongest_first(sides, sample.model)[:MAX_CURVED_COLUMNS]]
+    products: list[tuple[str, ...]] = list(fit.spec.interactions)
+    surfaces = list(fit.spec.smooths)
+    tried, model = max(len(_untried(sides, products)), 1), sample.model
     # A missed curve is noise to the search for a pair, and would hide a smaller one.
     bent = curves.straightened
     first: tuple[Pair, ...] = ()
     found, explained = list[Pair](), list[Pair]()
-    while untried.any() and len(found) < MAX_PAIRS and not model.perfect:
+    while len(found) < MAX_PAIRS and not model.perfect:
         models = [model] if bent is model or bent.perfect else [model, bent]
         pairs = [
             pair
             for each in models
-            for pair in _candidates(sides, np.argwhere(untried), each, tried, sample)
+            for two in _likeliest(sides, products, each, TESTED_PAIRS)
+            if (pair := _tested(two, each, tried, sample))
+        ]
+        pairs += [
+            pair
+            for two in _likeliest(curved, surfaces, bent, TESTED_SURFACES)
+            if (pair := _surface(two, bent, tried, sample))
         ]
         pairs.sort(key=lambda pair: (pair.sure, pair.visible, pair.gain.share), reverse=True)
         distinct = [p for i, p in enumerate(pairs) if all(p.name != q.name for q in pairs[:i])]
         first, before = first or tuple(distinct), len(found)
         for pair in (pair for pair in distinct if pair.visible):
-            untried[places[pair.columns[0]], places[pair.columns[1]]] = False
+            products.append(pair.columns)
             judged = _against_rivals(fit, pair, curves, model, bent)
             (explained if judged.cause else found).append(judged)
+            if pair.curved or not judged.cause:
+                surfaces.append(pair.columns)
             if not judged.cause:
-                wider = pair.added_to(model)
-                model, bent = wider, wider if bent is model else judged.added_to(bent)
+                # The curves that a surface brings with it are no fault of their own.
+                own = not any(map(pair.outweighed_by, curves.found))
+                wider = pair.added_to(_with_bends(model, pair.sides) if own else model)
+                model, bent = (
+                    wider,
+                    (
+                        pair.joined
+                        if pair.curved
+                        else wider
+                        if bent is model
+                        else judged.added_to(bent)
+                    ),
+                )
                 break
         if len(found) == before:
             break
     if not first:
-        return Unjudged("not_applicable", "No pair of columns is left that could interact.")
+        if fit.spec.interactions:
+            return Unjudged("ok", "The model already has every interaction that it could.")
+        return Unjudged("not_applicable", "No pair of columns could interact.")
     basis = f"Only the {len(sides)} strongest columns were paired." * (len(sides) < len(every))
     return Interactions(sample, first, tuple(found), tuple(explained), model, basis)
 
@@ -165,15 +196,59 @@ def products_of(sides: tuple[Side, Side]) -> Floats:
     return np.asarray((first[:, None] * second).reshape(-1, first.shape[1]).T)
 
 
-def _candidates(
-    sides: list[Side], places: Ints, model: WorkingFit, tried: int, sample: ShapeSample
-) -> list[Pair]:
-    if len(places) > TESTED_PAIRS:
+def _untried(sides: list[Side], known: list[tuple[str, ...]]) -> list[tuple[int, int]]:
+    names, done = [side.axis.columns[0] for side in sides], set(map(frozenset, known))
+    return [
+        (i, j) for i, j in combinations(range(len(sides)), 2) if {names[i], names[j]} not in done
+    ]
+
+
+def _likeliest(
+    sides: list[Side], known: list[tuple[str, ...]], model: WorkingFit, most: int
+) -> list[tuple[Side, Side]]:
+    places = np.array(_untried(sides, known))
+    if len(places) > most and not model.perfect:
         starts = np.cumsum([0, *(len(side.terms) for side in sides[:-1])])
         scores = pair_scores(np.vstack([side.terms for side in sides]), starts, model)
-        places = places[np.argsort(-scores[places[:, 0], places[:, 1]])[:TESTED_PAIRS]]
-    pairs = (_tested((sides[i], sides[j]), model, tried, sample) for i, j in places)
-    return [pair for pair in pairs if pair is not None]
+        places = places[np.argsort(-scores[places[:, 0], places[:, 1]])]
+    return [(sides[i], sides[j]) for i, j in places[:most]]
+
+
+def _curved(side: Side) -> Side:
+    x = side.axis.values
+    if side.axis.categories or (values := len(np.unique(x))) < 3:
+        return side
+    waves = np.cos(np.pi * np.outer(side.axis.ranks, np.arange(1, 2 * WAVES + 1)))
+    terms = np.column_stack([side.terms.T, waves[:, :WAVES] - waves[:, :WAVES].mean(axis=0)])
+    terms = np.linalg.qr(terms[:, : values - 1])[0] * len(x) ** 0.5
+    return Side(side.axis, terms.T, np.hstack([_bends(x), waves])[:, : values - 2])
+
+
+def _with_bends(model: WorkingFit, sides: tuple[Side, Side]) -> WorkingFit:
+    bends = [side.bends for side in sides if side.bends is not None]
+    return model.adding(np.hstack(bends)) if bends else model
+
+
+def _surface(
+    sides: tuple[Side, Side], model: WorkingFit, tried: int, sample: ShapeSample
+) -> Pair | None:
+    """A curve that differs by level, or a product of curves, beyond a straight product."""
+    terms = len(sides[0].terms) * len(sides[1].terms)
+    information = model.deviance if model.family.dispersion else model.df
+    if all(side.bends is None for side in sides) or terms * ROWS_PER_SURFACE_TERM > information:
+        return None
+    # The curves need a refit, which is spared where there is no hint without them.
+    hint = None if model.perfect else score_test(model, products_of(sides))
+    if hint is None or hint.p_classical * tried >= VISIBLE or hint.share < sample.min_share / 2:
+        return None
+    pair = _tested(sides, additive := _with_bends(model, sides), tried, sample)
+    if pair is None or not pair.sure:
+        return None
+    first, second = (
+        side if side.bends is None else Side(side.axis, side.terms[:1]) for side in sides
+    )
+    beyond = _tested(sides, additive.adding(products_of((first, second))), tried, sample)
+    return pair if beyond and beyond.visible else None
 
 
 def _tested(
@@ -192,7 +267,7 @@ def _against_rivals(
     fit: Fit, pair: Pair, curves: Curves, model: WorkingFit, bent: WorkingFit
 ) -> Pair:
     """The pair as it stands beside curves and a log scale, or with the `cause` that removes it."""
-    sample, joined = curves.sample, pair.added_to(model)
+    sample, joined = curves.sample, pair.joined if pair.curved else pair.added_to(model)
 
     def survives(rival: WorkingFit) -> bool:
         gain = None if rival.perfect else score_test(rival, pair.products)
@@ -204,9 +279,11 @@ def _against_rivals(
 
     for scale in fit.once(logged_target):
         if scale.loss / scale.model.df < joined.mean_deviance:
-            again = _tested(pair.sides, scale.model, pair.tried, sample)
+            again = _tested(pair.sides, _with_bends(scale.model, pair.sides), pair.tried, sample)
             if again is None or not again.sure:
                 return replace(pair, cause=LOG_SCALE, cure=scale.remedy)
+    if pair.curved:  # it was measured beside curves
+        return pair
     if bent is not model:
         # Whichever of the two explains less must prove itself beside the other.
         again = _tested(pair.sides, bent, pair.tried, sample)
@@ -270,8 +347,8 @@ def missed_curves(fit: Fit) -> Curves | Unjudged:
 def outweighing_curve(fit: Fit, pair: Pair) -> MissedCurve | None:
     """A far larger curve in one of the pair's columns; a product may only patch its misfit."""
     curves = fit.once(missed_curves)
-    for curve in () if isinstance(curves, Unjudged) else curves.found:
-        shared = not set(curve.axis.columns).isdisjoint(pair.columns)
-        if shared and curve.sure and curve.bend.share >= OUTWEIGHS * pair.gain.share:
-            return curve
-    return None
+    return (
+        None
+        if isinstance(curves, Unjudged)
+        else next(filter(pair.outweighed_by, curves.found), None)
+    )

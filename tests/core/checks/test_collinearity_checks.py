@@ -118,10 +118,11 @@ def test_an_alias_is_written_out_and_its_remedy_cures_it():
 
 
 @pytest.mark.parametrize("model", ["ridge", "elastic_net"])
-def test_a_chosen_penalty_handles_collinearity(model):
+def test_only_a_penalty_that_steadies_the_twins_clears_them(model):
     assert overlap(fit_of(twins())).status == flip(fit_of(twins())).status == "problem"
     fit = fit_of(twins(), model=model, penalty=0.5)
-    assert (overlap(fit).status, flip(fit).status) == ("note", "ok")
+    assert (overlap(fit).status, flip(fit).status) == ("ok", "ok")
+    assert overlap(fit_of(twins(), model=model, penalty=1e-7)).status == "problem"
 
 
 def test_weighted_slopes_alone_match_statsmodels():

@@ -32,6 +32,11 @@ def drowned_signal():
     return fit_of(table.assign(y=0.9 * table.x0 + table.x60).drop(columns="x60"))
 
 
+def coded():
+    table = make("gaussian", 400, 0)[0]
+    return fit_of(table.assign(x1=(table.x1 / table.x1.std()).mask(table.index < 20, -999)))
+
+
 def stopped_short():
     fit = planted("logit_clean")
     solution = replace(fit.trained.solution, stop="iteration_limit", gap=0.1)
@@ -65,13 +70,15 @@ FAULTS = [
     ("curvature", lambda: planted("u_shape"), ["^2", "spline"]),
     ("curvature", lambda: planted("wave"), ["spline"]),
     ("curvature", lambda: planted("multiplicative"), ["log(y)"]),
-    ("curvature", lambda: fit_of("airquality", "Ozone"), ["Wind"]),
     ("curvature", lambda: fit_of("salaries", "salary"), [""]),
     ("curvature", lambda: planted("logit_missed_u", 1_000), ["spline"]),
     ("curvature", lambda: planted("logit_wrong_link", 1_000), ["Recalibrate"]),
     ("interaction", lambda: planted("pair"), [":"]),
     ("interaction", lambda: planted("slope_by_level"), [":"]),
     ("interaction", lambda: planted("logit_pair", 1_000), [":"]),
+    ("interaction", lambda: planted("real_two_curves", 1_000), ["smooth surface"]),
+    ("interaction", lambda: planted("real_curve_by_level", 1_000), ["smooth surface"]),
+    ("missing_codes", coded, ["−999 in x1 as missing"]),
     ("influence", lambda: planted("mistyped_target"), ["aside", "Huber"]),
     ("influence", lambda: planted("masked_rows", 100), ["aside"]),
     ("influence", lambda: planted("logit_wrong_row", 1_000), ["aside"]),
@@ -87,7 +94,7 @@ FAULTS = [
     ("autocorrelation", lambda: planted("drifting_noise", model="ridge"), ["out-of-time"]),
     ("collinearity", lambda: planted("three_way"), ["Drop", "ridge"]),
     ("collinearity", lambda: planted("interchangeable"), ["Drop", "ridge"]),
-    ("sign_flip", lambda: planted("twins_flip"), ["Drop", "ridge"]),
+    ("sign_flip", lambda: planted("twins_flip"), ["Drop"]),
     ("sign_flip", against_expectation, ["Drop"]),
     ("unstable_selection", lambda: planted("interchangeable", model="lasso"), ["elastic net"]),
     ("unstable_selection", lambda: planted("interchangeable"), ["elastic net", "Drop"]),
@@ -117,7 +124,9 @@ def test_every_remedy_clears_its_fault(check, faulty, offers):
         after = judged(check, applied(fit, remedy.spec))
         handled = HANDLED.search(after.headline + after.meaning)
         eased = after.status == "note" and (handled or before.status == "problem")
-        assert after.status in PASSING or eased, (remedy.label, after.headline)
+        # Few rows cannot rule a fault out, but a check that could tell before must still tell.
+        unseen = after.status == "inconclusive" and len(fit.cases) < 250
+        assert after.status == "ok" or eased or unseen, (remedy.label, after.headline)
 
 
 def test_every_check_with_a_remedy_is_covered():

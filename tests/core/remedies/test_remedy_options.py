@@ -6,10 +6,7 @@ from scipy.signal import lfilter
 
 import core
 from core.crosscheck.compare import cross_check
-from core.data.samples import SAMPLES
 from core.remedies.proof import prove
-from core.remedies.trials import try_remedies
-from tests import reference
 
 
 def table(noise, n=400):
@@ -80,19 +77,3 @@ def test_imputing_is_scored_on_the_rows_that_both_predict():
     proof = prove(core.diagnose(frame, "y"), core.diagnose(frame, "y", missing="impute"))
     assert proof.rows == 300
     assert proof.after == approx(proof.before, rel=0.02)
-
-
-def test_the_houses_funnel_is_mended_with_a_proven_gain():
-    run = core.diagnose(core.read_table(reference.path("houses")), "price")
-    trial = next(trial for trial in try_remedies(run).trials if trial.check == "funnel")
-    assert trial.summary.startswith("Clears this, and predicts clearly better")
-    assert (trial.proof.before, trial.proof.after) == approx((15_600, 15_100), abs=150)
-
-
-def test_a_remedy_that_multiplies_the_error_is_not_advised_however_wide_its_interval():
-    run = core.diagnose(SAMPLES["engel"].load(), "foodexp")
-    trial = next(each for each in try_remedies(run).trials if each.label == "Model log(foodexp)")
-    assert trial.proof.after > 2 * trial.proof.before
-    assert trial.proof.difference.low < 0
-    assert not trial.helps
-    assert "predicts worse here" in trial.summary

@@ -1,4 +1,6 @@
 import json
+from functools import cache
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -7,8 +9,10 @@ import pytest
 import core
 from core.diagnosis import repair
 from core.evidence import Plot
+from core.pipeline import run_spec
 from core.remedies import repair as module
-from core.wording import number
+from core.search import additions
+from core.search.search import search
 
 
 def table(rows, seed=0, columns=4):
@@ -30,6 +34,12 @@ def multiplicative(rows=500, seed=0):
     return frame.assign(y=np.exp(signal + rng.normal(0, 0.2, rows)))
 
 
+def search_by(monkeypatch, search):
+    monkeypatch.setattr(additions, "_found", cache(lambda _: {}))
+    for user in (module, additions):
+        monkeypatch.setattr(user, "search", search)
+
+
 @pytest.fixture(scope="module")
 def mended():
     run = core.diagnose(curved(), "y")
@@ -47,16 +57,16 @@ def test_finds_the_planted_curve_and_product_and_nothing_else(mended):
     assert (better.spec.features, better.spec.model) == (run.spec.features, "ols")
     assert np.array_equal(better.rows.positions, run.rows.positions)
     assert [plot.x_label for plot in better.repair.evidence] == ["x0", "x1", "x2"]
-    assert "flattered" in better.notes[-1]
     assert json.loads(json.dumps(better.to_dict()))["repair"]["steps"] == list(better.repair.steps)
 
 
-def test_no_verdict_passes_off_a_searched_score_as_unseen(mended):
+def test_the_scores_are_those_of_the_proof_in_every_place(mended, tmp_path):
     run, better = mended
-    assert f"RMSE {number(better.repair.proof.after, 4)}," in better.verdict
+    honest = pytest.approx(better.repair.proof.after)
+    assert better.validation.scores["rmse"] == better.to_dict()["validation"]["rmse"] == honest
     later = core.diagnose(run.dataset, **better.spec.revise(errors="hc3").model_dump())
-    assert "An earlier repair flatters that figure" in as_child_of(later, better).verdict
-    assert as_child_of(later, run) is later
+    assert later.validation.scores["rmse"] == honest
+    assert "flatter" not in json.dumps(later.to_dict())
 
 
 def test_the_proof_agrees_with_fresh_rows(mended):
@@ -147,9 +157,8 @@ def test_a_curve_among_all_but_weightless_rows_is_ignored():
 def test_no_search_sees_the_groups_or_the_future_that_score_it(monkeypatch, option):
     frame = curved().assign(block=np.arange(400) // 10)
     run, seen = core.diagnose(frame, "y", **{option: "block"}), []
-    search = module.search
-    monkeypatch.setattr(module, "search", lambda c, *rest: seen.append(c) or search(c, *rest))
-    assert repair(run).repair.proof.rows == len(run.rows.scored)
+    search_by(monkeypatch, lambda c, *rest: seen.append(c) or search(c, *rest))
+    assert module.repaired(run).repair.proof.rows == len(run.rows.scored)
     assert len(seen) == 6
     for fold, cases in enumerate(seen[1:]):
         scored = run.scored.column("block")[run.rows.folds == fold]
@@ -161,17 +170,10 @@ def test_a_search_that_does_harm_is_not_applied(monkeypatch):
     frame, rng = table(60)
     run = core.diagnose(frame.assign(y=frame.x0 + rng.normal(size=60)), "y")
     wiggly = dict.fromkeys(run.spec.features, 8)
-    monkeypatch.setattr(module, "search", lambda cases, *_: cases.spec.revise(splines=wiggly))
+    search_by(monkeypatch, lambda cases, *_: cases.spec.revise(splines=wiggly))
     same = repair(run)
     assert (same.spec, same.repair.steps) == (run.spec, ())
-    assert same.repair.proof.after > same.repair.proof.before
-
-
-def test_a_big_table_is_proved_on_one_fold(monkeypatch, mended):
-    monkeypatch.setattr(module, "BIG_TABLE", 400)
-    proof = repair(mended[0]).repair.proof
-    assert proof.rows == 80
-    assert proof.difference.high < 0
+    assert "no gain" in same.repair.headline
 
 
 def test_progress_is_frequent_and_can_cancel(mended):
@@ -188,9 +190,53 @@ def test_progress_is_frequent_and_can_cancel(mended):
         repair(mended[0], cancel)
 
 
-def test_a_big_table_of_few_groups_is_proved_on_them_all(monkeypatch):
-    monkeypatch.setattr(module, "BIG_TABLE", 400)
-    run = core.diagnose(curved().assign(site=np.arange(400) % 4), "y", groups="site")
-    proof = repair(run).repair.proof
-    assert proof.rows == 400
-    assert proof.difference.low < proof.difference.change < proof.difference.high < 0
+def surfaces(rows, seed=0):
+    frame, rng = table(rows, seed)
+    frame["kind"] = rng.choice(["a", "b"], rows)
+    by_level = np.where(frame.kind == "a", 1.5, -1) * np.cos(2 * frame.x0)
+    truth = by_level + 1.5 * np.abs(frame.x1) * np.tanh(2 * frame.x2)
+    return frame.assign(y=truth + rng.normal(0, 0.5, rows))
+
+
+def test_curves_by_level_and_products_of_curves_are_learned_saved_and_checked(tmp_path):
+    better = repair(core.diagnose(surfaces(1_000), "y"))
+    assert {("x0", "kind"), ("x1", "x2")} <= set(better.spec.smooths)
+    fresh = surfaces(5_000, seed=1)
+    predicted = better.predict(fresh).prediction
+    error = np.sqrt(np.mean((predicted - fresh.y) ** 2))
+    assert error < 0.6
+    assert better.validation.scores["rmse"] == pytest.approx(error, rel=0.1)
+    [plain] = [each for each in better.comparison.candidates if each.model == "ols"]
+    assert plain.loss == pytest.approx(better.validation.scores["rmse"])
+    better.save(tmp_path / "model.json")
+    again = core.load_model(tmp_path / "model.json").predict(fresh).prediction
+    np.testing.assert_allclose(again, predicted)
+
+
+def test_a_searched_score_shows_no_skill_on_noise(monkeypatch):
+    def luckiest(cases, *_):
+        frame = cases.dataset.frame.iloc[cases.positions]
+        pairs = combinations(cases.features, 2)
+        best = sorted(pairs, key=lambda p: -abs(frame.y.corr(frame[p[0]] * frame[p[1]])))
+        return cases.spec.revise(interactions=best[:8])
+
+    search_by(monkeypatch, luckiest)
+    frame, rng = table(200, columns=20)
+    run = core.diagnose(frame.assign(y=rng.normal(size=200)), "y")
+    chosen = luckiest(run.cases)
+    searched = chosen.revise(searched=additions.additions(run.spec, chosen))
+    flattered, honest = (run_spec(run.dataset, s).validation.scores for s in (chosen, searched))
+    assert flattered["rmse"] < run.validation.scores["rmse"] < honest["rmse"]
+
+
+def test_it_mends_what_it_can_and_says_what_remains():
+    frame, rng = table(600)
+    frame["y"] = frame.x0 + frame.x2 + np.exp(0.6 * frame.x1) * rng.normal(size=600)
+    frame["twin"] = frame.x2 + rng.normal(0, 0.01, 600)
+    run = core.diagnose(frame, "y", focus="x0")
+    assert run.finding("funnel").status == "problem"
+    better = repair(run)
+    assert better.spec.reweighting == "spread"
+    assert "funnel" not in better.repair.remaining
+    assert "collinearity" in better.repair.remaining  # a penalty would shrink the focus
+    assert "Still a problem: collinearity" in better.repair.headline

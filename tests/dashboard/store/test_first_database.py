@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import lzma
 from pathlib import Path
 
@@ -68,7 +69,7 @@ def test_jobs_and_downloads_are_whole(app, workspace):
     done = [workspace.job(row["id"]) for row in database.rows(jobs.select())]
     assert [job.state for job in done] == ["done"] * 9
     [trials] = [job for job in done if job.kind == "trials"]
-    assert Trials.model_validate_json(trials.result["record"]).trials
+    assert json.loads(trials.result["record"])["trials"]
     [export] = database.rows(exports.select())
     address = f"/download/{export['id']}?token={local_visit(app.server).settings.token}"
     table = pd.read_csv(io.BytesIO(app.server.test_client().get(address).data))

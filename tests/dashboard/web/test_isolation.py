@@ -74,7 +74,7 @@ def walk_callback(visitor, output, ids, own):
         return
     keys = [*ids.values()]
     keys += [f"kind=proof&other={ids['run']}", f"kind=new_rows&table={ids['table']}"]
-    usual = "kind=trials" if spec["callback"].__name__ == "request" else "trials 0"
+    usual = "kind=advice" if spec["callback"].__name__ == "request" else "advice 0"
     tries = [(search, usual) for search in addresses(ids, {})]
     tries += [(f"?{urlencode(own)}", key) for key in keys]
     tries += [(search, "predictions.csv") for search in addresses(ids, own)]
@@ -133,8 +133,8 @@ def test_a_visitor_who_knows_anothers_ids_reaches_nothing(host, url, monkeypatch
         "kind=fit",
         "kind=generate&recipe=1",
         "kind=read&upload={upload}",
-        "kind=trials&run={run}",
-        "kind=trials&request=1",
+        "kind=advice&run={run}",
+        "kind=advice&request=1",
         "kind=proof",
         "kind=proof&other=1",
         "table={table}",
@@ -146,8 +146,8 @@ def test_a_changed_button_starts_no_other_job(host, asked):
     values, waiting = {"n_clicks": 1, "search": f"?run={ids['run']}"}, visitor.workspace.active_jobs
     assert "complaint" in visitor.call("request", values, asked.format(**ids)).text
     assert [job.kind for job in waiting()] == ["fit"]
-    visitor.call("request", values, "kind=trials")
-    assert [job.kind for job in waiting()] == ["fit", "trials"]
+    visitor.call("request", values, "kind=advice")
+    assert [job.kind for job in waiting()] == ["fit", "advice"]
 
 
 def test_no_task_reaches_another_workspace_whatever_it_is_given(host):
