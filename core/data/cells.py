@@ -7,7 +7,7 @@ import pandas as pd
 
 from core.arrays import Bools, Floats
 
-PERIOD = r"^(\d{4})[-:/ ]?[QqMmWwHh]?(\d{1,2})$"
+PERIOD = r"^((?:1[89]|20)\d\d)(?:[-:/ ]?[QqMmWwHh]|[-:/ ]|(?=\d\d$))(\d{1,2})$"
 
 
 def present(column: "pd.Series[Any]") -> Bools:

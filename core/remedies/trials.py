@@ -174,8 +174,8 @@ def _judged(result: _Result, check: str) -> Trial | str:
     was, status = before.finding(check).status, after.finding(check).status
     outcome = {
         "ok": "Clears this",
-        "inconclusive": "This is no longer seen, though the rows are too few to rule it out",
-        "not_applicable": "This can no longer be measured",
+        "inconclusive": "Leaves no sign of this, though the rows are too few to rule it out",
+        "not_applicable": "Leaves this with nothing to measure",
     }.get(status, "Eases this to a note" if (was, status) == ("problem", "note") else "")
     mended = (
         "decisions" if before.finding(check).topic == "imbalance" else "what the model tells you"
@@ -189,7 +189,9 @@ def _judged(result: _Result, check: str) -> Trial | str:
         consequence = ", and may predict better."
     if not outcome:
         consequence = (
-            ", but it predicts clearly better." if change == "better" else ", with no clear gain."
+            ", but predicts clearly better."
+            if change == "better"
+            else ", and brings no clear gain."
         )
     earlier = {finding.check: finding.status for finding in before.findings}
     new = tuple(
@@ -197,7 +199,7 @@ def _judged(result: _Result, check: str) -> Trial | str:
         for f in after.findings
         if f.status in FLAGGED and earlier[f.check] not in (f.status, "problem")
     )
-    sentences = [f"{outcome or 'This finding stays'}{consequence}", *_focus_moves(before, after)]
+    sentences = [f"{outcome or 'Does not end this'}{consequence}", *_focus_moves(before, after)]
     if len(scored.cases) < len(result.cases):
         sentences.append("Both models are scored on the other rows.")
     for kind in FLAGGED:

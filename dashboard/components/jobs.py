@@ -148,16 +148,16 @@ def register(app: Dash) -> None:
         redraw()
 
     @app.callback(
-        Output({"job-progress": MATCH}, "children"),
-        Input({"job-poll": MATCH}, "n_intervals"),
-        # Dash drops an answer that arrives after the next tick, so the ticks pause meanwhile.
-        running=[(Output({"job-poll": MATCH}, "disabled"), True, False)],
+        Output({"job-progress": ALL}, "children"),
+        Input({"job-poll": ALL}, "n_intervals"),
+        # Dash drops an answer that arrives after the next tick, so all ticks pause meanwhile.
+        running=[(Output({"job-poll": ALL}, "disabled"), True, False)],
     )
-    def poll(_: int) -> list[Component]:
-        job = current().workspace.job(ctx.outputs_list["id"]["job-progress"])
-        if not job.active:
+    def poll(_: list[int]) -> list[list[Component]]:
+        jobs = [current().workspace.job(each["id"]["job-progress"]) for each in ctx.outputs_list]
+        if not all(job.active for job in jobs):
             redraw()
-        return _progress(job)
+        return [_progress(job) for job in jobs]
 
     @app.callback(
         Output({"job-cancel": MATCH}, "disabled"), Input({"job-cancel": MATCH}, "n_clicks")

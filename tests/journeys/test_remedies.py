@@ -28,5 +28,6 @@ def test_one_click_mends_the_houses_funnel_and_undo_restores_it(analyst):
     analyst.press("Repair")
     expect(page.locator("#main ol")).to_contain_text("price")
     headline = page.get_by_text("The repair cuts the error").inner_text()
+    figures = headline[headline.index("RMSE") : headline.index(")")]
     analyst.open("History")
-    expect(page.locator("#main")).to_contain_text(headline)
+    expect(page.locator("#main")).to_contain_text(figures)

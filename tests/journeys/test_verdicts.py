@@ -44,12 +44,13 @@ def test_coefficients_lead_to_the_problems_that_bear_on_them(analyst):
     analyst.diagnose(reference.path("houses"), "price")
     analyst.open("Coefficients")
     expect(page.locator("#estimates")).to_contain_text("measured from driveway=no")
-    page.locator(".caution li", has_text="assume an even spread").get_by_role("link").click()
-    expect(page.locator("#funnel [role=figure]").first).to_be_in_viewport()
+    expect(page.locator(".caution")).not_to_contain_text("assume an even spread")  # HC3 holds
+    page.locator(".caution li", has_text="an effect that bends").get_by_role("link").click()
+    expect(page.locator("#curvature [role=figure]").first).to_be_in_viewport()
     page.locator(".contents a", has_text="Influential rows").click()
     expect(page.locator("#influence")).to_be_in_viewport()
     page.go_back()
-    expect(page.locator("#funnel")).to_be_in_viewport()
+    expect(page.locator("#curvature")).to_be_in_viewport()
 
 
 def test_hmda_from_upload_to_threshold(analyst):
