@@ -125,6 +125,8 @@ NUMBERS_ONLY = (funnel, wide_group)
 def make(kind: str, seed: int, *, binary: bool) -> tuple[pd.DataFrame, dict[str, object]]:
     rng = np.random.default_rng([zlib.crc32(kind.encode()), seed, binary])
     n = int(rng.choice([300, 600, 1_500] if binary else [100, 200, 400, 1_000]))
+    if kind in FAMILIES:
+        return of_family(FAMILIES[kind], rng, n)
     x, errors, columns, options = KINDS[kind](rng, n)
     others = rng.normal(size=(n, rng.integers(1, 5)))
     linear = SLOPE * x + others @ rng.uniform(-0.5, 0.5, others.shape[1])
@@ -132,6 +134,27 @@ def make(kind: str, seed: int, *, binary: bool) -> tuple[pd.DataFrame, dict[str,
     y = 1 * (ndtr(errors) < expit(linear)) if binary else linear + errors
     frame = pd.DataFrame(others).add_prefix("z").assign(x=x, **columns, y=y)
     return frame.sample(frac=1, random_state=seed) if "date" in columns else frame, options
+
+
+def of_family(model: str, rng: Rng, n: int) -> tuple[pd.DataFrame, dict[str, object]]:
+    """The mean is right, and the spread is not the family's: it is wider, and may follow x."""
+    x, z = _column(rng, n), rng.normal(size=n)
+    linear, variance = SLOPE * x + 0.3 * z, rng.uniform(0.1, 1) * np.exp(rng.choice([0, 0.4]) * x)
+    noise, frame = rng.gamma(1 / variance, variance), pd.DataFrame({"x": x, "z": z})
+    if model == "binomial":
+        trials, mean = rng.integers(5, 50, n), expit(linear)
+        shares = rng.beta(mean * 3 / variance, (1 - mean) * 3 / variance)
+        return frame.assign(n=trials, y=rng.binomial(trials, shares)), {"trials": "n"}
+    y = np.exp(rng.uniform(0, 2) + linear) * noise
+    return frame.assign(y=y + 1e-12 if model == "gamma" else rng.poisson(y)), {"model": model}
+
+
+FAMILIES = {
+    "Overdispersed counts, Poisson": "poisson",
+    "Overdispersed counts, negative binomial": "negative_binomial",
+    "Overdispersed successes": "binomial",
+    "Amounts of uneven spread, gamma": "gamma",
+}
 
 
 def judge(kind: str, seed: int, binary: bool) -> dict[str, object]:
@@ -178,10 +201,10 @@ def main() -> None:
     tables = [
         (kind, seed, binary)
         for binary in (False, True)
-        for kind, draw in KINDS.items()
+        for kind in (*KINDS, *FAMILIES)
         for seed in seeds
         if re.search(options.kinds, kind + ", yes/no" * binary)
-        and not (binary and draw in NUMBERS_ONLY)
+        and not (binary and (kind in FAMILIES or KINDS[kind] in NUMBERS_ONLY))
     ]
     with ProcessPoolExecutor(options.processes) as pool:
         records = pd.DataFrame(pool.map(judge, *zip(*tables, strict=True), chunksize=10))

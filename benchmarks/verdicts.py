@@ -25,7 +25,8 @@ def judge(name: str, rows: int, seed: int, *, textbook: bool = False) -> list[di
     scenario = SCENARIOS[name]
     table, culprit = make(name, rows, seed)
     with threadpool_limits(1):
-        findings = run_spec(from_frame(table), ModelSpec(target="y")).findings
+        findings = run_spec(from_frame(table), ModelSpec(target="y", **scenario.options)).findings
+        textbook &= scenario.task != "family"
         alarms = textbook_alarms(table, binary=scenario.task == "binary") if textbook else {}
     truths = {"large": scenario.present, "moderate": scenario.visible, "absent": scenario.absent}
     return [
@@ -42,7 +43,7 @@ def judge(name: str, rows: int, seed: int, *, textbook: bool = False) -> list[di
         }
         for finding in findings
         for truth, checks in truths.items()
-        if finding.check in checks
+        if finding.check in checks and (finding.status != "not_applicable" or truth != "absent")
     ]
 
 
@@ -82,7 +83,11 @@ def report(records: pd.DataFrame) -> None:
     print(f"\nHealthy tables with a false problem: {_rate(healthy.groupby(tables).problem.any())}")
     if healthy.textbook.notna().any():
         # Cook > 4/n fires on every table, which would hide the other tests' share.
-        others = healthy[healthy.check != "influence"].groupby(tables).textbook.any()
+        others = (
+            healthy[(healthy.check != "influence") & healthy.textbook.notna()]
+            .groupby(tables)
+            .textbook.any()
+        )
         print(f"Healthy tables with a textbook alarm, Cook's rule aside: {_rate(others)}")
     wrong = records[
         (records.problem & (records.truth == "absent"))

@@ -29,6 +29,11 @@ class Options(TypedDict, total=False):
     scores: str | None
     penalty: float | Literal["cv"] | None
     l1_ratio: float | None
+    exposure: str | None
+    offset: str | None
+    trials: str | None
+    variance_power: float | None
+    class_order: Sequence[str | float]
     intercept: bool
     scaling: Literal["standard", "min_max"]
     target_transform: Transform | None

@@ -21,3 +21,4 @@ class Proof(Record):
     after: float
     difference: Difference
     rows: int
+    loss: str = ""  # its name; in format 1, that of the run

@@ -40,6 +40,7 @@ class Curve(Record):
     """`low` and `high` are a band around a line, or error bars on dots.
 
     A "reference" is a grey dashed line; a "faint" one is context, and stays out of the legend.
+    "bars" run from `low` to `y`.
     """
 
     name: str
@@ -47,7 +48,7 @@ class Curve(Record):
     y: Array
     low: Array | None = None
     high: Array | None = None
-    style: Literal["line", "dots", "steps", "reference", "faint"] = "line"
+    style: Literal["line", "dots", "steps", "reference", "faint", "bars"] = "line"
     hover: tuple[str, ...] = ()
 
 

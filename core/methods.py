@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, get_args
 
 from core.families import FAMILIES
-from core.families.family import Family, Task
+from core.families.cumulative import CUMULATIVE
+from core.families.family import Family, Need, Task
 
 if TYPE_CHECKING:
     from core.spec import ModelSpec
@@ -12,21 +13,10 @@ if TYPE_CHECKING:
 PenaltyKind = Literal["ridge", "lasso", "elastic_net"]
 CovarianceKind = Literal["classical", "hc3", "newey_west", "cluster", "cr2"]
 Errors = Literal["auto", CovarianceKind]
-# What a check, a page or an export can ask of a model.
-Need = Literal[
-    "refit",  # linlens fitted it, and can fit it again
-    "given",  # its predictions come from elsewhere
-    "working_fit",  # it has one linear predictor
-    "dispersion",  # the size of its errors is estimated
-    "least_squares",  # its loss is squared error
-    "classes",
-    "probability",  # of one positive class
-    "class_probabilities",  # of three or more
-]
 L1_RATIOS: dict[PenaltyKind, float] = {"ridge": 0.0, "lasso": 1.0, "elastic_net": 0.5}
 TASK_OFFERS: dict[Task, set[Need]] = {
-    "regression": {"working_fit"},
-    "binary": {"working_fit", "classes", "probability"},
+    "regression": {"working_fit", "one_prediction", "numbers"},
+    "binary": {"working_fit", "one_prediction", "classes", "probability"},
     "multiclass": {"classes", "class_probabilities"},
 }
 # What the repair search asks of a model.
@@ -64,6 +54,9 @@ MODELS: dict[str, Model] = {
     "softmax": Model(
         "Softmax regression", "multinomial", SEVERAL, maximum_likelihood=True, standard_errors=True
     ),
+    "ordinal": Model(
+        CUMULATIVE.title, "ordinal", SEVERAL, CUMULATIVE, True, True, needs_intercept=True
+    ),
     "lda": Model(
         "LDA", "discriminant", ("binary", "multiclass"), takes_penalty=False, needs_intercept=True
     ),
@@ -98,13 +91,11 @@ def resolve(spec: "ModelSpec") -> Method:
     name = spec.model if spec.model and MODELS[spec.model].estimator else DEFAULT_MODELS[task]
     model = MODELS[name]
     family = model.family or DEFAULT_FAMILIES.get(task, DEFAULT_FAMILIES["binary"])
+    if nuisance := (spec.variance_power,) if spec.variance_power else spec.nuisance:
+        family = family.having(nuisance)
     penalty = penalty_kind(spec.l1_ratio or 0.0) if spec.penalty else None
     untouched = penalty is None and spec.imbalance == "none"
-    offers = TASK_OFFERS[task].copy()
-    if family.dispersion is None:
-        offers.add("dispersion")
-    if family.quadratic:
-        offers.add("least_squares")
+    offers = TASK_OFFERS[task] | set(family.offers if family.task == task else ())
     offers.add("given" if spec.scores else "refit")
     return Method(
         name=name,
@@ -124,3 +115,8 @@ def penalty_kind(l1_ratio: float) -> PenaltyKind:
 
 def suited_models(task: Task) -> list[str]:
     return [name for name, model in MODELS.items() if task in model.tasks and not model.external]
+
+
+def names_family(model: str | None) -> bool:
+    """Whether it is a likelihood that no target gets unasked, so that a penalty cannot imply it."""
+    return bool(model and MODELS[model].family and model not in DEFAULT_MODELS.values())

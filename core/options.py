@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from core.methods import Need
+from core.families.family import Need
 
 Section = Literal["Model", "Columns and rows", "Classes", "Validation", "Reading the file"]
 

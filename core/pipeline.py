@@ -85,7 +85,7 @@ def run_spec(dataset: Dataset, spec: ModelSpec, progress: Progress = silent) -> 
 
 
 def _row_results(fit: Fit) -> RowResults:
-    working = fit.working if fit.spec.offers("dispersion", "refit") else None
+    working = fit.working if fit.spec.offers("numbers", "refit") else None
     return RowResults(
         positions=fit.cases.positions,
         outcome=fit.cases.outcome,
@@ -100,4 +100,5 @@ def _row_results(fit: Fit) -> RowResults:
         leverage=working.leverage if working else None,
         studentized=working.studentized if working else None,
         cook=working.cook if working else None,
+        quantile_residuals=working.quantile_residuals if working else None,
     )

@@ -49,6 +49,7 @@ class RowResults(Record):
     leverage: Array | None = None  # these three belong to the unpenalised fit of a number
     studentized: Array | None = None
     cook: Array | None = None
+    quantile_residuals: Array | None = None  # and these, if it is not by least squares
 
     @property
     def used(self) -> int:
@@ -154,7 +155,18 @@ class Run(Record):
         # Two readings of one file can be paired only if they found the same rows.
         places = self.dataset.places_in(other.dataset)
         same_rows = np.array_equal(places, np.arange(len(other.dataset.frame)))
-        return same_target and same_rows and self.predictor.classes == other.predictor.classes
+        own, theirs = self.predictor.classes, other.predictor.classes
+        # Numbered classes also predict a number: their mean.
+        numbers = self.dataset.kinds[self.spec.target] == "numeric" and not (own and theirs)
+        alike = own == theirs or (len(own) > 2 and set(own) == set(theirs)) or numbers
+        return same_target and same_rows and alike
+
+    @property
+    def ratio_name(self) -> str:
+        """What exp of a coefficient is called, if it has a meaning."""
+        method = self.spec.method
+        has_link = "working_fit" in method.offers or method.model.maximum_likelihood
+        return method.family.words.ratio if has_link else ""
 
     def finding(self, check: str) -> Finding:
         return {finding.check: finding for finding in self.findings}[check]
@@ -203,6 +215,7 @@ class Run(Record):
                 c.model_dump(exclude_none=True, exclude={"spread", "column", "output"})
                 | ({} if c.output is None else {"class": c.output})
                 | {"standardised": c.standardised}
+                | ({"ratio": c.ratio()} if self.ratio_name else {})
                 for c in self.coefficients
             ],
             "statistics": self.statistics.model_dump(exclude_none=True),

@@ -15,8 +15,8 @@ from pydantic import (
 )
 
 from core.errors import InputError
-from core.families.family import Task
-from core.methods import MODELS, Errors, Method, Need, resolve
+from core.families.family import Need, Task
+from core.methods import L1_RATIOS, MODELS, Errors, Method, names_family, resolve
 from core.options import option, options_of
 from core.read_options import Kind, ReadOptions
 from core.records import Record
@@ -113,6 +113,46 @@ class ModelSpec(Record):
     l1_ratio: Share | None = option(
         None, "Mix α", "α: 0 is ridge and 1 is Lasso.", unset="0.5 for the elastic net, else 0"
     )
+    exposure: str | None = option(
+        None,
+        "Exposure",
+        "A column, such as years at risk, that the expected target is proportional to.",
+        prompt="Exposure",
+        columns=NUMBERS,
+        needs="log_link",
+    )
+    offset: str | None = option(
+        None,
+        "Offset",
+        "A column that enters the linear predictor with a slope of 1.",
+        prompt="Offset",
+        columns=NUMBERS,
+        needs="working_fit",
+    )
+    trials: str | None = option(
+        None,
+        "Trials",
+        "A column of trials, out of which the target counts the successes.",
+        prompt="Out of these trials",
+        columns=NUMBERS,
+    )
+    variance_power: Annotated[float, Field(gt=1, lt=2)] | None = option(
+        None,
+        "Variance power",
+        "Tweedie's, between 1 and 2.",
+        unset="Estimated",
+        prompt="Tweedie's variance power",
+    )
+    class_order: tuple[str, ...] = option(
+        (),
+        "Order of the classes",
+        "An ordinal target's labels, lowest first.",
+        "A,B",
+        unset="Their own",
+        prompt="Classes, lowest first",
+    )
+    # What the run learned of its family besides the mean: θ, cut points or the top of a share.
+    nuisance: tuple[float, ...] = ()
     # A penalty is standing in for an unpenalised model that has no unique finite answer.
     fallback: bool = False
     intercept: bool = option(True, "Intercept", "Fit an intercept.", prompt="Fit an intercept")
@@ -168,7 +208,7 @@ class ModelSpec(Record):
         "A,B",
         prompt="Absorb fixed effects of",
         columns=get_args(Kind),
-        needs="least_squares",
+        needs="absorb",
     )
     references: dict[str, str] = by_column(
         "{value} as the reference of {name}", "The level to compare with.", "COLUMN=LEVEL"
@@ -286,6 +326,11 @@ class ModelSpec(Record):
     def _label_as_text(cls, label: Any) -> str | None:
         return None if label is None else str(label)
 
+    @field_validator("class_order", mode="before")
+    @classmethod
+    def _labels_as_text(cls, labels: Any) -> Any:
+        return [str(label).removesuffix("" if isinstance(label, str) else ".0") for label in labels]
+
     @field_validator("focus", "absorb", "categorical", "missing_values", mode="before")
     @classmethod
     def _one_or_several(cls, given: Any) -> Any:
@@ -347,6 +392,21 @@ class ModelSpec(Record):
                 "Smooth curves go with neither absorbed effects nor rebalancing.",
             ),
             (
+                "variance_power",
+                self.variance_power and self.model != "tweedie",
+                "A variance power needs Tweedie regression.",
+            ),
+            (
+                "class_order",
+                self.class_order and self.model != "ordinal",
+                "An order of the classes needs ordinal regression.",
+            ),
+            (
+                "imbalance",
+                self.imbalance != "none" and (self.offset or self.model == "ordinal"),
+                "Rebalancing goes with neither an offset nor ordinal regression.",
+            ),
+            (
                 "absorb",
                 self.target in self.absorb,
                 f"The target {self.target} cannot be absorbed.",
@@ -377,12 +437,19 @@ class ModelSpec(Record):
         return self
 
     def revise(self, **changes: Any) -> Self:
-        """Return a validated copy. A new model does not inherit the old one's penalty."""
-        reset: dict[str, Any] = (
-            {"penalty": None, "l1_ratio": None, "fallback": False, "scores": None}
-            if "model" in changes
-            else {}
-        )
+        """Return a validated copy. A new model does not inherit the old one's penalty.
+
+        A penalty named as the model keeps the family: "ridge" after "poisson" is a Poisson ridge.
+        """
+        reset: dict[str, Any] = {}
+        if "model" in changes:
+            reset = {"penalty": None, "l1_ratio": None, "fallback": False, "scores": None}
+            if changes["model"] in L1_RATIOS and names_family(self.model):
+                given = {name: value for name, value in changes.items() if value is not None}
+                usual = {"penalty": "cv", "l1_ratio": L1_RATIOS[changes["model"]]}
+                changes = changes | usual | given | {"model": self.model}
+            elif changes["model"] != self.model:
+                reset |= {"variance_power": None, "class_order": (), "nuisance": ()}
         if changes.get("penalty", self.penalty) != self.penalty:
             reset |= {"fallback": False}
         if "threshold" in changes or "threshold_rule" in changes:
@@ -464,7 +531,13 @@ class ModelSpec(Record):
             self.target,
             *filter(None, [self.weights, self.groups, self.order_by]),
             *self.absorb,
+            *self.sizes,
         )
+
+    @property
+    def sizes(self) -> tuple[str, ...]:
+        """The columns that a prediction needs besides the features."""
+        return tuple(filter(None, [self.exposure, self.offset, self.trials]))
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -473,7 +546,7 @@ class ModelSpec(Record):
     @property
     def required_columns(self) -> tuple[str, ...]:
         """A row with an empty cell in one of these is left out."""
-        named = (self.target, self.weights, self.order_by, *self.absorb)
+        named = (self.target, self.weights, self.order_by, *self.absorb, *self.sizes)
         features = (self.features or ()) if self.missing == "drop" else ()
         return tuple(dict.fromkeys([*filter(None, named), *features]))
 

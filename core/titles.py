@@ -2,7 +2,7 @@
 
 from core.methods import MODELS
 from core.spec import ModelSpec, ThresholdRule
-from core.wording import capitalised, percent
+from core.wording import capitalised, in_sentence, percent
 
 TITLES = {"baseline": "Baseline"} | {name: model.title for name, model in MODELS.items()}
 IMBALANCE_TITLES = {
@@ -47,7 +47,7 @@ def model_title(spec: ModelSpec) -> str:
     penalty = TITLES[method.penalty]
     if not method.model.maximum_likelihood:
         return f"{title} with {penalty.lower()}"
-    return penalty if method.family.quadratic else f"{penalty} {title.lower()}"
+    return penalty if method.family.quadratic else f"{penalty} {in_sentence(title)}"
 
 
 def scoring_text(spec: ModelSpec) -> str:

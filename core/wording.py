@@ -111,3 +111,11 @@ def times(ratio: float) -> str:
 
 def value_name(value: float) -> str:
     return number(value, 1 if value == round(value) else 3)
+
+
+NAMED = ("Poisson", "Tweedie", "Firth", "LDA")
+
+
+def in_sentence(title: str) -> str:
+    """A model's title within a sentence, where only a person's name keeps its capital."""
+    return title if title.startswith(NAMED) else title[:1].lower() + title[1:]

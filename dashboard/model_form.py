@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from core.checks.target_type.kinds import Kind, recognise
 from core.data.cells import as_labels, present
 from core.data.dataset import Dataset
 from core.data.exclusions import suggested_exclusions
@@ -29,12 +30,25 @@ from dashboard.store.records import Json
 CONTROLS = [field for field in SPEC_FIELDS.values() if field.about.prompt]
 SWITCHES = tuple(field.name for field in CONTROLS if isinstance(field.default, bool))
 SELECTS = tuple(field.name for field in CONTROLS if field.name not in SWITCHES)
-ROLES = {name: OPTIONS[name].label for name in ("weights", "groups", "order_by")}
+ROLES = {
+    name: OPTIONS[name].label
+    for name in ("weights", "groups", "order_by", "exposure", "offset", "trials")
+}
 OWN_CONTROLS = ("features", "task", "positive", "interactions", *PER_COLUMN, *SELECTS, *SWITCHES)
 # Other pages and remedies set the rest. The form lists them, and any can be removed.
 KEPT = tuple(name for name in SPEC_FIELDS if name not in OWN_CONTROLS)
-FOR_ONE_TARGET = ("model", "scores", "target_transform")
+FOR_ONE_TARGET = (
+    "model",
+    "scores",
+    "target_transform",
+    "exposure",
+    "offset",
+    "trials",
+    "variance_power",
+    "class_order",
+)
 FOR_ONE_CLASS = ("threshold", "threshold_rule", "costs", "production_rate")
+OF_ONE_MODEL = {"variance_power": "tweedie", "class_order": "ordinal"}  # and shown only with it
 AS_IS = "–"
 DEFAULTS = ModelSpec(target="")
 
@@ -79,6 +93,15 @@ class ModelForm:
         return None
 
     @cached_property
+    def kind(self) -> Kind | None:
+        """What the target looks like, if the model chosen is not made for that."""
+        kind = (
+            recognise(self.dataset, str(self.target)) if self.task not in (None, "binary") else None
+        )
+        taken = kind and any(all(self.value(k) == v for k, v in own.items()) for own in kind.models)
+        return None if taken or self.value("scores") else kind
+
+    @cached_property
     def same_target(self) -> bool:
         if self.run is None or self.target != self.earlier.target:
             return False
@@ -103,14 +126,18 @@ class ModelForm:
     def inherited(self, name: str) -> Any:
         spec = self.earlier
         if name in FOR_ONE_TARGET and not self.same_target:
-            return None
+            return [] if name == "class_order" else None
         if name == "model" and (spec.fallback or spec.method.model.external):
             return None
         if name == "interactions":
             return [":".join(pair) for pair in spec.interactions]
         if name == "weight_kind" and self.value("weights") != spec.weights:
             return None
-        return list(getattr(spec, name)) if name in ("absorb", "focus") else getattr(spec, name)
+        return (
+            list(getattr(spec, name))
+            if name in ("absorb", "focus", "class_order")
+            else getattr(spec, name)
+        )
 
     def value(self, name: str) -> Any:
         return self.draft.get(name, self.inherited(name))
@@ -259,6 +286,10 @@ class ModelForm:
             "expected_signs": cells["sign"],
             **{name: self.value(name) for name in (*SELECTS, *SWITCHES)},
             **self._kept_options(features),
+        } | {
+            name: getattr(DEFAULTS, name)
+            for name, owner in OF_ONE_MODEL.items()
+            if model != owner or not self.value(name)
         }
 
     @property

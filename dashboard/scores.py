@@ -30,7 +30,7 @@ def score_metrics(run: Run) -> list[Metric]:
 
 
 def proof_text(run: Run, proof: Proof) -> str:
-    d, loss = proof.difference, scorer(run.spec).loss_name
+    d, loss = proof.difference, proof.loss or scorer(run.spec).loss_name
     rows = f"On the same {proof.rows:,} {'held-out rows' if run.spec.offers('refit') else 'rows'}"
     if d.low == d.high == 0:
         return f"{rows}, {loss} stays at {number(proof.after, 4)}."

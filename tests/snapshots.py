@@ -49,7 +49,7 @@ def _of_model(task, options):
 
 
 def _of_planted(name):
-    return core.diagnose(planted.make(name, 300, 0)[0], "y")
+    return core.diagnose(planted.make(name, 300, 0)[0], "y", **planted.SCENARIOS[name].options)
 
 
 RUNS = {name_of(*setting): partial(_of_model, *setting) for setting in MODELS}

@@ -15,14 +15,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
-Task = Literal["regression", "binary"]
+Task = Literal["regression", "binary", "family"]
 SHARED = frozenset(
     {"curvature", "interaction", "influence", "autocorrelation", "collinearity", "conditioning"}
     | {"sign_flip", "leakage", "overfitting", "unstable_selection", "weak_signal", "convergence"}
     | {"missing_data", "clustering", "duplicates", "missing_codes"}
 )
 CHECKS: dict[Task, frozenset[str]] = {
-    "regression": SHARED | {"funnel", "heavy_tails"},
+    "regression": SHARED | {"funnel", "heavy_tails", "target_type"},
+    "family": SHARED
+    | {"funnel", "heavy_tails", "separation", "target_type"}
+    | {"dispersion", "excess_zeros", "proportional_odds"},
     "binary": SHARED | {"separation", "miscalibration"},
 }
 ALL, SMALL, BIG, HUGE = (100, 1_000, 50_000), (100,), (1_000, 50_000), (50_000,)
@@ -92,22 +95,29 @@ class Scenario:
     sizes: tuple[int, ...]
     recipe: Callable[[Draft], Array]
     has_culprit: bool
+    options: dict[str, str]  # of the fit
 
 
 SCENARIOS: dict[str, Scenario] = {}
 
 
 def add(
-    name: str, recipe: Callable[[Draft], Array], labels: str = "", sizes: tuple[int, ...] = ALL
+    name: str,
+    recipe: Callable[[Draft], Array],
+    labels: str = "",
+    sizes: tuple[int, ...] = ALL,
+    **options: str,
 ) -> None:
     """Register a scenario.
 
     In labels, +id must be a problem, ~id at least a note, ?id is unscored, and @ marks a culprit.
     """
-    task: Task = "binary" if name.startswith("logit_") else "regression"
+    task: Task = "binary" if name.startswith("logit_") else "family" if options else "regression"
     present, visible, free = (frozenset(w[1:] for w in labels.split() if w[0] == c) for c in "+~?")
     absent = CHECKS[task] - present - visible - free
-    SCENARIOS[name] = Scenario(task, present, visible, absent, sizes, recipe, "@" in labels)
+    SCENARIOS[name] = Scenario(
+        task, present, visible, absent, sizes, recipe, "@" in labels, options
+    )
 
 
 def make(name: str, n: int, seed: int) -> tuple[pd.DataFrame, str | None]:
@@ -126,7 +136,9 @@ def make(name: str, n: int, seed: int) -> tuple[pd.DataFrame, str | None]:
             table[f"x{position}"] = column.astype(int)
         else:
             table[f"x{position}"] = (column + rng.uniform(0, 5)) * 10 ** rng.uniform(-2, 3)
-    table["y"] = y.astype(int) if scenario.task == "binary" else y * 10 ** rng.uniform(-1, 3)
+    table["y"] = y.astype(int) if scenario.task == "binary" else y
+    if scenario.task == "regression":
+        table["y"] = y * 10 ** rng.uniform(-1, 3)
     frame = pd.DataFrame(draft.extra | table)
     if draft.rows is not None:
         frame = frame.iloc[draft.rows].reset_index(drop=True)

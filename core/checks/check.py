@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from core.families.family import Need
 from core.findings import Judgement, Topic
 from core.fitting.fit import Fit
-from core.methods import Need
 
 
 @dataclass(frozen=True)

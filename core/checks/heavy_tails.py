@@ -41,7 +41,9 @@ def run(fit: Fit) -> Judgement:
         return Judgement(status="not_applicable", headline=exact)
     rows = sample_rows(total, MAX_ROWS, fit.spec.seed)
     rows = rows[working.leverage[rows] < 1]
-    errors = working.standardised[rows]
+    errors = (working.standardised if working.solved else np.asarray(working.quantile_residuals))[
+        rows
+    ]
     errors = (errors - errors.mean()) / (errors.std() or 1)
     shape, cause = tails(errors), ""
     status: Status = "ok" if working.df >= ROWS_TO_PASS else "inconclusive"
@@ -165,7 +167,7 @@ def _tests(shape: Tails) -> Table:
 def _remedies(fit: Fit, rows: Ints) -> tuple[Remedy, ...]:
     """The log of the target, if a trial on these rows leaves errors of a normal shape."""
     lowest = fit.cases.outcome.min()
-    if fit.spec.transformed or lowest < 0:
+    if fit.spec.transformed or lowest < 0 or not fit.family.quadratic or fit.spec.offset:
         return ()
     spec = fit.spec.revise(target_transform="log" if lowest > 0 else "log1p")
     rows = rows[sample_rows(len(rows), REMEDY_ROWS, spec.seed)]
@@ -180,7 +182,7 @@ CHECK = Check(
     id="heavy_tails",
     title="Heavy tails",
     topic="residuals",
-    needs=("least_squares",),
+    needs=("amounts",),
     explanation="Are large errors as rare, and as evenly split, as prediction intervals assume?",
     run=run,
 )

@@ -5,15 +5,19 @@ from importlib import import_module
 
 from core.checks.check import Check
 from core.checks.common.cloud import with_row_labels
+from core.families.family import Need
 from core.findings import BY_URGENCY, Finding, Judgement, Remedy
 from core.fitting.fit import Fit
-from core.methods import Need
 from core.progress import Progress
 from core.spec import OPTIONS, ModelSpec
 
 # The module of each check. Findings that are equally urgent keep this order.
 MODULES = (
     "funnel.verdict",
+    "counts.dispersion",
+    "counts.zeros",
+    "proportional_odds",
+    "shape.classes",
     "shape.curvature",
     "shape.interaction",
     "influence.verdict",
@@ -22,8 +26,8 @@ MODULES = (
     "collinearity.verdict",
     "conditioning",
     "sign_flip.verdict",
-    "separation.verdict",
     "separation.classes",
+    "separation.verdict",
     "imbalance.classes",
     "miscalibration.classes",
     "miscalibration.numbers",
@@ -38,6 +42,7 @@ MODULES = (
     "weak_signal.verdict",
     "unstable_selection.verdict",
     "convergence",
+    "target_type.verdict",
 )
 CHECKS: tuple[Check, ...] = tuple(import_module(f"core.checks.{name}").CHECK for name in MODULES)
 

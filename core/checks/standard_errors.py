@@ -9,18 +9,20 @@ from core.arrays import Floats
 from core.checks.autocorrelation.measure import neighbours
 from core.checks.clustering.measure import crossing
 from core.checks.common.refits import without_huber
+from core.checks.counts.measure import dispersion
 from core.checks.funnel.measure import uneven_spreads
 from core.checks.shape.sample import Unjudged
 from core.data.sampling import sample_rows
 from core.fitting.coefficients import FEW_CLUSTERS, StandardErrors, cr2_tests, has_cr2, wald_tests
 from core.fitting.fit import Fit
-from core.inference.wald import Wald
+from core.inference.wald import Wald, wald
 from core.models.estimator import likelihood_of
 
 # Shared among the coefficients. A table that has passed the check for a funnel needs the stronger.
 HINT, STRONG_HINT = 0.05, 0.002
 UNDERSTATED = 1.15  # a variance this much too small leaves 95% intervals holding 93% of the time
 MAX_CELLS, MIN_ROWS = 500_000, 2_000
+UNDERSTATED_REASON = "the errors may be larger in the rows that count most"
 WANDERING = "The series wander together, so not even these can be trusted."
 
 
@@ -29,7 +31,7 @@ def standard_errors(fit: Fit) -> StandardErrors:
     drift = without_huber(fit).once(neighbours) if spec.offers("working_fit") else None
     warning = WANDERING if drift and drift.wanders else ""
     if spec.smooths and not warning:
-        warning = "They take the smooth curves as known."
+        warning = "They are widened for the uncertainty of the smooth curves."
     time = drift.time if drift else spec.order_by
     if (
         fit.cases.known_groups
@@ -60,14 +62,16 @@ def standard_errors(fit: Fit) -> StandardErrors:
     if reason := _why_hc3(fit):
         small = spec.errors == "auto" and fit.matrix.size <= 10 * MAX_CELLS
         return StandardErrors(kind="hc3", reason=f"since {reason}", warning=warning, cautious=small)
-    found = "uneven spread, drift or groups" if spec.offers("dispersion") else "dependent rows"
+    found = "uneven spread, drift or groups" if spec.offers("numbers") else "dependent rows"
     reason = f"since there is no sign of {found}" if spec.find_dependence else ""
     return StandardErrors(kind="classical", reason=reason, warning=warning)
 
 
 def plain_estimates(fit: Fit) -> Wald:
     """Of the unpenalised fit, the intercept first."""
-    return wald_tests(likelihood_of(fit.spec), fit.data, fit.plain, fit.once(standard_errors))
+    test = wald_tests(likelihood_of(fit.spec), fit.data, fit.plain, fit.once(standard_errors))
+    own = slice(1 + len(fit.design.terms))  # without any cut points
+    return wald(test.estimate[own], test.se[own], test.df[own])
 
 
 def _few_clusters(fit: Fit) -> bool:
@@ -82,13 +86,22 @@ def _why_hc3(fit: Fit) -> str:
         return "the weights were learned from the errors"
     if fit.spec.weight_kind == "sampling":
         return "the weights are sampling weights"
-    if not fit.spec.offers("least_squares") or fit.working.exact or fit.working.df < 1:
+    if not fit.spec.offers("numbers") or fit.working.exact or fit.working.df < 1:
         return ""
+    if not fit.spec.offers("amounts"):
+        if (spread := fit.once(dispersion)) is None:
+            return f"the model does not say how far {fit.spec.target} varies"
+        if spread.hinted:
+            return (
+                f"{fit.spec.target} varies {'more' if spread.ratio > 1 else 'less'} than the "
+                "model allows"
+            )
+        return UNDERSTATED_REASON * _understated(fit, HINT if fit.spec.nuisance else STRONG_HINT)
     spreads = fit.once(uneven_spreads)
     if not isinstance(spreads, Unjudged) and spreads.ranked[0].visible:
         return f"the spread of the errors differs across {spreads.ranked[0].axis.label}"
     understated = _understated(fit, STRONG_HINT if spreads.status == "ok" else HINT)
-    return "the errors may be larger in the rows that count most" if understated else ""
+    return UNDERSTATED_REASON * understated
 
 
 def _understated(fit: Fit, level: float) -> bool:

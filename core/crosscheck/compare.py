@@ -9,11 +9,11 @@ from core.crosscheck import (
     absorbed,
     classes,
     firth,
+    glm,
     least_squares,
     logistic,
     penalised,
     rebalanced,
-    smoothed,
 )
 from core.crosscheck.ledger import Kind, Ledger
 from core.crosscheck.matrix import independent_data
@@ -24,7 +24,7 @@ from core.progress import Progress, part, silent
 from core.run import Run
 from core.wording import count, listing
 
-# By the model's name: how it is checked without a penalty, and with one.
+# By the model's name: how it is checked without a penalty, and with one. The rest are GLMs.
 KINDS: dict[str, tuple[Kind, ...]] = {
     "ols": (least_squares.KIND, penalised.KIND),
     "logistic": (logistic.KIND, penalised.KIND),
@@ -40,9 +40,10 @@ def cross_check(run: Run, progress: Progress = silent) -> CrossCheck:
         raise InputError("Given scores have no fit to cross-check.")
     progress(0, "Refitting in statsmodels and scikit-learn")
     method = run.spec.method
-    kind = KINDS[method.name][-1 if method.penalty else 0]
+    kind = KINDS.get(method.name, (glm.KIND,))[-1 if method.penalty else 0]
     kind = kind if run.spec.imbalance == "none" else rebalanced.KIND
-    kind = absorbed.KIND if run.spec.absorb else smoothed.KIND if run.spec.smooths else kind
+    kind = absorbed.KIND if run.spec.absorb and method.family.quadratic else kind
+    kind = glm.KIND if run.spec.smooths or run.spec.offset else kind
     data = independent_data(run.fitted_cases, run.predictor.design)
     ledger = Ledger(run)
     # The libraries warn of separation, short rank and slow convergence, which the notes cover.

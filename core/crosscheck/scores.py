@@ -58,6 +58,10 @@ def check_scores(ledger: Ledger, data: ModelData) -> None:
             "macro_f1": metrics.f1_score(y, run.decisions().flagged, average="macro", **weighted),
         }
     else:
+        if run.spec.trials:
+            trials = run.scored.column(run.spec.trials).to_numpy()
+            y, held_out = run.scored.column(run.spec.target).to_numpy(), held_out * trials
+            weighted = {"sample_weight": run.scored.weights_or_ones / trials}
         theirs = {
             "rmse": metrics.root_mean_squared_error(y, held_out, **weighted),
             "mae": metrics.mean_absolute_error(y, held_out, **weighted),

@@ -27,17 +27,19 @@ def check_wald(
     assert errors is not None
     se = compared("Standard errors", "se", result.cov_params())
     df: Floats | float = result.df_resid if result.use_t else np.inf
-    if clusters is not None and clusters.any():
+    # Its sandwich uses the observed information, which is R's only under a canonical link.
+    canonical = ledger.run.spec.model not in ("negative_binomial", "gamma", "tweedie")
+    if clusters is not None and clusters.any() and canonical:
         count = clusters.max() + 1
         # Its correction is that of least squares, which R's sandwich does not make for a GLM.
-        covariance = cov_cluster(result, clusters, use_correction=result.use_t)
-        factor = 1 if result.use_t else count / (count - 1)
+        covariance = cov_cluster(result, clusters, use_correction=problem.family.quadratic)
+        factor = 1 if problem.family.quadratic else count / (count - 1)
         compared("Clustered standard errors", "se_cluster", covariance * factor)
     if errors.kind != "classical":
         se = np.where(np.isnan(se), np.nan, ledger.stored(errors.field))
         df = ledger.stored("df") if ledger.run.coefficients[0].df is not None else df
     if errors.kind in ("newey_west", "cr2", "two_way") or (
-        errors.kind == "hc3" and not result.use_t
+        errors.kind == "hc3" and not problem.family.quadratic
     ):
         ledger.notes.append(
             f"statsmodels has no such {ERROR_TITLES[errors.kind]} errors, so the intervals and "

@@ -12,7 +12,7 @@ from core.data.cells import as_time
 from core.data.copies import originals
 from core.data.dataset import Dataset
 from core.data.sampling import sample_rows
-from core.data.transforms import response_name, response_of
+from core.data.transforms import offset_of, response_name, response_of
 from core.families.family import Family, Words
 from core.spec import ModelSpec
 
@@ -24,8 +24,8 @@ class Cases:
     dataset: Dataset
     spec: ModelSpec
     positions: Ints  # into dataset.frame, ascending; a row with a frequency is repeated
-    outcome: Floats  # the target in its own units, or the index of its class
-    weights: Floats | None
+    outcome: Floats  # the target in its own units, the index of its class, or its share of trials
+    weights: Floats | None  # times any trials
     classes: tuple[str, ...]  # (negative, positive); empty for regression
 
     def __len__(self) -> int:
@@ -54,6 +54,26 @@ class Cases:
         """What the linear model is fitted to: the outcome, after any transform."""
         return response_of(self.outcome, self.spec)
 
+    @cached_property
+    def offset(self) -> Floats | None:
+        return offset_of(self.dataset.frame, self.positions, self.spec.exposure, self.spec.offset)
+
+    @cached_property
+    def net_response(self) -> Floats:
+        """The response, less what any offset accounts for by itself."""
+        if self.offset is None or self.classes:
+            return self.response
+        level = self.family.level(self.response, self.weights_or_ones, self.offset)
+        expected = self.family.mean(level + self.offset)
+        return np.asarray(self.response - expected + expected.mean())
+
+    @property
+    def trials(self) -> Floats | None:
+        name = self.spec.trials
+        return (
+            None if name is None else self.dataset.frame[name].to_numpy(np.float64)[self.positions]
+        )
+
     @property
     def weights_or_ones(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
@@ -61,12 +81,16 @@ class Cases:
     @property
     def precisions(self) -> Floats | None:
         """The weights, if they say how small a row's error is and not how many it stands for."""
-        return None if self.spec.weight_kind in ("frequency", "sampling") else self.weights
+        return self.trials if self.spec.weight_kind in ("frequency", "sampling") else self.weights
 
     @property
     def counted(self) -> bool:
         """Whether the weights are frequencies that were too large to write out as rows."""
-        return self.weights is not None and self.spec.weight_kind == "frequency"
+        return (
+            self.weights is not None
+            and self.spec.weight_kind == "frequency"
+            and not self.spec.trials
+        )
 
     def codes(self, name: str) -> Ints:
         """Each case's value of a column, from 0. Each empty cell gets a code of its own."""
@@ -191,8 +215,9 @@ class Cases:
 
     @cached_property
     def strata(self) -> list[Ints]:
-        """The cases of each class; without classes, all of them as one."""
-        members = [np.flatnonzero(self.outcome == label) for label in range(len(self.classes))]
+        """The cases of each class. Numbers and ordered classes are all one."""
+        classes = 0 if self.spec.offers("ordered") else len(self.classes)
+        members = [np.flatnonzero(self.outcome == label) for label in range(classes)]
         return members or [np.arange(len(self))]
 
     def smallest_class(self) -> int:

@@ -32,6 +32,7 @@ class Dataset:
     sheets: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # everything left out, merged or reinterpreted, in sentences
     units: dict[str, str] = field(default_factory=dict)  # written with a column's numbers
+    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of ordered categories
     guessed_decimal: bool = False  # no cell proved `read_as.decimal`
     truth: dict[str, float] | None = None  # a generated table's true coefficients, by term
     built_in: str | dict[str, Any] | None = None  # a sample's name, or a generated table's recipe

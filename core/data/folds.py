@@ -48,7 +48,7 @@ def make_folds(cases: Cases) -> Folds:
         folds = _leave_one_out(cases)
     else:
         folds = _shuffled(cases, wanted, stratify=spec.folds != "shuffled")
-    for label, name in enumerate(cases.classes):
+    for label, name in enumerate(() if spec.offers("ordered") else cases.classes):
         if np.ptp(folds.ids[cases.outcome == label]) == 0:
             remedy = f"they share a value of {spec.groups}" if spec.groups else "stratify the folds"
             raise InputError(

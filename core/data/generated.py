@@ -78,3 +78,51 @@ def generate(recipe: Recipe) -> Generated:
     return Generated(
         frame, {k: float(v / unit) for k, v in ({"(Intercept)": intercept} | truth).items()}
     )
+
+
+def claims(rows: int = 4_000) -> pd.DataFrame:
+    """Negative binomial, with θ = 2 and a rate for each year insured."""
+    rng = np.random.default_rng(0)
+    age, power = rng.integers(18, 80, rows), rng.gamma(9, 10, rows).round()
+    area, exposure = rng.integers(3, size=rows), rng.uniform(0.1, 6, rows).round(2)
+    rate = np.exp(-0.4 - 0.025 * age + 0.008 * power + np.array([0.5, -0.4, 0])[area])
+    counts = rng.poisson(exposure * rate * rng.gamma(2, 1 / 2, rows))
+    areas = np.array(["city", "country", "town"])[area]
+    return pd.DataFrame(
+        {"age": age, "power": power, "area": areas, "exposure": exposure, "claims": counts}
+    )
+
+
+def ratings(rows: int = 1_500) -> pd.DataFrame:
+    """Proportional odds, with most guests giving the top rating."""
+    rng = np.random.default_rng(0)
+    wait, room, breakfast = (
+        rng.gamma(3, 4, rows).round(),
+        rng.normal(24, 5, rows).round(1),
+        rng.random(rows) < 0.4,
+    )
+    liking = -0.12 * wait + 0.15 * room + 0.8 * breakfast + rng.logistic(size=rows)
+    stars = 1 + np.searchsorted([-0.8, 0.0, 0.8, 2.6], liking)
+    columns = {"wait_minutes": wait, "room_m2": room, "breakfast": np.where(breakfast, "yes", "no")}
+    return pd.DataFrame(columns | {"stars": stars})
+
+
+def panel(shops: int = 60, months: int = 12) -> pd.DataFrame:
+    """Busier shops charge more, so the price's true effect of −8 shows only within a shop."""
+    rng, rows = np.random.default_rng(0), shops * months
+    shop, level = np.arange(shops).repeat(months), rng.normal(size=shops).repeat(months)
+    price, adverts = (
+        (10 + level + rng.normal(0, 0.7, rows)).round(2),
+        rng.gamma(4, 5, rows).round(1),
+    )
+    sales = 300 + 25 * level - 8 * price + 0.9 * adverts + rng.normal(0, 10, rows)
+    month = np.tile(np.arange(1, months + 1), shops)
+    return pd.DataFrame(
+        {
+            "shop_id": 101 + shop,
+            "month": month,
+            "price": price,
+            "adverts": adverts,
+            "sales": sales.round(1),
+        }
+    )

@@ -1,9 +1,11 @@
-"""Public tables that scikit-learn and statsmodels ship, each chosen for what it shows."""
+"""Public tables that scikit-learn and statsmodels ship, and generated ones."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import pandas as pd
+
+from core.data import generated
 
 
 @dataclass(frozen=True)
@@ -95,5 +97,26 @@ SAMPLES = {
         "Three classes, and the two directions that tell them apart.",
         "Forina and others, UCI; from scikit-learn",
         _wine,
+    ),
+    "claims": Sample(
+        "Motor claims",
+        "claims",
+        "Counts that grow with exposure, which least squares gets wrong.",
+        "generated motor policies, not real ones",
+        generated.claims,
+    ),
+    "ratings": Sample(
+        "Hotel ratings",
+        "stars",
+        "One to five stars: an order, but no equal steps.",
+        "generated hotel reviews, not real ones",
+        generated.ratings,
+    ),
+    "panel": Sample(
+        "Shops by month",
+        "sales",
+        "A panel: each shop's own level hides what its price does.",
+        "generated shops, not real ones",
+        generated.panel,
     ),
 }

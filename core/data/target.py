@@ -1,5 +1,7 @@
 """Deciding what kind of outcome a target column holds."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,27 @@ from core.data.cells import label_of, present
 from core.data.dataset import Dataset
 from core.errors import InputError
 from core.families.family import Task
+from core.spec import ModelSpec
 from core.wording import listing
 
 POSITIVE_WORDS = ("1", "true", "yes")
 MAX_CLASSES = 50
+LEADING_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+# Labels that all come from one of these scales have its order.
+SCALES = (
+    "none, very low, lowest, low, lower, medium, med, mid, middle, moderate, intermediate, high, "
+    "upper, highest, very high",
+    "terrible, very bad, very poor, bad, poor, fair, average, ok, good, very good, "
+    "great, excellent",
+    "strongly disagree, disagree, somewhat disagree, neutral, neither agree nor disagree, "
+    "undecided, somewhat agree, agree, strongly agree",
+    "very dissatisfied, dissatisfied, somewhat dissatisfied, neutral, somewhat satisfied, "
+    "satisfied, very satisfied",
+    "very unlikely, unlikely, neutral, somewhat likely, likely, very likely",
+    "never, rarely, seldom, occasionally, sometimes, often, usually, very often, always",
+    "none, absent, normal, slight, mild, some, moderate, marked, severe, very severe, critical",
+    "very small, small, medium, large, very large",
+)
 
 
 def detect_task(dataset: Dataset, target: str) -> Task:
@@ -53,6 +72,29 @@ def several_classes(labels: "pd.Series[Any]") -> tuple[str, ...]:
             "target",
         )
     return tuple(sorted(names, key=lambda name: (name.casefold(), name)))
+
+
+def own_order(dataset: Dataset, target: str, classes: Sequence[str]) -> tuple[str, ...] | None:
+    """Lowest first, if the classes are numbers, an ordered category or the words of a scale."""
+    if all(LEADING_NUMBER.match(label) for label in classes) and target not in dataset.orders:
+        return tuple(sorted(classes, key=lambda label: float(LEADING_NUMBER.findall(label)[0])))
+    plain = {label: re.sub(r"[\s_-]+", " ", label.casefold()) for label in classes}
+    declared = [re.sub(r"[\s_-]+", " ", k.casefold()) for k in dataset.orders.get(target, ())]
+    for scale in (declared, *(words.split(", ") for words in SCALES)):
+        if set(scale).issuperset(plain.values()):
+            return tuple(sorted(classes, key=lambda label: scale.index(plain[label])))
+    return None
+
+
+def ordered_classes(dataset: Dataset, spec: ModelSpec, classes: Sequence[str]) -> tuple[str, ...]:
+    order = spec.class_order or own_order(dataset, spec.target, classes)
+    if order is None or set(classes).difference(order) or len(set(order)) < len(order):
+        raise InputError(
+            f"Give the order of the classes of {spec.target}, lowest first and each once: "
+            f"{listing(list(classes), 12)}.",
+            "class_order",
+        )
+    return tuple(label for label in order if label in classes)
 
 
 def binary_classes(labels: "pd.Series[Any]", positive: str | None) -> tuple[str, str]:

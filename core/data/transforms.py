@@ -1,9 +1,11 @@
 """Logs and Box-Cox powers, and the way back to the target's own units."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import logsumexp
 
-from core.arrays import Floats
+from core.arrays import Floats, Ints
+from core.data.cells import numbers
 from core.spec import ModelSpec, Transform
 
 # Residuals are summarised by the means of equal groups. Every prediction visits each group,
@@ -64,3 +66,12 @@ def smearing(
     spread = np.sqrt(np.average((residuals - total[-1]) ** 2, weights=weights))
     deviations = sums - sums.mean()
     return tuple((total[-1] + deviations * spread / (deviations.std() or 1)).tolist())
+
+
+def offset_of(
+    frame: pd.DataFrame, positions: Ints, exposure: str | None, offset: str | None
+) -> Floats | None:
+    """What these rows add to η with a slope of 1. NaN where a cell is empty or has no log."""
+    columns: tuple[tuple[str | None, Transform | None], ...] = (exposure, "log"), (offset, None)
+    parts = [transformed(numbers(frame[k].iloc[positions]), how) for k, how in columns if k]
+    return np.sum(parts, axis=0) if parts else None

@@ -20,6 +20,7 @@ FLAGS = {
     "diverges": "No finite estimate",
     "selected": "Chosen on these rows",
     "smoothed": "Has a smooth curve too",
+    "lone": "Rests on one row or group",
 }
 # What a problem found by each check does to the estimates, or to some kinds of interval.
 HARM_TO_ESTIMATES = {
@@ -57,6 +58,13 @@ def how_to_read(run: Run) -> str:
     text = _inference(run)
     if run.spec.offers("class_probabilities") and run.predictor.outputs[0] is None:
         text += f" Each class is compared with {run.predictor.classes[0]}."
+    if run.spec.offers("ordered"):
+        text += " A term such as low|high is the cut point between two classes."
+    if run.ratio_name:
+        text += (
+            f" The {run.ratio_name.lower()} is exp of the estimate, and multiplies "
+            f"{run.cases.words.multiplied}."
+        )
     levels = [
         f"{encoder.column}={encoder.levels[0]}"
         for encoder in run.predictor.design.encoders
@@ -79,7 +87,11 @@ def _inference(run: Run) -> str:
 
 
 def _largest(run: Run) -> list[Coefficient]:
-    finite = [c for c in run.coefficients if c.column is not None and math.isfinite(c.estimate)]
+    finite = [
+        c
+        for c in run.coefficients
+        if c.column and c.flag != "smoothed" and math.isfinite(c.estimate)
+    ]
     return sorted(finite, key=lambda c: -abs(c.standardised))[:MAX_TERMS]
 
 
@@ -121,11 +133,13 @@ def with_classical_errors(run: Run) -> Run:
     """For comparison with other software: the same run with the textbook intervals."""
     if run.errors is None:
         return run
-    df = run.statistics.df_residual if run.spec.offers("dispersion") else None
+    df = None if run.spec.offers("counts") else run.statistics.df_residual
     table = np.array([[c.estimate, c.se] for c in run.coefficients], dtype=np.float64)
     tests = wald(table[:, 0], table[:, 1], df or np.inf)
     coefficients = tuple(
-        c if c.flag else c.replacing(low=low, high=high, p_value=chance)
+        c
+        if c.flag not in (None, "lone")
+        else c.replacing(low=low, high=high, p_value=chance, flag=None)
         for c, low, high, chance in zip(
             run.coefficients, tests.low, tests.high, tests.p_value, strict=True
         )

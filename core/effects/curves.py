@@ -40,7 +40,9 @@ def _plot(before: Run, after: Run, name: str) -> Plot:
     positions = np.random.default_rng(spec.seed).permutation(len(after.cases))[:AVERAGED_ROWS]
     sample = after.cases.take(np.sort(positions))
     grid = _representatives(after, name, GRID, MAX_LEVELS)
-    rows = frame[[*(spec.features or ()), *spec.absorb]].iloc[np.tile(sample.positions, len(grid))]
+    rows = frame[[*(spec.features or ()), *spec.absorb, *spec.sizes]].iloc[
+        np.tile(sample.positions, len(grid))
+    ]
     rows[name] = frame[name].array.take(grid.repeat(len(sample)))
     encoder = after.predictor.design.by_column[name]
     labelled = isinstance(encoder, CategoryEncoder)
@@ -49,13 +51,13 @@ def _plot(before: Run, after: Run, name: str) -> Plot:
 
     def curve(label: str, run: Run, table: pd.DataFrame) -> Curve:
         model = run.predictor
-        expected = model.expected(model.linear(model.design.matrix(table, np.arange(len(table)))))
+        expected = model.average(model.linear(model.design.matrix(table, np.arange(len(table)))))
         y: Floats = np.average(expected.reshape(len(grid), -1), axis=1, weights=sample.weights)
         style = "dots" if labelled else "reference" if run is before else "line"
         return Curve.model_validate({"name": label, "x": x, "y": y, "style": style})
 
     curves = [curve("Before", before, rows), curve("After", after, rows)]
-    show = percent if spec.offers("probability") else number
+    show = percent if spec.offers("probability") or spec.trials else number
     old, new = (f"{show(c.y.min())} to {show(c.y.max())}" for c in curves)
     title = f"Across {name}, the average prediction runs from {new}; before, from {old}"
     pairs = [pair for pair in new_pairs(before.spec, spec) if name in pair]
@@ -67,7 +69,11 @@ def _plot(before: Run, after: Run, name: str) -> Plot:
             fixed[partner] = frame[partner].array.take(np.full(len(rows), row))
             shown = number(value) if isinstance(value, float) else value
             curves.append(curve(f"After, {partner} = {shown}", after, fixed))
-    outcome = f"chance of {spec.target} = {spec.positive}" if spec.positive else spec.target
+    outcome = (
+        f"chance of {spec.target} = {spec.positive}"
+        if spec.positive
+        else spec.target + " per trial" * bool(spec.trials)
+    )
     return Plot(
         title=title,
         reading=f"The average prediction when {name} is set to each value and the rest stay put.",

@@ -25,7 +25,8 @@ def equation(run: Run) -> str | None:
         c.flag == "diverges" for c in run.coefficients
     ):
         return None
-    predictor, kept = run.predictor, [c for c in run.coefficients if np.nan_to_num(c.estimate)]
+    predictor, cuts = run.predictor, len(run.predictor.cuts)
+    kept = [c for c in run.coefficients[: -cuts or None] if np.nan_to_num(c.estimate)]
     digits = _digits(kept, float(run.rows.fitted.std()))
     parts = [
         f"{'−' if c.estimate < 0 else '+'} {number(abs(c.estimate), digits)}"
@@ -40,11 +41,20 @@ def equation(run: Run) -> str | None:
             *(f"+ the effect of its {name}, in the saved model" for name in absorbed),
         ]
     parts += [f"+ smooth({', '.join(each.columns)})" for each in predictor.design.smooths]
-    left = run.cases.words.unit
+    parts += [f"+ log({run.spec.exposure})"] * bool(run.spec.exposure) + [
+        f"+ {run.spec.offset}"
+    ] * bool(run.spec.offset)
+    left = "η" if cuts else run.cases.words.unit
     if run.spec.positive:
         left += f"({run.spec.target} = {run.spec.positive})"
     total = f"{left} = " + ("\n    ".join(parts).removeprefix("+ ") or "0")
     way_back = _probability(predictor) if run.spec.positive else _target(predictor, left)
+    if cuts:
+        pairs = zip(predictor.classes, run.coefficients[-cuts:], strict=False)
+        way_back = [
+            f"log-odds({run.spec.target} > {label}) = η − ({_constants(c.estimate, digits=digits)})"
+            for label, c in pairs
+        ]
     blocks = [[total], way_back, _definitions(predictor.design)]
     return "\n\n".join("\n".join(lines) for lines in blocks if lines)
 
@@ -64,6 +74,10 @@ def _constants(*values: float, digits: int = 12) -> str:
 
 def _target(predictor: Predictor, left: str) -> list[str]:
     spec = predictor.spec
+    if inverse := (family := spec.method.family).words.inverse:
+        factor = spec.trials or ("100" if getattr(family, "top", 1) > 1 else "")
+        value = inverse.replace("η", left).replace("1 /", f"{factor or 1} /")
+        return [f"Predicted {spec.target} = {value}"]
     if not spec.transformed:
         return []
     if spec.box_cox is None:

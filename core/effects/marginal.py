@@ -17,6 +17,7 @@ from core.terms.encoders import CategoryEncoder
 from core.wording import number, signed
 
 MAX_ROWS, MAX_LEVELS, MAX_SENTENCES = 50_000, 30, 2
+ESTIMABLE = 1e-3
 STEP = 1e-5  # of a central difference, in SDs
 
 
@@ -42,8 +43,18 @@ def average_effects(
     if not named:
         return ()
     table = np.array(changes)
+    if fit.trained.working:  # other terms may determine the column, and so hide its effect
+        basis = fit.trained.working.basis
+        gradients = table[:, 2:] / basis.scale
+        hidden = np.linalg.norm(gradients @ basis.null_space, axis=1)
+        table[hidden > ESTIMABLE * np.linalg.norm(gradients, axis=1), 0] = np.nan
     values = {"estimate": table[:, 0]}
-    if errors and set(columns).isdisjoint(sum(fit.spec.smooths, ())):
+    # The delta method here leaves out the cut points of ordered classes.
+    if (
+        errors
+        and not fit.trained.solution.cuts
+        and set(columns).isdisjoint(sum(fit.spec.smooths, ()))
+    ):
         test = wald_tests(estimator_of(fit.spec), fit.data, fit.trained, errors, table[:, 1:])
         test = wald(table[:, 0], test.se, test.df)
         values |= {"se": test.se, "low": test.low, "high": test.high}
@@ -75,17 +86,21 @@ def _means(fit: Fit, frame: pd.DataFrame, shares: Floats) -> Floats:
     linear = predictor.linear(matrix)
     step = 1e-3 * (linear.std() if fit.family.quadratic else 1) or 1e-3
     slopes = (
-        shares
-        * (predictor.expected(linear + step) - predictor.expected(linear - step))
-        / (2 * step)
+        shares * (predictor.average(linear + step) - predictor.average(linear - step)) / (2 * step)
     )
-    return np.concatenate([[shares @ predictor.expected(linear), slopes.sum()], slopes @ matrix])
+    return np.concatenate([[shares @ predictor.average(linear), slopes.sum()], slopes @ matrix])
 
 
 def effect_sentences(fit: Fit, effects: Sequence[Effect]) -> list[str]:
-    sentences, chance = [], fit.spec.offers("probability")
+    sentences, chance = [], fit.spec.offers("probability") or bool(fit.spec.trials)
     for effect in effects[:MAX_SENTENCES]:
         encoder, scale = fit.design.by_column[effect.column], 100 if chance else 1
+        if np.isnan(effect.estimate):
+            sentences.append(
+                f"The effect of {effect.term} cannot be estimated, since other columns "
+                "determine it."
+            )
+            continue
         subject = f"One more unit of {effect.column}"
         if isinstance(encoder, CategoryEncoder):
             subject = f"Against {encoder.levels[0]}, {effect.term.replace('=', ' = ', 1)}"

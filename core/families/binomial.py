@@ -23,7 +23,9 @@ class Binomial(Family):
         residual="Outcome minus predicted chance",
         loss="log loss",
         ratio="Odds ratio",
+        multiplied="the odds of {positive}",
     )
+    offers = ("separable",)
     dispersion = 1.0
     attenuation = 0.5
 

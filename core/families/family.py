@@ -4,14 +4,34 @@ The terms are those of McCullagh and Nelder, Generalized Linear Models. Arrays a
 """
 
 from abc import ABC, abstractmethod
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import scipy
 
 from core.arrays import Floats
+from core.families.distributions import Distribution
 
 Task = Literal["regression", "binary", "multiclass"]
+# What a check, a page or an export can ask of a model.
+Need = Literal[
+    "refit",  # linlens fitted it, and can fit it again
+    "given",  # its predictions come from elsewhere
+    "working_fit",  # it has one linear predictor
+    "one_prediction",  # a number, or the chance of one class
+    "numbers",  # it predicts a number
+    "least_squares",  # its loss is squared error
+    "log_link",  # its effects multiply
+    "absorb",  # it can absorb fixed effects
+    "amounts",  # its errors have a spread and a shape of their own
+    "counts",  # its mean implies a spread, which the data may belie
+    "separable",  # some outcomes lie at an end of its range, and can be predicted perfectly
+    "classes",
+    "probability",  # of one positive class
+    "class_probabilities",  # of three or more
+    "ordered",  # and those have an order
+]
+LEVEL_STEPS, LEVEL_TOLERANCE = 100, 1e-12
 
 
 class Words(NamedTuple):
@@ -27,6 +47,8 @@ class Words(NamedTuple):
     residual: str = "{Residual} of {response}"
     loss: str = "deviance"
     ratio: str = ""  # exp of a coefficient, where that has a meaning
+    multiplied: str = "the odds"  # by that ratio
+    inverse: str = ""  # μ as a formula of η
 
 
 class Family(ABC):
@@ -34,7 +56,8 @@ class Family(ABC):
     title: str
     words: Words
     task: Task = "regression"
-    dispersion: float | None = None  # φ, or None where it is estimated
+    offers: tuple[Need, ...] = ()
+    dispersion: float | None = None  # φ, or None where checks must estimate it
     quadratic = False  # the deviance is squared error in η, so least squares solves it
     attenuation = 1.0  # the share of a pattern in η that single outcomes show
 
@@ -62,6 +85,47 @@ class Family(ABC):
         """What the target must be, such as "above 0", if some value is not."""
         return None
 
+    def first_nuisance(self, y: Floats) -> tuple[float, ...]:
+        """Its parameters other than the mean, such as θ, before there is a fit."""
+        return ()
+
+    def learn_nuisance(self, y: Floats, eta: Floats, weights: Floats) -> tuple[float, ...] | None:
+        """Their best values given η, if they depend on it."""
+        return None
+
+    def having(self, nuisance: tuple[float, ...]) -> Self:
+        return self
+
+    def distribution(
+        self, y: Floats, eta: Floats, weights: Floats | None, df: float
+    ) -> Distribution | None:
+        """That of a single outcome, as spread as these are. Normal errors and classes need none."""
+        return None
+
+    def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float | None:
+        """For a family whose likelihood has no φ."""
+        return None
+
+    def level(self, y: Floats, weights: Floats, offset: Floats | None = None) -> float:
+        """The intercept of a model with no slopes. It is infinite if every y is at one end."""
+        level = float(self.link(np.array(np.average(y, weights=weights))))
+        if offset is None or not np.isfinite(level):
+            return level
+        level -= float(np.average(offset, weights=weights))
+        for _ in range(LEVEL_STEPS):
+            first, second = self.gradient_hessian(y, level + offset)
+            step = float(weights @ first / (weights @ second or 1))
+            level -= step if self.quadratic else np.clip(step, -1, 1)
+            if self.quadratic or abs(step) < LEVEL_TOLERANCE:
+                break
+        return level
+
+    def pearson_dispersion(
+        self, y: Floats, eta: Floats, weights: Floats | None, df: float
+    ) -> float:
+        squares = self.pearson_residuals(y, eta) ** 2
+        return float((squares.sum() if weights is None else weights @ squares) / max(df, 1))
+
     def free_direction(self, y: Floats) -> Floats:
         """+1 or −1 where a row's likelihood rises for ever as η goes that way, and otherwise 0."""
         return np.zeros(len(y))
@@ -72,4 +136,4 @@ class Family(ABC):
 
     def pearson_residuals(self, y: Floats, eta: Floats) -> Floats:
         mean = self.mean(eta)
-        return (y - mean) / np.sqrt(self.variance(mean))
+        return (y - mean) / np.sqrt(np.maximum(self.variance(mean), np.finfo(np.float64).tiny))

@@ -9,6 +9,7 @@ from core.families.family import Family, Words
 class Gaussian(Family):
     model, title = "ols", "Least squares"
     words = Words(loss="squared error")
+    offers = ("least_squares", "absorb", "amounts")
     quadratic = True
 
     def mean(self, eta: Floats) -> Floats:

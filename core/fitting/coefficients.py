@@ -1,7 +1,9 @@
 """The coefficient table, with whatever uncertainty the model can honestly state."""
 
+import math
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -18,6 +20,7 @@ from core.titles import ERROR_NAMES, ERROR_TITLES
 INTERCEPT = "(Intercept)"
 SHAPES = ("transforms", "splines", "interactions", "smooths")
 FEW_ROWS = 15
+MAX_EXPONENT = 700  # exp overflows just above this
 FEW_CLUSTERS, MAX_CR2_CLUSTERS = 50, 2_000
 
 
@@ -40,7 +43,7 @@ class Coefficient(Record):
     high: float | None = None
     p_value: float | None = None
     selection_frequency: float | None = None
-    flag: Literal["aliased", "diverges", "selected", "smoothed"] | None = None
+    flag: Literal["aliased", "diverges", "selected", "smoothed", "lone"] | None = None
 
     @property
     def name(self) -> str:
@@ -50,6 +53,11 @@ class Coefficient(Record):
     def standardised(self) -> float:
         """The change in the linear predictor per standard deviation of the term."""
         return self.estimate * self.spread
+
+    def ratio(self, name: str = "estimate") -> float | None:
+        """exp of the estimate or of an end of its interval, for a term other than a constant."""
+        value = getattr(self, name)
+        return None if value is None or self.column is None else math.exp(min(value, MAX_EXPONENT))
 
 
 class Effect(Record):
@@ -116,9 +124,14 @@ def coefficient_table(
     if errors:
         columns = _tests(fit, errors)
     if frequencies is not None:
-        columns["selection_frequency"] = np.append(np.nan, frequencies)
+        ends = 1, len(fit.trained.solution.cuts)
+        columns["selection_frequency"] = np.pad(frequencies, ends, constant_values=np.nan)
     terms, spreads = (INTERCEPT, *fit.design.terms), np.append(np.nan, fit.spreads)
     sources = (None, *(group.name for group in fit.design.term_groups))
+    if fit.trained.solution.cuts:
+        cuts = [f"{low}|{high}" for low, high in pairwise(fit.cases.classes)]
+        terms, sources = (*terms, *cuts), (*sources, *[None] * len(cuts))
+        spreads = np.append(spreads, np.full(len(cuts), np.nan))
     aliased = {term + 1 for term in fit.aliased if errors}
 
     def row(term: int, output: str | None, *place: int) -> Coefficient:
@@ -126,12 +139,16 @@ def coefficient_table(
         flag = (
             "aliased" if term in aliased else "diverges" if np.isnan(values["estimate"]) else None
         )
+        if not flag and np.isfinite(values.get("se", np.nan)) and np.isnan(values["low"]):
+            flag = "lone"
         if flag == "aliased" and not fit.lacks_rows:
             values["estimate"] = np.nan
         named = {"term": terms[term], "column": sources[term], "flag": flag, "output": output}
         return Coefficient.model_validate(named | values | {"spread": float(spreads[term])})
 
-    listed = range(bool(fit.spec.absorb) or not fit.spec.intercept, len(terms))
+    listed = range(
+        bool(fit.spec.absorb or fit.trained.solution.cuts) or not fit.spec.intercept, len(terms)
+    )
     if columns["estimate"].ndim == 1:
         table = tuple(row(term, None) for term in listed)
     else:
@@ -166,9 +183,11 @@ def wald_tests(
 
     if errors.kind != "two_way":
         test = under(errors.kind, order_by=errors.time)
-        if errors.cautious and trained.working:
+        if errors.cautious and trained.working and not trained.solution.cuts:
             rows = trained.working.effective_rows(contrasts)
-            return wald(test.estimate, test.se, np.where(rows < FEW_ROWS, rows, test.df))
+            skewed = data.spec.offers("numbers") and not data.spec.offers("least_squares")
+            few = rows < (test.df if skewed else FEW_ROWS)
+            return wald(test.estimate, test.se, np.where(few, rows, test.df))
         return test
     # Cameron, Gelbach and Miller's (2011), and never less than either one-way error.
     ways = [data.spec.groups, errors.crossed]
@@ -188,7 +207,7 @@ def wald_tests(
 
 def _tests(fit: InSample, errors: StandardErrors) -> dict[str, Floats]:
     kinds: set[CovarianceKind] = {"classical"}
-    if fit.spec.offers("dispersion"):
+    if fit.spec.offers("numbers"):
         kinds.add("hc3")
     if fit.cases.clusters is not None:
         kinds.add("cluster")
@@ -204,7 +223,7 @@ def _tests(fit: InSample, errors: StandardErrors) -> dict[str, Floats]:
     if errors.kind == "cluster" and "cr2" in tests:  # which knows the terms that have no test
         used = wald(used.estimate, used.se, used.df + 0 * tests["cr2"].df)
     columns = {name: getattr(used, name) for name in ("estimate", "low", "high", "p_value")}
-    if not np.isinf(used.df).any():
+    if not np.isinf(used.df).all():
         columns["df"] = used.df
     return columns | {_field(kind): test.se for kind, test in tests.items()}
 

@@ -5,7 +5,7 @@ import numpy as np
 from core.evidence import Bars, Curve, Guide, Plot, Series, Table
 from core.fitting.comparison import Candidate, Comparison, PenaltyPath
 from core.titles import TITLES
-from core.wording import change_with_interval, count, listing, number
+from core.wording import change_with_interval, count, in_sentence, listing, number
 
 NAMED_PATHS, DRAWN_PATHS = 7, 60
 PENALTY_AXIS = "Penalty λ (stronger to the right)"
@@ -13,7 +13,7 @@ PENALTY_AXIS = "Penalty λ (stronger to the right)"
 
 def comparison_conclusion(comparison: Comparison) -> str:
     baseline, *models = comparison.candidates
-    reference = TITLES[comparison.reference].lower()
+    reference = in_sentence(TITLES[comparison.reference])
     if baseline.against_reference and baseline.against_reference.low <= 0:
         lead = f"{TITLES[comparison.reference]} does not clearly beat the baseline"
     else:
@@ -34,7 +34,7 @@ def comparison_table(comparison: Comparison, loss_name: str, mix: float) -> Tabl
         d = candidate.against_reference
         return change_with_interval(d.change, d.low, d.high) if d else ""
 
-    reference = TITLES[comparison.reference].lower()
+    reference = in_sentence(TITLES[comparison.reference])
     return Table(
         title=f"Lower {loss_name} is better",
         reading="Penalised rows are tuning scores: these folds also chose their λ. The run's own "
@@ -53,7 +53,7 @@ def difference_plot(comparison: Comparison, loss_name: str) -> Bars:
     return Bars(
         title=comparison_conclusion(comparison),
         reading="Paired on the same rows, with 95% intervals. One that crosses zero is a tie.",
-        value_label=f"Change in {loss_name} from {TITLES[comparison.reference].lower()}",
+        value_label=f"Change in {loss_name} from {in_sentence(TITLES[comparison.reference])}",
         labels=tuple(TITLES[model] for model in compared),
         series=(Series(name="Change", values=change, low=low, high=high),),
         style="dots",

@@ -6,7 +6,7 @@ import numpy as np
 
 from core.data.sampling import sample_rows
 from core.fitting.fit import Fit
-from core.models.intervals import Intervals, Leverage
+from core.models.intervals import Intervals, Leverage, QuantileIntervals
 from core.models.predictor import Predictor
 
 INTERVAL_ROWS = 50_000  # enough for a 2.5% tail
@@ -38,9 +38,16 @@ def finished(fit: Fit, scores: dict[str, float]) -> Predictor:
     )
     if fit.spec.offers("probability"):
         return predictor.replacing(threshold=fit.decisions.threshold, spec=fit.decisions.spec)
-    if not fit.family.quadratic or len(rows) < MIN_INTERVAL_ROWS:
+    if fit.cases.classes or len(rows) < MIN_INTERVAL_ROWS:
         return predictor
-    matrix, linear = fit.matrix.take(fit.partition.folds.scored[rows]), held_out.linear[rows]
+    cases, linear = held_out.cases.take(rows), held_out.linear[rows]
+    if distribution := fit.family.distribution(cases.outcome, linear, cases.trials, len(rows)):
+        sizes = 1.0 if cases.trials is None else cases.trials
+        quantiles = QuantileIntervals.learn(
+            distribution, cases.outcome, held_out.expected[rows], sizes
+        )
+        return predictor.replacing(quantiles=quantiles)
+    matrix = fit.matrix.take(fit.partition.folds.scored[rows])
     errors = held_out.cases.response[rows] - linear
     learn = partial(Intervals.learn, matrix, linear, errors, _leverage(fit))
     known = held_out.cases.precisions

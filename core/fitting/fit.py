@@ -113,8 +113,10 @@ class InSample:
         if not self.separated or self.lacks_rows:
             return False
         estimates = likelihood_of(self.spec).wald(self.data, self.plain, "classical").estimate
-        finite = np.isfinite(estimates[1:].reshape(len(self.design.terms), -1)).sum(axis=1)
-        spared = (finite == max(len(self.cases.classes) - 1, 1)) & (self.spreads > 0)
+        finite = np.isfinite(estimates[1 : 1 + len(self.design.terms)])
+        spared = (finite if finite.ndim == 1 else finite.sum(axis=1) == finite.shape[1] - 1) & (
+            self.spreads > 0
+        )
         rows = 0.0 if self.separation is None else self.separation.rows.mean()
         return bool(np.delete(spared, self.aliased).any() and rows < MAX_SIDE_SHARE)
 

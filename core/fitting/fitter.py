@@ -39,6 +39,7 @@ def fit_plain(cases: Cases) -> InSample:
             f"No feature varies in the rows used, so nothing can predict {cases.spec.target}."
         )
 
+    data = with_nuisance(data)
     plain = train_plain(data)
     if (within := plain.working and plain.working.within) and within.constant.all():
         raise InputError(
@@ -52,6 +53,18 @@ def fit_plain(cases: Cases) -> InSample:
     if plain.solution.stop == "diverged":
         plain = likelihood_of(cases.spec).at_limit(data, plain)
     return InSample(data, plain, plain, aliased, data.matrix.spreads(cases.weights), screening)
+
+
+def with_nuisance(data: ModelData) -> ModelData:
+    """With θ, cut points or a variance power in the spec.
+
+    Validation takes θ and the power as known, since they only weight the rows.
+    """
+    spec = data.spec
+    if spec.variance_power or (learned := likelihood_of(spec).nuisance(data)) is None:
+        return data
+    changes = {"variance_power": learned[0]} if spec.model == "tweedie" else {"nuisance": learned}
+    return data.under(spec.revise(**changes))
 
 
 def validated(

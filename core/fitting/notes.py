@@ -3,6 +3,8 @@
 import numpy as np
 
 from core.data.cases import Cases
+from core.families.poisson import NegativeBinomial
+from core.families.shares import Fraction
 from core.findings import Finding
 from core.fitting.coefficients import StandardErrors
 from core.fitting.fit import Fit
@@ -34,7 +36,10 @@ def run_notes(prepared: Prepared, fit: Fit, errors: StandardErrors | None) -> tu
     if used < read:
         gaps = [f"{name} ({amount:,})" for name, amount in prepared.missing.items()]
         causes = [f"missing or infinite values in {listing(gaps)}"] if gaps else []
-        causes += ["zero weights"] if prepared.weightless else []
+        causes += [
+            "zero weights" if k == fit.spec.weights else f"a zero in {k}"
+            for k in prepared.weightless
+        ]
         if aside := fit.spec.set_aside:
             causes.append(f"your choice ({fit.cases.dataset.name_rows(aside, 10)})")
         notes.append(f"{read - used:,} of {read:,} rows were left out for {listing(causes)}.")
@@ -63,7 +68,7 @@ def run_notes(prepared: Prepared, fit: Fit, errors: StandardErrors | None) -> tu
         notes.append(errors.text)
     elif fit.spec.errors not in ("auto", "classical"):
         notes.append("This model has no standard errors, so your choice of them has no effect.")
-    notes += _row_notes(fit)
+    notes += _family_notes(fit) + _row_notes(fit)
     if fit.spec.scores:
         learned = "Nothing" if fit.spec.as_given else "Only the recalibration"
         notes.append(
@@ -71,7 +76,7 @@ def run_notes(prepared: Prepared, fit: Fit, errors: StandardErrors | None) -> tu
         )
         if prepared.unused_options:
             notes.append(f"Without a fit, {listing(prepared.unused_options, 12)} had no effect.")
-        if fit.spec.offers("dispersion"):
+        if fit.spec.offers("numbers"):
             notes.append(
                 f"On average the scores miss by {signed(-mean(fit.residuals, fit.cases.weights))}."
             )
@@ -121,11 +126,35 @@ def run_notes(prepared: Prepared, fit: Fit, errors: StandardErrors | None) -> tu
     return tuple(notes)
 
 
+def _family_notes(fit: Fit) -> list[str]:
+    spec, family, notes = fit.spec, fit.family, []
+    if spec.exposure:
+        notes.append(
+            f"The model is of {spec.target} per unit of {spec.exposure}, and so is the baseline."
+        )
+    if spec.trials:
+        notes.append(
+            f"{spec.target} counts successes out of {spec.trials}, and is scored as a count."
+        )
+    if spec.class_order:
+        notes.append(f"The classes run from low to high: {', '.join(spec.class_order)}.")
+    if spec.variance_power:
+        notes.append(
+            f"The variance is taken to grow as the mean to the power {spec.variance_power:g}."
+        )
+    if isinstance(family, NegativeBinomial):
+        notes.append(f"The variance is μ + μ²/θ, with θ = {number(family.theta)}.")
+    if isinstance(family, Fraction) and family.top > 1:
+        notes.append(f"{spec.target} is taken as a percentage, from 0 to 100.")
+    return notes
+
+
 def _row_notes(fit: Fit) -> list[str]:
     """What a row stands for, and which rows the scores speak for."""
     spec, cases, notes = fit.spec, fit.partition.whole.cases, []
     if spec.weight_kind:
-        total = f"{round(cases.weights_or_ones.sum()):,}"
+        given = cases.weights_or_ones / (1 if cases.trials is None else cases.trials)
+        total = f"{round(given.sum()):,}"
         meaning = WEIGHT_MEANINGS[spec.weight_kind].format(total)
         notes.append(f"{spec.weights} is taken as {spec.weight_kind} weights: {meaning}.")
     if spec.absorb:

@@ -1,6 +1,6 @@
 """Checking a spec against a table, and filling in what the spec leaves open."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -13,12 +13,18 @@ from core.data.copies import originals, would_be_copies
 from core.data.dataset import Dataset
 from core.data.exclusions import suggested_exclusions
 from core.data.set_aside import check_set_aside, setting_aside
-from core.data.target import binary_classes, detect_task, label_places, several_classes
+from core.data.target import (
+    binary_classes,
+    detect_task,
+    label_places,
+    ordered_classes,
+    several_classes,
+)
 from core.data.weights import weight_kind, weighted_rows
 from core.errors import InputError
-from core.families.family import Task
+from core.families.family import Need, Task
 from core.fitting.columns import require_column, settle_columns
-from core.methods import L1_RATIOS, MODELS, SEVERAL, Need, PenaltyKind
+from core.methods import L1_RATIOS, MODELS, SEVERAL, PenaltyKind
 from core.models.external import external_spec, needing_a_fit
 from core.reading.declared import as_declared
 from core.spec import OPTIONS, ModelSpec
@@ -27,6 +33,7 @@ from core.wording import count, listing
 
 MIN_ROWS = 2  # two points fix a line
 MIN_COPY_EFFECT = 1.05  # on variances: that of one row in forty being there twice
+SIZES = ("exposure", "offset", "trials")
 HOLDS: dict[Task, str] = {
     "regression": "numbers",
     "binary": "two classes",
@@ -35,7 +42,9 @@ HOLDS: dict[Task, str] = {
 NEEDS: dict[Need, str] = {
     "classes": "a target with classes",
     "probability": "a target with two classes",
-    "working_fit": "a numeric target or two classes",
+    "working_fit": "a numeric target, two classes or ordered classes",
+    "log_link": "Poisson, negative binomial, gamma or Tweedie regression",
+    "absorb": "least squares, or a model with a log link such as Poisson regression",
     "least_squares": "a numeric target, fitted by least squares",
 }
 
@@ -44,14 +53,14 @@ NEEDS: dict[Need, str] = {
 class Prepared:
     cases: Cases
     missing: dict[str, int]  # empty cells per column, where they cost rows
-    weightless: bool  # some rows have weight zero
+    weightless: list[str]  # columns whose zeros leave rows out
     left_out: dict[str, str]  # columns not used by default, with the reason
     intercept_restored: bool
     unused_options: list[str]  # those that need a fit, when scores are given
 
 
 def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
-    for role in ("target", "scores", "weights", "groups", "order_by"):
+    for role in ("target", "scores", "weights", "groups", "order_by", *SIZES):
         if (name := getattr(spec, role)) is not None:
             require_column(dataset, name, role)
     for option in ("absorb", "categorical", "focus"):
@@ -69,7 +78,7 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
         raise InputError("Name the column of predictions to judge with the option scores.")
     for name in spec.features or ():
         require_column(dataset, name, "features")
-    detected = detect_task(dataset, spec.target)
+    detected, spec = detect_task(dataset, spec.target), _with_implied_family(spec)
     suited = MODELS[spec.model].tasks if spec.model else tuple(HOLDS)
     task = spec.task or (detected if detected in suited else suited[-1])
     if task == "regression" and dataset.kinds[spec.target] != "numeric":
@@ -97,6 +106,7 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
     check_set_aside(dataset, spec)
     if spec.set_aside_table is None or not spec.set_aside:
         spec = setting_aside(dataset, spec, spec.set_aside)
+    _check_sizes(dataset, spec)
     usable, missing = _usable_rows(dataset, spec)
     positions = np.flatnonzero(usable)
     target = dataset.frame[spec.target].iloc[positions]
@@ -106,6 +116,9 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
             "target",
         )
     outcome, classes = _outcome(target, spec.positive, task)
+    if spec.model == "ordinal" and len(classes) > 2:
+        classes = ordered_classes(dataset, spec, classes)
+        outcome, spec = label_places(as_labels(target), classes), spec.revise(class_order=classes)
     if len(classes) == 2:  # any other classes have no complete rows
         if suited == SEVERAL:
             raise InputError(
@@ -119,8 +132,15 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
             "model",
         )
     spec = _settle_model(spec.revise(task=task, positive=classes[1] if len(classes) == 2 else None))
+    if spec.trials:
+        outcome = outcome / dataset.frame[spec.trials].to_numpy()[positions]
+        if not np.ptp(outcome):
+            raise InputError(
+                f"{spec.target} is the same share of {spec.trials} in every row.", "trials"
+            )
     if rule := spec.method.family.validate(outcome):
         raise InputError(f"{spec.method.model.title} needs {spec.target} to be {rule}.", "model")
+    spec = spec.revise(nuisance=spec.method.family.first_nuisance(outcome))
     spec = spec.revise(copies=spec.find_dependence and _copies_matter(dataset, positions))
     weights = None
     if spec.weights:
@@ -131,16 +151,59 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
             spec = spec.revise(copies=spec.copies or would_be_copies(dataset, str(spec.weights)))
         positions, outcome = positions[rows], outcome[rows]
     cases = Cases(dataset, spec, positions, outcome, weights, classes)
+    if (trials := cases.trials) is not None:
+        cases = replace(cases, weights=cases.weights_or_ones * trials)
     if cases.smallest_class() < 2:
         rare = classes[int(np.bincount(outcome.astype(np.int64)).argmin())]
         raise InputError(
             f"Too few rows: only one has {spec.target} = {rare}. Each class needs at least two.",
             "target",
         )
-    weightless = bool(spec.weights and (dataset.frame[spec.weights] == 0).any())
+    weightless = [
+        name
+        for name in (spec.weights, spec.exposure, spec.trials)
+        if name and (dataset.frame[name] == 0).any()
+    ]
     return Prepared(
         cases.under(settle_columns(cases)), missing, weightless, left_out, restored, unused
     )
+
+
+def _with_implied_family(spec: ModelSpec) -> ModelSpec:
+    """Trials imply the binomial, and an exposure the Poisson unless another family is named."""
+    unnamed = spec.model in (None, *L1_RATIOS)
+    if spec.trials and not (unnamed or spec.model in ("logistic", "binomial")):
+        raise InputError(f"{TITLES[str(spec.model)]} takes no trials.", "trials")
+    if spec.model == "binomial" and not spec.trials:
+        raise InputError("Binomial regression needs the column of trials.", "trials")
+    if not (spec.trials or (spec.exposure and unnamed)):
+        return spec
+    named = spec.revise(model="binomial" if spec.trials else "poisson", task="regression")
+    kept = {"penalty": spec.penalty, "l1_ratio": spec.l1_ratio}
+    return (
+        named.revise(model=spec.model, **kept) if spec.model in L1_RATIOS else named.revise(**kept)
+    )
+
+
+def _check_sizes(dataset: Dataset, spec: ModelSpec) -> None:
+    frame = dataset.frame
+    for option in SIZES:
+        if (name := getattr(spec, option)) is None:
+            continue
+        if dataset.kinds[name] != "numeric" or name == spec.target:
+            raise InputError(f"The {option} must be numbers, other than the target.", option)
+        if option == "offset" or dataset.kinds[spec.target] != "numeric":
+            continue
+        size, y = frame[name], frame[spec.target]
+        wrong = (size < 0) | ((size == 0) & (y > 0))
+        rule = f"{name} must be above 0, or 0 where {spec.target} is"
+        if option == "trials":
+            wrong = (y < 0) | (y > size) | (y % 1 > 0) | (size % 1 > 0)
+            rule = f"{spec.target} must be a whole number from 0 to {name}"
+        wrong.iloc[np.array(spec.set_aside, dtype=np.int64) - 1] = False
+        if wrong.any():
+            rows = dataset.name_rows(np.flatnonzero(wrong) + 1)
+            raise InputError(f"{rule}, which does not hold in {rows}.", option)
 
 
 def _copies_matter(dataset: Dataset, positions: Ints) -> bool:
@@ -195,6 +258,8 @@ def _usable_rows(dataset: Dataset, spec: ModelSpec) -> tuple[Bools, dict[str, in
                 f"The weights in {spec.weights} must be numbers, none negative.", "weights"
             )
         usable &= frame[spec.weights].to_numpy() > 0
+    for name in filter(None, [spec.exposure, spec.trials]):
+        usable &= frame[name].to_numpy() > 0
     usable[np.array(spec.set_aside, dtype=np.int64) - 1] = False
     if usable.sum() < MIN_ROWS:
         emptiest = sorted(missing, key=lambda name: -missing[name])
@@ -213,9 +278,10 @@ def _settle_model(spec: ModelSpec) -> ModelSpec:
         if (need := OPTIONS[name].needs) and need not in method.offers:
             raise InputError(f"The option {name} needs {NEEDS[need]}.", name)
     if spec.errors == "newey_west" and "working_fit" not in method.offers:
-        raise InputError("Newey-West errors need a numeric target or two classes.", "errors")
-    if spec.smooths and not method.model.maximum_likelihood:
-        raise InputError(f"{method.model.title} takes no smooth curves.", "smooths")
+        raise InputError(f"Newey-West errors need {NEEDS['working_fit']}.", "errors")
+    for name, what in (("smooths", "smooth curves"), ("offset", "offset")):
+        if getattr(spec, name) and not method.model.maximum_likelihood:
+            raise InputError(f"{method.model.title} takes no {what}.", name)
     if method.model.needs_intercept and not spec.intercept:
         raise InputError(f"{method.model.title} always has an intercept.", "intercept")
     if (usual := L1_RATIOS.get(cast(PenaltyKind, spec.model))) is not None:

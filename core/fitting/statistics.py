@@ -24,6 +24,10 @@ class Statistics(Record):
     breusch_pagan: TestResult | None = None
     reset: TestResult | None = None
     log_likelihood: float | None = None
+    deviance: float | None = None
+    dispersion: float | None = None  # Pearson's χ² over its degrees of freedom
+    theta: float | None = None
+    variance_power: float | None = None
     auc: float | None = None
     brier: float | None = None
     proportion_of_trace: tuple[float, ...] | None = None  # of LDA
@@ -73,17 +77,31 @@ def plain_reset(fit: Fit) -> TestResult:
 
 
 def in_sample_statistics(fit: Fit) -> Statistics:
-    measured = _of_classifier(fit) if fit.cases.classes else _of_regression(fit)
+    of_numbers = _of_regression if fit.family.quadratic else _of_glm
+    measured = _of_classifier(fit) if fit.cases.classes else of_numbers(fit)
     measured |= {"condition_number": fit.once(conditions).belsley, "gvif": fit.once(fitted_gvif)}
     return Statistics.model_validate(measured | estimator_of(fit.spec).statistics(fit.data))
 
 
 def _of_classifier(fit: Fit) -> dict[str, object]:
     losses = log_losses(fit.response, fit.expected)
-    if fit.linear.ndim == 1 and not fit.spec.recalibration:  # which needs no cap on the loss
+    if fit.expected.ndim == 1 and not fit.spec.recalibration:  # which needs no cap on the loss
         losses = fit.family.unit_deviance(fit.response, fit.linear) / 2
     ranking = {k: v for k, v in scores(fit.cases, fit.expected).items() if k in ("auc", "brier")}
     return {**ranking, "log_likelihood": -fit.cases.weights_or_ones @ losses}
+
+
+def _of_glm(fit: Fit) -> dict[str, object]:
+    family, arrays = fit.family, (fit.response, fit.linear, fit.cases.weights_or_ones)
+    working = fit.trained.working
+    return {
+        "deviance": arrays[2] @ family.unit_deviance(*arrays[:2]),
+        "log_likelihood": family.log_likelihood(*arrays),
+        "dispersion": working and working.dispersion,
+        "df_residual": working and working.df,
+        "theta": getattr(family, "theta", None),
+        "variance_power": fit.spec.variance_power,
+    }
 
 
 def _of_regression(fit: Fit) -> dict[str, object]:

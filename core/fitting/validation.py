@@ -91,7 +91,9 @@ def cross_validate(
         del data, trained  # frees the fold's copy of the matrix before the next is made
         linear = predictor.linear(split.held_out())
         expected[rows] = predictor.expected(linear)
-        linears[rows] = linear - predictor.prior_correction if linear.ndim == 1 else expected[rows]
+        linears[rows] = (
+            linear - predictor.prior_correction if expected.ndim == 1 else expected[rows]
+        )
         if predictor.spec.response != spec.response:
             # Intervals are learned on the run's own scale, where a mean lies above the middle.
             whole_cases = partition.whole.cases
@@ -134,10 +136,14 @@ def held_out_under(cases: Cases, progress: Progress = silent) -> HeldOut:
 
 
 def baseline_predictions(cases: Cases, folds: Folds) -> Floats:
-    """What ignoring every column predicts: the training rows' mean or base rate."""
-    predictions = unpredicted(cases)
+    """What ignoring every feature predicts: the training rows' mean or base rate, at any offset."""
+    predictions, family, offset = unpredicted(cases), cases.family, cases.offset
     for training, held_out in folds:
-        predictions[held_out] = scorer(cases.spec).baseline(cases.take(training))
+        seen = cases.take(training)
+        predictions[held_out] = scorer(cases.spec).baseline(seen)
+        if offset is not None and predictions.ndim == 1 and not cases.spec.transformed:
+            level = family.level(seen.outcome, seen.weights_or_ones, offset[training])
+            predictions[held_out] = family.mean(level + offset[held_out])
     return predictions[folds.scored]
 
 
@@ -151,7 +157,6 @@ def _ranking_scores(held_out: HeldOut, partition: Partition) -> Floats | None:
     if not spec.offers("probability") or partition.folds.stratified or spec.as_given:
         return None
     probability = held_out.expected.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
-    above = np.asarray(
-        logit(probability) - logit(baseline_predictions(partition.whole.cases, partition.folds))
-    )
+    rates = baseline_predictions(partition.whole.cases.revised(offset=None), partition.folds)
+    above = np.asarray(logit(probability) - logit(rates))
     return above.round(6)  # so that equals tie

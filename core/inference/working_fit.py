@@ -11,11 +11,14 @@ from typing import Self
 import numpy as np
 
 from core.arrays import Floats, Ints, RowIndex, is_constant_within
+from core.data.sampling import sample_rows
+from core.families.distributions import Distribution
 from core.families.family import Family
 from core.inference.clustered import cr1, cr2
 from core.inference.covariance import Covariance, Linearised, independent_meat
 from core.inference.newey_west import newey_west
 from core.methods import CovarianceKind
+from core.solvers.glm.absorbed import absorbing
 from core.solvers.glm.newton import glm
 from core.solvers.linalg.basis import Basis, factorise_rows
 from core.solvers.linalg.fixed_effects import FixedEffects, Within
@@ -32,6 +35,7 @@ MIN_INFORMATION, MIN_INFORMATION_PER_ERROR = 1e-300, 1e-12
 CERTAIN = 30.0  # separated rows count as this far out, and so all alike
 NOTHING_NEW = 1e-12  # of an added column's squared length: what the model leaves of it is rounding
 MAX_DUMMY_CELLS = 20_000_000  # past this, CR2 ignores the leverage of levels that cross clusters
+DISTRIBUTION_ROWS = 20_000
 UNINFORMED = 1e10  # the variance, in that of the mean, along a direction that no row informs
 
 
@@ -70,7 +74,7 @@ class WorkingFit:
         `within` only saves work: the transformation, if it is already learned.
         """
         matrix, solved, raw = Matrix.of(X), None, None
-        if within := within or Within.learn(matrix, y, weights):
+        if within := within or absorbing(family, matrix, y, weights):
             raw, matrix = matrix, within(matrix)
         if family.quadratic:
             rest = y if matrix.offset is None else y - matrix.offset
@@ -213,6 +217,23 @@ class WorkingFit:
             return self.family.dispersion
         return float(self.residuals @ self.residuals) / self.df if self.df > 0 else np.nan
 
+    @cached_property
+    def distribution(self) -> Distribution | None:
+        rows = sample_rows(len(self.response), DISTRIBUTION_ROWS)
+        weights, spare = (
+            None if self.weights is None or self.counts else self.weights[rows],
+            self.df,
+        )
+        df = len(rows) * spare / self.observations
+        return self.family.distribution(self.response[rows], self.linear[rows], weights, df)
+
+    @cached_property
+    def quantile_residuals(self) -> Floats | None:
+        """For a family whose Pearson residuals are skewed, or lie in bands."""
+        sizes, mean = 1.0 if self.counts else self.prior_weights, self.family.mean(self.linear)
+        own = self.distribution
+        return None if own is None else own.residuals(self.response, mean, sizes)
+
     @property
     def mean_deviance(self) -> float:
         """Per spare row, by which models of different sizes compare."""
@@ -301,8 +322,9 @@ class WorkingFit:
                 defined=np.full(len(contrasts), self.df > 0),
             )
         if kind == "classical":
-            meat = self.dispersion * np.eye(self.basis.rank + 1)
-            return Covariance(rows.loadings, meat, rows.defined, df)
+            counts = "counts" in self.family.offers  # as in R, they are taken at their word
+            meat = (1.0 if counts else self.dispersion) * np.eye(self.basis.rank + 1)
+            return Covariance(rows.loadings, meat, rows.defined, np.inf if counts else df)
         rows = replace(rows, defined=rows.defined & (self.df > 0))
         codes = np.arange(len(self.response)) if codes is None else codes
         if kind == "hc3":
@@ -330,17 +352,22 @@ class WorkingFit:
         return Covariance(rows.loadings, meat, rows.defined & seen, df)
 
     def effective_rows(self, contrasts: Floats | None = None) -> Floats:
-        """About Satterthwaite's degrees of freedom for each coefficient's HC3 error."""
+        """About Satterthwaite's degrees of freedom for each coefficient's HC3 error.
+
+        Skewed outcomes put most of that error on a few rows, so there the residuals count too.
+        """
+        skewed = self.family.dispersion is None and not self.family.quadratic
 
         loadings = self.basis.loadings if contrasts is None else contrasts @ self.basis.loadings
 
         def sums(rows: slice) -> Floats:
             shares = np.square(self.orthonormal(rows) @ loadings.T)
+            shares *= self.residuals[rows, None] ** (2 * skewed)
             copies = self.prior_weights[rows, None] if self.counts else 1
             return np.array([shares.sum(axis=0), (shares**2 / copies).sum(axis=0)])
 
         total, squares = sum_blocks(sums, *self.matrix.shape)
-        return np.asarray(total**2 / np.where(squares > 0, squares, np.nan))
+        return np.asarray((1 + skewed) * total**2 / np.where(squares > 0, squares, np.nan))
 
     def _factors(self, clusters: Ints, *, nested: bool) -> list[Ints]:
         """The absorbed factors whose every level lies in one cluster, or else the others."""

@@ -1,6 +1,7 @@
 """The losses and scores of predictions for some cases."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from core.metrics.classes import class_counts, class_totals, likeliest_counts
 from core.metrics.losses import log_losses, mean, paired_difference, r_squared
 from core.metrics.ranking import threshold_counts
 from core.spec import DEFAULT_THRESHOLD, ModelSpec
-from core.wording import percent
+from core.wording import listing, percent
 
 SCORES = {
     "rmse": ("RMSE", "The typical error, with large ones counting more."),
@@ -75,6 +76,14 @@ class Numbers(Scorer):
 
     def performance(self, cases: Cases, own: dict[str, float], baseline: dict[str, float]) -> str:
         target, explained = cases.spec.target, own["r_squared"]
+        if sizes := listing(cases.spec.sizes):  # R² would mostly be their doing
+            gain = 1 - (own["rmse"] / (baseline["rmse"] or 1)) ** 2
+            if gain <= 0:
+                return f"predicts {target} on unseen rows no better than {sizes} alone does"
+            return (
+                f"explains {percent(gain)} of the variation in {target} that {sizes} leaves, "
+                "on unseen rows"
+            )
         if own["rmse"] >= baseline["rmse"]:
             return f"predicts {target} on unseen rows no better than its average does"
         if explained <= 0:
@@ -138,7 +147,11 @@ def scorer(spec: ModelSpec) -> Scorer:
 
 
 def row_losses(cases: Cases, expected: Floats) -> Floats:
-    return scorer(cases.spec).row_losses(cases.outcome, expected)
+    losses = scorer(cases.spec).row_losses(cases.outcome, expected)
+    if (trials := cases.trials) is None:
+        return losses
+    # Under weights that hold the trials, these average to the squared error in successes.
+    return losses * trials / mean(1 / trials, cases.weights)
 
 
 def headline_loss(cases: Cases, expected: Floats) -> float:
@@ -158,6 +171,8 @@ def scores(
     cases: Cases, expected: Floats, flagged: Bools | None = None, ranking: Floats | None = None
 ) -> dict[str, float]:
     own = scorer(cases.spec)
+    if cases.spec.trials:
+        cases, expected = as_numbers(cases, expected)
     return {own.loss: headline_loss(cases, expected)} | own.scores(
         cases, expected, flagged, ranking
     )
@@ -166,3 +181,34 @@ def scores(
 def unpredicted(cases: Cases) -> Floats:
     """NaN for each case's prediction: one number, or one a class when there are several."""
     return np.full((len(cases), *scorer(cases.spec).baseline(cases).shape), np.nan)
+
+
+def as_numbers(cases: Cases, expected: Floats) -> tuple[Cases, Floats]:
+    """In the target's units: successes for shares of trials, and a mean for numbered classes."""
+    spec = cases.spec.model_copy(update={"trials": None, "task": "regression"})
+    if (trials := cases.trials) is not None:
+        weights = cases.weights_or_ones / trials if spec.weights else None
+        counted = replace(
+            cases, spec=spec, outcome=np.rint(cases.outcome * trials), weights=weights
+        )
+        return counted, expected * trials
+    if not cases.classes:
+        return cases, expected
+    values, spec = (
+        np.array(cases.labels, dtype=np.float64),
+        spec.model_copy(update={"model": None, "nuisance": ()}),
+    )
+    numbers = replace(cases, spec=spec, outcome=values[cases.outcome.astype(np.int64)], classes=())
+    return numbers, expected @ values if expected.ndim == 2 else values[0] + expected * np.diff(
+        values
+    )
+
+
+def on_one_scale(
+    first: Cases, before: Floats, second: Cases, after: Floats
+) -> tuple[Cases, Floats, Floats]:
+    """Two models' predictions for the same rows, in a form that one loss can score."""
+    if first.classes and second.classes:
+        places = [second.classes.index(name) for name in first.classes]
+        return first, before, after[:, places] if after.ndim == 2 else after
+    return *as_numbers(first, before), as_numbers(second, after)[1]

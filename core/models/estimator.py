@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from core.arrays import Floats
+from core.families.cumulative import class_probabilities
 from core.inference.wald import Wald, wald
 from core.inference.working_fit import WorkingFit
 from core.methods import MODELS, CovarianceKind
@@ -82,9 +83,13 @@ class Estimator(ABC):
 
 
 def inverse_link(spec: ModelSpec, linear: Floats) -> Floats:
-    """The family's mean at η (n,), or the softmax of every class's η (n, K)."""
+    """The family's mean at η (n,), or the chances of K classes from an η for each class or cut."""
+    if linear.ndim == 1:
+        return spec.method.family.mean(linear)
     return (
-        spec.method.family.mean(linear) if linear.ndim == 1 else np.asarray(softmax(linear, axis=1))
+        class_probabilities(linear)
+        if spec.offers("ordered")
+        else np.asarray(softmax(linear, axis=1))
     )
 
 

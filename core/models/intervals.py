@@ -3,9 +3,10 @@
 from typing import Self
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtr, stdtrit
 
 from core.arrays import Floats
+from core.families.distributions import Distribution, Sizes
 from core.models.spread import SpreadModel
 from core.records import Array, Record
 from core.solvers.linalg.matrix import Matrix
@@ -64,6 +65,24 @@ class Intervals(Record):
         if self.leverage is not None:
             size *= self.leverage.inflation(matrix)
         return linear + self.low * size, linear + self.high * size
+
+
+class QuantileIntervals(Record):
+    """Two quantiles of the outcome's distribution, at the levels that held 95% of unseen rows."""
+
+    distribution: Distribution
+    levels: tuple[float, float]
+
+    @classmethod
+    def learn(cls, distribution: Distribution, y: Floats, mean: Floats, sizes: Sizes) -> Self:
+        levels = np.array([1 - COVERAGE, 1 + COVERAGE]) / 2
+        if len(y) >= MIN_FOR_QUANTILES:
+            residuals = distribution.residuals(y, mean, sizes)
+            levels = ndtr(np.quantile(residuals, levels, method="weibull")).clip(1e-9, 1 - 1e-9)
+        return cls(distribution=distribution, levels=levels.tolist())
+
+    def around(self, mean: Floats, sizes: Sizes) -> tuple[Floats, ...]:
+        return tuple(self.distribution.quantile(level, mean, sizes) for level in self.levels)
 
 
 def _drivers(matrix: Matrix, weights: Floats | None) -> Matrix:

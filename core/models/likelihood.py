@@ -19,6 +19,10 @@ class MaximumLikelihood(Estimator):
     @abstractmethod
     def path_settings(self, spec: ModelSpec) -> PathSettings: ...
 
+    def nuisance(self, data: ModelData) -> tuple[float, ...] | None:
+        """What the family learns besides the mean, if that depends on the fit."""
+        return None
+
     def at_limit(self, data: ModelData, diverged: Trained) -> Trained:
         """Where a fit with no finite answer is heading, if that can be said."""
         return diverged
@@ -35,6 +39,8 @@ class MaximumLikelihood(Estimator):
             if (partition := inner_partition(data)) is None:
                 return ridge_fallback(data)
             tuned = tune(partition, (kind,), spec.l1_ratio or L1_RATIOS["elastic_net"])[kind]
+        if spec.absorb and not spec.method.family.quadratic:  # its path is only nearly right
+            return self.penalised(data, tuned.path.penalties[tuned.best], tuned.l1_ratio)
         return _from_path(data, tuned.path, tuned.best, tuned.l1_ratio)
 
     def penalised(self, data: ModelData, penalty: float, l1_ratio: float) -> Trained:

@@ -3,8 +3,10 @@
 import numpy as np
 
 from core.arrays import Floats, Ints
+from core.data.cases import Cases
 from core.inference.clustered import ALONE, cr1, cr2
 from core.inference.covariance import Covariance, Linearised
+from core.inference.newey_west import newey_west
 from core.inference.wald import Wald, wald
 from core.methods import CovarianceKind
 from core.models.estimator import Trained
@@ -36,17 +38,14 @@ class Multinomial(MaximumLikelihood):
         kind: CovarianceKind,
         contrasts: Floats | None = None,
     ) -> Wald:
-        solution, classes = trained.solution, len(data.cases.classes)
+        solution = trained.solution
         fit = _linearised(data, solution)
         if kind == "classical":
             covariance = Covariance(
                 fit.loadings, np.eye(fit.loadings.shape[1]), fit.defined, np.inf
             )
-        elif kind == "hc3":
-            covariance = _hc3(fit, classes)
         else:
-            assert data.cases.clusters is not None
-            covariance = (cr2 if kind == "cr2" else cr1)(fit, data.cases.clusters.repeat(classes))
+            covariance = robust_by_class(fit, kind, data.cases)
         shape = solution.parameters.shape
         se, df = covariance.se.reshape(shape), np.resize(covariance.df, shape)
         diverging = np.isnan(se) & (solution.stop == "diverged")
@@ -75,6 +74,17 @@ def _linearised(data: ModelData, solution: Solution) -> Linearised:
     loadings = (unwhitener(basis) @ root).transpose(1, 0, 2)
     defined = np.pad(defined, ((0, 0), (1, 0))).ravel()
     return Linearised(orthonormal, residuals.ravel(), loadings.reshape(len(defined), -1), defined)
+
+
+def robust_by_class(fit: Linearised, kind: CovarianceKind, cases: Cases) -> Covariance:
+    """For a fit in which each case is K rows, one a class."""
+    classes = len(cases.classes)
+    if kind == "hc3":
+        return _hc3(fit, classes)
+    if kind == "newey_west":
+        return newey_west(fit, cases.moments.repeat(classes))
+    assert cases.clusters is not None
+    return (cr2 if kind == "cr2" else cr1)(fit, cases.clusters.repeat(classes))
 
 
 def _hc3(fit: Linearised, classes: int) -> Covariance:

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from core.arrays import Bools, Floats
+from core.data.cells import numbers
 from core.data.dataset import Dataset
 from core.data.transforms import outcome_of, smearing
 from core.errors import InputError
 from core.metrics.classes import shift_prior
 from core.metrics.losses import mean
 from core.models.estimator import estimator_of
-from core.models.intervals import Intervals
+from core.models.intervals import Intervals, QuantileIntervals
 from core.models.recalibration import Isotonic, Platt
 from core.read_options import Conventions, Kind
 from core.reading.cells import tidy
@@ -41,6 +42,7 @@ class Predictor(Record):
     intercept: float
     coefficients: Array  # (terms,), or with several classes (terms, outputs)
     intercepts: Array | None = None  # (outputs,) with several classes, in place of `intercept`
+    cuts: tuple[float, ...] = ()  # between ordered classes, on the scale of the linear predictor
     effects: Array | None = None  # of the design's absorbed levels, and last a zero for others
     code: Array | None = None  # (classes, outputs) when the outputs are binary classifiers
     smearing: tuple[float, ...] = ()  # for a transformed target
@@ -51,6 +53,7 @@ class Predictor(Record):
     training_rate: float | None = None  # of the positive class
     threshold: float = DEFAULT_THRESHOLD
     intervals: Intervals | None = None
+    quantiles: QuantileIntervals | None = None  # in their place, for counts, amounts and shares
     weighted_intervals: Intervals | None = None  # for new rows that have the weights column
     scores: dict[str, float] = {}  # out of fold, to set beside those of new rows
     moments: dict[str, tuple[float, float]] = {}  # each number's mean and SD, after any log
@@ -66,7 +69,8 @@ class Predictor(Record):
 
     @property
     def kinds(self) -> dict[str, Kind]:
-        return {each.column: each.kind for each in (*self.design.encoders, *self.design.absorbed)}
+        own = {each.column: each.kind for each in (*self.design.encoders, *self.design.absorbed)}
+        return own | dict.fromkeys(self.spec.sizes, "numeric")
 
     @property
     def conventions(self) -> Conventions:
@@ -106,6 +110,13 @@ class Predictor(Record):
             return estimator_of(self.spec).mean(self, linear)
         total = sum(outcome_of(linear + offset, self.spec) for offset in self.smearing)
         return np.asarray(total / len(self.smearing))
+
+    def average(self, linear: Floats) -> Floats:
+        """`expected`, or for ordered classes the mean of their numbers or else of their places."""
+        if not self.cuts:
+            return self.expected(linear)
+        values = range(1, len(self.labels) + 1) if isinstance(self.labels[0], str) else self.labels
+        return self.expected(linear) @ np.array(values, dtype=np.float64)
 
     def deployed(self, linear: Floats) -> Floats:
         """What `predict` gives: `expected`, moved to the rate in production if there is one."""
@@ -167,7 +178,16 @@ class Predictor(Record):
         if self.spec.transformed and self.spec.ceiling:
             capped = np.isclose(expected, self.spec.ceiling)
             doubts[f"the prediction is held at its ceiling of {self.spec.ceiling:g}"] = capped
-        if self.separated:
+        for name in self.spec.sizes:
+            values = numbers(table.frame[name])
+            unusable = np.isnan(values) | ((values < 0) & (name != self.spec.offset))
+            doubts[f"{name} is empty or out of range"] = unusable
+        if self.separated and not self.classes:
+            ends = self.spec.method.family.information(self.spec.method.family.link(expected))
+            doubts["the target never varied in such rows, so this is overconfident"] = (
+                ends < CERTAIN
+            )
+        elif self.separated:
             certain = expected.reshape(len(every), -1).min(axis=1) < CERTAIN
             certain |= expected.reshape(len(every), -1).max(axis=1) > 1 - CERTAIN
             whole = self.complete_separation
@@ -187,14 +207,8 @@ class Predictor(Record):
         for doubt, doubted in self._doubts(table, expected).items():
             notes[doubted] += np.where(notes[doubted] == "", doubt, f"; {doubt}").astype(object)
         if not self.classes:
-            ends = self._interval(frame, matrix, linear)
-            bounds = {
-                k: outcome_of(end, self.spec)
-                for k, end in zip(("lower", "upper"), ends, strict=False)
-            }
-            return pd.DataFrame(
-                {"prediction": expected, **bounds, "note": notes}, index=given.index
-            )
+            columns = self._numbers(frame, matrix, linear, expected)
+            return pd.DataFrame(columns | {"note": notes}, index=given.index)
         if expected.ndim == 1:
             chosen, chances = expected >= self.threshold, {"probability": expected}
         else:
@@ -202,8 +216,24 @@ class Predictor(Record):
             chances = {f"probability_{k}": p for k, p in zip(self.classes, expected.T, strict=True)}
         labels = np.array(self.labels, dtype=object)[chosen.astype(int)]
         labels[np.isnan(next(iter(chances.values())))] = None
-        columns = {"prediction": labels, **chances, "note": notes}
-        return pd.DataFrame(columns, index=given.index).infer_objects()
+        return pd.DataFrame(
+            {"prediction": labels, **chances, "note": notes}, index=given.index
+        ).infer_objects()
+
+    def _numbers(
+        self, frame: pd.DataFrame, matrix: Matrix, linear: Floats, expected: Floats
+    ) -> dict[str, Any]:
+        spec, trials = self.spec, np.ones(len(frame))
+        if spec.trials:
+            trials = np.where((given := numbers(frame[spec.trials])) >= 0, given, np.nan)
+        if spec.exposure:  # nothing happens in no time
+            expected = np.where(numbers(frame[spec.exposure]) == 0, 0.0, expected)
+        ends = self._interval(frame, matrix, linear)
+        ends = self.quantiles.around(expected, trials) if self.quantiles else ends
+        columns = {"prediction": expected * trials}
+        for name, end in zip(("lower", "upper"), ends, strict=False):
+            columns[name] = np.rint(end * trials) if spec.trials else outcome_of(end, spec)
+        return columns | ({"probability": expected} if spec.trials else {})
 
 
 def predictor_of(
@@ -223,6 +253,7 @@ def predictor_of(
         if cases.spec.offers("probability")
         else None,
         intercepts=solution.intercepts,
+        cuts=solution.cuts,
         spec=data.spec,
         design=data.design,
         classes=data.cases.classes,

@@ -143,6 +143,11 @@ def _grids(
     top = largest_penalty(data.demeaned(), data.cases.response, **solver_options(data)) or 1.0
     lasso = top * np.geomspace(1, LASSO_DEPTH if rows > terms else WIDE_LASSO_DEPTH, size)
     ridge = np.geomspace(*settings.ridge_range, size) * max(1, terms / rows)
+    if data.spec.offers("log_link"):  # the loss then grows with the target's units
+        cases = data.cases
+        ridge *= cases.family.information(
+            cases.family.link(np.array(mean(cases.response, cases.weights)))
+        )
     grids: dict[PenaltyKind, Floats] = {
         "ridge": ridge,
         "lasso": lasso,

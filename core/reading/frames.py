@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from core.data.cells import label_of
 from core.data.dataset import Dataset
 from core.errors import InputError
 from core.read_options import Conventions, Kind, ReadOptions
@@ -83,7 +84,12 @@ def type_frame(frame: pd.DataFrame, options: ReadOptions, like: Conventions) -> 
         return dataset_of(frame, dict.fromkeys(names, "numeric"), reader, options, notes, written)
     found = {name: columns[name].kind for name in names}
     typed = assemble({name: columns[name] for name in names})
-    return dataset_of(typed, found, reader, options, notes, written)
+    orders = {
+        str(name): tuple(map(label_of, dtype.categories))
+        for name, dtype in frame.dtypes.items()
+        if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
+    }
+    return replace(dataset_of(typed, found, reader, options, notes, written), orders=orders)
 
 
 def dataset_of(

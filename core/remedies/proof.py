@@ -1,5 +1,7 @@
 """Comparing two runs fairly: the same rows, the same folds, and the target's own units."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from core.arrays import Floats, Ints
@@ -11,7 +13,7 @@ from core.errors import InputError
 from core.fitting.prepare import prepare
 from core.fitting.procedure import finite_fit
 from core.fitting.screening import learn_design
-from core.metrics.scoring import headline_loss, loss_change, row_losses
+from core.metrics.scoring import headline_loss, loss_change, on_one_scale, row_losses, scorer
 from core.progress import Progress, part, silent
 from core.run import Run
 from core.search.additions import searching
@@ -28,6 +30,7 @@ def paired(cases: Cases, before: Floats, after: Floats) -> Proof:
         after=headline_loss(cases, after),
         difference=loss_change(cases, *losses, headline=True),
         rows=len(cases),
+        loss=scorer(cases.spec).loss_name,
     )
 
 
@@ -59,7 +62,7 @@ def side_by_side(
         and np.array_equal(first.rows.folds, second.rows.folds)
         and first.spec.missing_values == second.spec.missing_values
     ):
-        return first.scored, first.rows.held_out, second.rows.held_out
+        return on_one_scale(first.scored, first.rows.held_out, second.scored, second.rows.held_out)
 
     # Every row with a target, dealt into folds the way the second run asks.
     shared = sorted({*first.spec.set_aside} & {*second.spec.set_aside})
@@ -80,6 +83,10 @@ def side_by_side(
         _predictions(run, everyone, folds, part(progress, side / 2, (side + 1) / 2))
         for side, run in enumerate((first, second))
     )
+    # The first run's predictions are in its own terms: its classes, or shares of its trials.
+    terms = spec.model_copy(update={"trials": first.spec.trials})
+    earlier = replace(everyone, spec=terms, classes=first.predictor.classes)
+    everyone, after, before = on_one_scale(everyone, after, earlier, before)
     both = np.flatnonzero(np.isfinite(before + after).reshape(len(everyone), -1).all(axis=1))
     if len(both) < 2:
         raise InputError("These runs have too few rows in common to be compared.")

@@ -32,6 +32,7 @@ MENDED = (
     "collinearity",
     "unstable_selection",
     "miscalibration",
+    "dispersion",
 )
 MAX_RISE = 0.005  # of the loss, as the price of mending a problem
 

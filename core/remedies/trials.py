@@ -26,12 +26,14 @@ NEGLIGIBLE = 1e-9  # a relative change in loss that is only rounding
 # One wild prediction can multiply the loss and still leave zero inside the interval.
 MATERIAL_RISE = 0.1
 TRIFLE = 0.01  # a rise in loss that is a fair price for a mended fault, however sure
+FAMILY_TRIFLE = 0.05  # the same for another family, which does not aim at squared error
 HOPEFUL = 0.03  # a fall in loss that is worth a word, though it could be chance
 MATERIAL_BIAS = 0.05  # of the typical error
 SAMPLE_ROWS, SAMPLE_EVENTS, SAMPLE_ROWS_PER_TERM = 8_000, 400, 20
 # Here a higher loss afterwards is the honest one.
 FLATTERING = ("leakage", "duplicates", "missing_codes")
-FIRM, MAX_MOVES = 0.01, 3
+FIRM, FIRM_ERRORS, MAX_MOVES = 0.01, 2.58, 3
+CONFOUNDED = 0.5  # standard errors by which dropping a column may move the effect of interest
 FLAGGED = ("problem", "note")
 
 
@@ -152,13 +154,13 @@ class Bench:
         return _judged(self._results[key], finding.check)
 
 
-def change_of(proof: Proof) -> Change:
+def change_of(proof: Proof, trifle: float = TRIFLE) -> Change:
     difference = proof.difference
     if max(abs(difference.low), abs(difference.high)) <= NEGLIGIBLE * proof.before:
         return "unchanged"
     if difference.high < 0:
         return "better"
-    if difference.low > 0 and difference.change > TRIFLE * proof.before:
+    if difference.low > 0 and difference.change > trifle * proof.before:
         return "worse"
     return "doubtful" if difference.change > MATERIAL_RISE * proof.before else "same"
 
@@ -168,8 +170,9 @@ def _judged(result: _Result, check: str) -> Trial | str:
     # Wrong rows predict each other best if the fit follows them, which is no merit.
     scored = result.without_wrong_rows() if check == "influence" else result
     proof = paired(scored.cases, *scored.predictions)
-    change, honest = change_of(proof), check in FLATTERING
-    if not honest and (harm := _harm(scored, proof, change)):
+    refamilied = after.spec.method.unpenalised != before.spec.method.unpenalised
+    change, honest = change_of(proof, FAMILY_TRIFLE if refamilied else TRIFLE), check in FLATTERING
+    if not honest and (harm := _harm(scored, proof, change) or _harm_to_estimates(before, after)):
         return harm
     was, status = before.finding(check).status, after.finding(check).status
     outcome = {
@@ -200,6 +203,8 @@ def _judged(result: _Result, check: str) -> Trial | str:
         if f.status in FLAGGED and earlier[f.check] not in (f.status, "problem")
     )
     sentences = [f"{outcome or 'Does not end this'}{consequence}", *_focus_moves(before, after)]
+    if after.validation.scheme != before.validation.scheme:
+        sentences.append(f"Both models are scored on its folds ({after.validation.scheme}).")
     if len(scored.cases) < len(result.cases):
         sentences.append("Both models are scored on the other rows.")
     for kind in FLAGGED:
@@ -207,8 +212,15 @@ def _judged(result: _Result, check: str) -> Trial | str:
             sentences.append(f"New {kind}{'s' * (len(titles) > 1)}: {listing(titles)}.")
     # Mending one fault often uncovers the next, so a new problem needs a gain to outweigh it.
     spoiled = any(each.status == "problem" for each in new) and not honest
+    spoiled &= not (refamilied and _problems(after) < _problems(before))
+    # A mere suspicion does not justify a higher error, nor do new weights a different answer.
+    spoiled |= honest and was != "problem" and change in ("worse", "doubtful")
+    reweighted = (
+        after.spec.reweighting != before.spec.reweighting and _focus_shift(before, after) > 1
+    )
     return Trial(
-        advised=(change == "better" and status != "error") or (bool(outcome) and not spoiled),
+        advised=not reweighted
+        and ((change == "better" and status != "error") or (bool(outcome) and not spoiled)),
         clears=status == "ok",
         status=status,
         summary=" ".join(sentences),
@@ -217,23 +229,57 @@ def _judged(result: _Result, check: str) -> Trial | str:
     )
 
 
+def _problems(run: Run) -> int:
+    return sum(finding.status == "problem" for finding in run.findings)
+
+
 def _harm(result: _Result, proof: Proof, change: Change) -> str | None:
     if change in ("worse", "doubtful"):
         return f"the error rises from {number(proof.before, 4)} to {number(proof.after, 4)}."
     if (bias := _new_bias(result.without_wrong_rows(), proof)) is not None:
         side = "high" if bias > 0 else "low"
         return f"its predictions are too {side} by {number(abs(bias))} on average."
-    before, after = result.before, result.after
-    if after.spec.method.penalty:
-        now = {c.name: c for c in after.coefficients}
-        for old in (
-            c
-            for c in before.coefficients
-            if c.column and c.p_value is not None and c.p_value < FIRM
-        ):
-            if old.name in now and now[old.name].estimate * old.estimate < 0:
-                return f"it reverses the sign of {old.name}, which is firm."
     return None
+
+
+def _harm_to_estimates(before: Run, after: Run) -> str | None:
+    """What a penalty or a dropped column does to estimates that the analyst could rely on."""
+    # A column that takes another role, such as the groups, is not dropped.
+    dropped = [k for k in before.spec.features or () if k not in after.spec.columns]
+    if dropped and _focus_shift(before, after) > CONFOUNDED:
+        return f"the effect of {listing(before.spec.focus)} must allow for {listing(dropped)}."
+    now = {c.name: c.estimate for c in after.coefficients}
+    rescaled = (
+        after.spec.response != before.spec.response
+        or after.cases.family.model != before.cases.family.model
+    )
+    for old in before.coefficients:
+        if not old.column or old.p_value is None or not old.p_value < FIRM:
+            continue
+        if old.column in dropped and after.spec.groups == before.spec.groups:
+            return f"it drops {old.name}, which has a firm effect of its own."
+        if after.spec.method.penalty and not rescaled and old.name in now:
+            kept, error = now[old.name] / old.estimate, ((old.high or 0) - (old.low or 0)) / 4
+            if kept < 0 or (kept < 0.5 and abs(old.estimate) * (1 - kept) > FIRM_ERRORS * error):
+                return (
+                    f"it takes {old.name} from a firm {number(old.estimate)} to "
+                    f"{number(now[old.name])}."
+                )
+    return None
+
+
+def _focus_shift(before: Run, after: Run) -> float:
+    """In standard errors. One that is much smaller afterwards counts as a move too."""
+    now = {effect.term: effect for effect in after.effects}
+    shifts = [
+        max(
+            abs(now[old.term].estimate - old.estimate) / old.se,
+            2 * (1 - (now[old.term].se or old.se) / old.se),
+        )
+        for old in before.effects
+        if old.se and old.term in now
+    ]
+    return float(np.nanmax([0, *shifts]))
 
 
 def _new_bias(result: _Result, proof: Proof) -> float | None:

@@ -58,7 +58,7 @@ def searching(cases: Cases) -> Callable[[Cases], ModelSpec]:
     with suppress(InputError):  # the search was of another table
         start = ModelSpec.of(cases.spec.searched.get("start", {}))
         if (start.target, start.task) == (own.target, own.task):
-            domain = prepare(cases.dataset, start).cases
+            domain = prepare(cases.dataset, start).cases.revised(nuisance=start.nuisance)
 
     def again(training: Cases) -> ModelSpec:
         seen, table = domain.shared_with(training), domain.dataset

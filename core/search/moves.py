@@ -45,7 +45,13 @@ def applied(spec: ModelSpec, moves: Iterable[Move]) -> ModelSpec:
 def target_scales(spec: ModelSpec, domain: Cases) -> list[ModelSpec]:
     """Other scales on which every target value in `domain` can be fitted."""
     lowest = domain.outcome.min()
-    if not domain.family.quadratic or spec.transformed or not spec.intercept or lowest < 0:
+    if (
+        not domain.family.quadratic
+        or spec.transformed
+        or not spec.intercept
+        or spec.offset
+        or lowest < 0
+    ):
         return []
     if (
         spec.method.penalty and spec.penalty != "cv"

@@ -49,9 +49,7 @@ class Workbench:
         self._products: dict[tuple[tuple[str, Transform | None], ...], Floats] = {}
         self._rows: Ints = folds.scored
         self._clusters = cases.take(folds.scored).clusters
-        self._offset = (
-            design.matrix(cases.dataset.frame, cases.positions).offset if design.smooths else None
-        )
+        self._offset = design.offsets(cases.dataset.frame, cases.positions)
         self._levels = design.levels(cases.dataset.frame, cases.positions)
 
     def column(self, name: str, transform: Transform | None, knots: int) -> Floats:
@@ -105,7 +103,7 @@ class Workbench:
             - (within.fixed.rank - 1 if (within := scored.fit.within) else 0),
             1,
         )
-        return self.cases.family.dispersion or scored.fit.deviance / spare
+        return self.cases.family.dispersion or float(np.square(scored.fit.residuals).sum()) / spare
 
     def _scored(
         self, spec: ModelSpec, blocks: list[Floats], penalty: float, like: Scored | None = None

@@ -17,12 +17,14 @@ from numpy.typing import ArrayLike, NDArray
 from core.arrays import Bools, Floats, Ints
 from core.errors import InputError
 from core.families.binomial import BINOMIAL
+from core.families.cumulative import Cumulative
 from core.families.family import Family
 from core.families.gaussian import GAUSSIAN
 from core.progress import Progress, silent
 from core.solvers.glm.paths import glm_paths
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.multinomial.paths import softmax_paths
+from core.solvers.ordinal import ordinal_paths
 from core.solvers.solution import Path, ValidatedPath
 from core.solvers.squared_error.moments import NOT_FINITE, Sample
 from core.solvers.squared_error.paths import squared_paths
@@ -92,8 +94,8 @@ def largest_penalty(
         classes = int(sample.y.max()) + 1
         residuals = [(sample.y == k) - 1 / classes for k in range(classes)]
     else:
-        level = family.link(sample.weights @ sample.y / len(sample.y)) if intercept else 0.0
         offset = Matrix.of(sample.X).offset
+        level = family.level(sample.y, sample.weights, offset) if intercept else 0.0
         eta = np.zeros(len(sample.y)) + level + (0.0 if offset is None else offset)
         residuals = [family.gradient_hessian(sample.y, eta)[0]]
     return max(_largest_gradient(replace(sample, y=each), intercept) for each in residuals)
@@ -142,6 +144,8 @@ def _paths(
         if not np.isfinite(np.vdot(dense := Matrix.of(X).dense, dense)):
             raise InputError(NOT_FINITE)
         solve = partial(glm_paths, family) if family else softmax_paths
+        if isinstance(family, Cumulative):
+            solve = partial(ordinal_paths, len(family.cuts) + 1)
         return solve(
             X, sample.y, folds, grids, ratios, sample.weights, intercept, progress, sample.scales
         )

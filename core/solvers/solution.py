@@ -22,12 +22,15 @@ class Solution:
     gap: float = 0.0  # largest violation of the KKT conditions, in standardised units
     trace: tuple[float, ...] = ()  # the objective after each iteration
     intercepts: Floats | None = None  # with M outputs: these are (M,), and `coefficients` (p, M)
+    cuts: tuple[float, ...] = ()  # of ordered classes; they average zero
 
     @property
     def parameters(self) -> Floats:
-        """The intercept and then the slopes: (1 + p,) or (1 + p, M)."""
-        constant = self.intercept if self.intercepts is None else self.intercepts
-        return np.concatenate([np.array([constant]), self.coefficients])
+        """The intercept, the slopes, and any cut points less the intercept. Or (1 + p, M)."""
+        if self.intercepts is not None:
+            return np.vstack([self.intercepts, self.coefficients])
+        cuts = np.array(self.cuts) - self.intercept
+        return np.concatenate([[self.intercept], self.coefficients, cuts])
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,9 @@ class ValidatedPath(Path):
 
 
 def solution_of(slopes: Floats, constant: Floats | float, solver: str, stop: Stop) -> Solution:
-    """For one output or for several."""
+    """For one output or several, or for ordered classes with a constant at each cut point."""
     if slopes.ndim == 1:
-        return Solution(slopes, float(constant), solver, stop)
+        level = float(np.mean(constant))
+        cuts = tuple((level - np.asarray(constant)).tolist()) if np.ndim(constant) else ()
+        return Solution(slopes, level, solver, stop, cuts=cuts)
     return Solution(slopes, 0.0, solver, stop, intercepts=np.asarray(constant))

@@ -45,7 +45,7 @@ def first_predictions(predictor: Predictor, dataset: Dataset, predictions: pd.Da
     headers = {"prediction": f"Predicted {predictor.spec.target}", "note": "Note"}
     headers |= {"lower": "95% from", "upper": "95% to"}
     headers |= {f"probability_{name}": f"Chance of {name}" for name in classes}
-    headers |= {"probability": f"Chance of {predictor.spec.positive}"}
+    headers |= {"probability": f"Chance of {predictor.spec.positive or 'success'}"}
     labels = dataset.labels_of(range(1, len(first) + 1))
     cells = first.astype(object).where(first.notna(), None)
     if classes:
@@ -72,7 +72,7 @@ def _scores(predictor: Predictor, dataset: Dataset, predictions: pd.DataFrame) -
     rows = np.flatnonzero(~np.isnan(outcome) & predictions["prediction"].notna().to_numpy())
     if len(rows) < 2 or not np.ptp(outcome[rows]):
         return []
-    cases = Cases(dataset, predictor.spec, rows, outcome[rows], None, classes)
+    cases = Cases(dataset, predictor.spec.revise(trials=None), rows, outcome[rows], None, classes)
     flagged = expected[rows] >= predictor.threshold if len(classes) == 2 else None
     measured = scores(cases, expected[rows], flagged)
     lines: list[tuple[Cell, ...]] = [

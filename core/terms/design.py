@@ -16,10 +16,11 @@ from core.arrays import Bools, Floats, Ints
 from core.data.cases import Cases
 from core.data.cells import present
 from core.data.sampling import sample_rows
+from core.data.transforms import offset_of
 from core.errors import InputError
 from core.inference.clustered import design_effect
 from core.inference.working_fit import WorkingFit
-from core.records import Record
+from core.records import Array, Record
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.threads import in_parts
 from core.terms.encoders import Absorbed, CategoryEncoder, NumericEncoder
@@ -71,6 +72,11 @@ class Design(Record):
     interactions: tuple[tuple[str, str], ...] = ()
     absorbed: tuple[Absorbed, ...] = ()
     smooths: tuple[Smooth, ...] = ()
+    covariances: Array | None = Field(
+        default=None, exclude=True
+    )  # for `widening`, and so never stored
+    exposure: str | None = None
+    offset: str | None = None
 
     @classmethod
     def learn(cls, cases: Cases, wider: Self | None = None) -> Self:
@@ -95,6 +101,8 @@ class Design(Record):
             imputed=tuple(name for names in gaps.values() for name in names),
             indicators=tuple(names[0] for names in gaps.values()),
             interactions=spec.interactions,
+            exposure=spec.exposure,
+            offset=spec.offset,
             absorbed=wider.absorbed
             if wider
             else tuple(Absorbed.learn(cases.column(name), kinds[name]) for name in spec.absorb),
@@ -102,7 +110,16 @@ class Design(Record):
 
         if not spec.smooths:
             return design
-        return design.replacing(smooths=design.smoother(cases).learn(spec.smooths))
+        smooths, covariances = design.smoother(cases).learn(spec.smooths)
+        return design.replacing(smooths=smooths, covariances=covariances)
+
+    def widening(self, contrasts: Floats | None = None) -> Floats:
+        """The factor by which not knowing the smooths widens each coefficient's error."""
+        contrasts = np.eye(1 + len(self.terms)) if contrasts is None else contrasts
+        if self.covariances is None:
+            return np.ones(len(contrasts))
+        beside, known = np.einsum("kij,ij->ki", contrasts @ self.covariances, contrasts)
+        return np.asarray(np.sqrt(beside / np.where(known > 0, known, np.inf)).clip(1))
 
     def smoother(self, cases: Cases) -> Smoother:
         """For a design that has no smooths yet."""
@@ -176,10 +193,14 @@ class Design(Record):
 
         `coded` says whether categories stay codes. By default, the size decides.
         """
-        matrix = self._terms(frame, positions, coded)
+        return replace(self._terms(frame, positions, coded), offset=self.offsets(frame, positions))
+
+    def offsets(self, frame: pd.DataFrame, positions: Ints) -> Floats | None:
+        """The given offset, and the smooths."""
+        given = offset_of(frame, positions, self.exposure, self.offset)
         if not self.smooths:
-            return matrix
-        return replace(matrix, offset=total(self.smooths, frame, positions))
+            return given
+        return total(self.smooths, frame, positions) + (0 if given is None else given)
 
     def _terms(self, frame: pd.DataFrame, positions: Ints, coded: bool | None) -> Matrix:
         names = {e.column for e in self.encoders if e.main_terms > 1}

@@ -9,6 +9,7 @@ from core.arrays import Floats, Ints
 from core.data.cases import Cases
 from core.data.folds import Folds
 from core.errors import InputError
+from core.solvers.glm.absorbed import absorbing
 from core.solvers.linalg.fixed_effects import Within
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.linalg.row_blocks import row_blocks
@@ -26,6 +27,7 @@ class ModelData:
     cases: Cases
     design: Design
     matrix: Matrix  # (cases, terms)
+    around: Floats | None = None  # the η at which effects are absorbed, if not the plain fit's
 
     @classmethod
     def of(cls, cases: Cases, design: Design | None = None) -> Self:
@@ -45,7 +47,8 @@ class ModelData:
 
     @cached_property
     def within(self) -> Within | None:
-        return Within.learn(self.matrix, self.cases.response, self.cases.weights)
+        cases = self.cases
+        return absorbing(cases.family, self.matrix, cases.response, cases.weights, self.around)
 
     def demeaned(self, matrix: Matrix | None = None) -> Matrix:
         """Its own rows or others, less any absorbed effects."""

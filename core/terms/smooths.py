@@ -128,14 +128,23 @@ class Smoother:
         self._sides: dict[tuple[str, int], Side] = {}
 
     @cached_property
-    def _free(self) -> Floats:
+    def _units(self) -> Floats:
+        """From the coefficients of standardised terms to the intercept and the slopes."""
         X, intercept = self._terms[:], self.cases.spec.intercept
-        X = X - X.mean(axis=0) * intercept
-        spreads = np.sqrt(np.mean(X**2, axis=0))
+        centre = X.mean(axis=0) * intercept
+        spreads = np.sqrt(np.mean((X - centre) ** 2, axis=0))
         # With a spread of 100, the constant is all but unpenalised whatever the others are.
-        return np.column_stack(
-            [np.full(len(X), 100.0 * intercept), X / np.where(spreads > 0, spreads, np.inf)]
+        units = np.diag(
+            np.append(
+                100.0 * intercept, 1 / np.where(spreads > 1e-12 * np.abs(centre), spreads, np.inf)
+            )
         )
+        units[0, 1:] = -centre * units.diagonal()[1:]
+        return units
+
+    @cached_property
+    def _free(self) -> Floats:
+        return np.asarray(np.insert(self._terms[:], 0, 1.0, axis=1) @ self._units)
 
     def sides(self, columns: tuple[str, ...]) -> list[Side]:
         most = (
@@ -168,16 +177,18 @@ class Smoother:
             blocks,
             cases.response,
             self.weights,
+            offset=self._terms.offset,
             variances=variances,
             start=start,
             shrink_free=bool(cases.spec.penalty),
             design_effect=self.design_effect,
         )
 
-    def learn(self, smooths: Sequence[tuple[str, ...]]) -> tuple[Smooth, ...]:
+    def learn(self, smooths: Sequence[tuple[str, ...]]) -> tuple[tuple[Smooth, ...], Floats]:
+        """With `Smoothed.covariances`, for the intercept and the slopes in their own units."""
         smooths = [columns for columns in smooths if self.block(columns).size]
-        learned = []
-        for columns, b in zip(smooths, self.fit(smooths).coefficients, strict=True):
+        learned, fit = [], self.fit(smooths)
+        for columns, b in zip(smooths, fit.coefficients, strict=True):
             first, *second = sides = self.sides(columns)
             if second:
                 i, j = _smoothest(first, second[0])
@@ -185,7 +196,7 @@ class Smoother:
             else:
                 values = first.table @ b
             learned.append(Smooth(margins=tuple(side.margin for side in sides), values=values))
-        return tuple(learned)
+        return tuple(learned), self._units @ fit.covariances() @ self._units.T
 
 
 def _smoothest(first: Side, second: Side) -> tuple[Ints, Ints]:

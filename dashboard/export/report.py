@@ -18,6 +18,7 @@ from core.effects.equation import equation
 from core.evidence import Evidence, Plot, Table
 from core.fitting.comparison_plots import comparison_table, difference_plot
 from core.metrics.class_plots import class_overview
+from core.metrics.means import mean_plots
 from core.metrics.scoring import scorer
 from core.metrics.threshold_plots import threshold_plots
 from core.progress import Progress, part
@@ -118,6 +119,11 @@ def _performance(run: Run) -> list[Evidence]:
             comparison_table(run.comparison, loss, run.elastic_net_mix),
             difference_plot(run.comparison, loss),
         ]
+    if run.spec.offers("numbers"):
+        evidence += mean_plots(run.scored, run.rows.held_out)
+    evidence += [
+        e for f in run.findings if (f.check, f.status) == ("target_type", "ok") for e in f.evidence
+    ]
     if run.spec.offers("class_probabilities"):
         evidence += class_overview(run.scored, run.rows.held_out)
     if run.spec.offers("probability"):
@@ -165,6 +171,8 @@ def _coefficients(run: Run) -> list[Evidence]:
             columns["Classical error"] = [c.se for c in shown]
         columns["95% from"], columns["95% to"] = [c.low for c in shown], [c.high for c in shown]
         columns["p-value"] = [p_value(c.p_value).replace(" ", "\N{NO-BREAK SPACE}") for c in shown]
+    if run.ratio_name:
+        columns[run.ratio_name] = [c.ratio() for c in shown]
     columns["Standardised"] = [c.standardised for c in shown]
     if any(c.flag for c in shown):
         columns["Note"] = [FLAGS.get(c.flag or "", "") for c in shown]

@@ -43,6 +43,7 @@ def script_text(run: Run) -> str:
         curved=any(isinstance(e, NumericEncoder) and e.knots for e in encoders),
         logged=bool(spec.transforms),
         estimator=estimator,
+        power=getattr(spec.method.family, "power", None),
         fitted_spread=_fitted_spread(run),
         estimator_class=estimator.partition("(")[0],
     )
@@ -52,7 +53,7 @@ def _fitted_spread(run: Run) -> float:
     """One number by which the script can tell that it has rebuilt the same model."""
     fitted = run.rows.fitted[np.unique(run.rows.positions, return_index=True)[1]]
     if not run.predictor.classes:
-        return float(fitted.std())
+        return float(run.cases.family.mean(fitted).std())
     chances = run.predictor.expected(fitted)
     return float(np.std([chances, 1 - chances] if chances.ndim == 1 else chances))
 
@@ -62,6 +63,8 @@ def _no_equivalent(run: Run) -> str | None:
     reasons = {
         "judging given scores": not spec.offers("refit"),
         "this model": spec.method.name not in ESTIMATORS,
+        "this penalty or offset": spec.offset
+        or (spec.offers("log_link") and run.predictor.l1_ratio),
         "this rebalancing and its correction": spec.imbalance != "none",
         "this recalibration": spec.recalibration,
         "weights learned from the errors": spec.reweighting,
@@ -98,9 +101,20 @@ def _least_squares(predictor: Predictor) -> str:
     )
 
 
+def _tweedie(predictor: Predictor) -> str:
+    power = predictor.spec.variance_power or {"poisson": 1, "gamma": 2}[str(predictor.spec.model)]
+    # Fitting rates with the exposure in their weights changes what the loss is a mean over.
+    alpha = f"{predictor.penalty or 0!r} * weights.sum() / fitted_weights.sum()"
+    return (
+        f'TweedieRegressor(power={power!r}, link="log", alpha={alpha}, solver="newton-cholesky", '
+        f"tol=1e-10, max_iter=1_000{_intercept(predictor)})"
+    )
+
+
 def _intercept(predictor: Predictor) -> str:
     return "" if predictor.spec.intercept else ", fit_intercept=False"
 
 
 # The models that scikit-learn has too.
 ESTIMATORS = {"ols": _least_squares, "logistic": _logistic, "softmax": _logistic}
+ESTIMATORS |= dict.fromkeys(("poisson", "gamma", "tweedie"), _tweedie)

@@ -30,15 +30,17 @@ def row_table(run: Run) -> pd.DataFrame:
     predictions = {"fitted": run.predictor.expected(rows.fitted)}
     if not run.spec.as_given:
         predictions["out_of_fold"] = held_out
+    trials = 1.0 if (own := run.cases.trials) is None else own
     for name, values in predictions.items():
         if values.ndim == 1:
-            columns[name] = values
+            columns[name] = values * trials
         else:
             columns |= {
-                f"{name}_{label}": own for label, own in zip(classes, values.T, strict=True)
+                f"{name}_{label}": each for label, each in zip(classes, values.T, strict=True)
             }
     extras = {
-        "residual_transformed" if run.spec.transformed else "residual": rows.residuals,
+        "residual_transformed" if run.spec.transformed else "residual": rows.residuals * trials,
+        "quantile_residual": rows.quantile_residuals,
         "weight": run.fitted_cases.weights,
         "leverage": rows.leverage,
         "studentized_residual": rows.studentized,

@@ -122,6 +122,11 @@ def _curve(curve: Curve, colour: str, plot: Plot, legend: str) -> list[Figure]:
         "hovertemplate": "%{text}<br>" + COORDINATES,
         "showlegend": bool(legend) and curve.style != "faint",
     }
+    if curve.style == "bars" and curve.low is not None:
+        kept = {key: trace[key] for key in ("x", "name", "showlegend")}
+        heights = {"base": values(curve.low), "y": values(curve.y - curve.low)}
+        hover = {"hovertext": trace["text"], "hovertemplate": "%{x}: %{hovertext}<extra></extra>"}
+        return [kept | heights | hover | {"type": "bar", "marker": {"color": tint(colour, 0.55)}}]
     if curve.low is None or curve.high is None:
         return [trace]
     if curve.style == "dots":

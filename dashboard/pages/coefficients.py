@@ -1,7 +1,5 @@
 """The coefficients, their uncertainty and the equation."""
 
-import math
-
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, html
 
@@ -26,7 +24,6 @@ UNITS = [
     {"value": "original", "label": "Original units"},
     {"value": "standardised", "label": "Standardised"},
 ]
-MAX_EXPONENT = 700  # exp overflows just above this
 
 
 def layout(view: View) -> Content:
@@ -100,17 +97,14 @@ def _estimates(run: Run, *, standardised: bool) -> Content:
         add(number_column("df"), [c.df for c in shown])
     if first.selection_frequency is not None:
         add(number_column("Selection frequency"), [c.selection_frequency for c in shown])
-    method = run.spec.method
-    if method.family.words.ratio and (
-        run.spec.offers("working_fit") or method.model.maximum_likelihood
-    ):
-        add(number_column(method.family.words.ratio), [_odds_ratio(c, standardised) for c in shown])
+    if run.ratio_name:
+        add(number_column(run.ratio_name), [_ratio(c, standardised) for c in shown])
     if any(c.flag for c in shown):
-        add(text_column("Note", minWidth=160), [FLAGS.get(c.flag or "") for c in shown])
+        add(text_column("Note", minWidth=210), [FLAGS.get(c.flag or "") for c in shown])
     plot = coefficient_plot(run, standardised=standardised)
     title = "Per standard deviation of each term" if standardised else "Per unit of each term"
     return [
-        card(title, _reading(run), grid(headers, rows, "coefficients")),
+        card(title, how_to_read(run), grid(headers, rows, "coefficients")),
         evidence_card(plot) if plot else None,
     ]
 
@@ -119,16 +113,8 @@ def _scaled(coefficient: Coefficient, name: str, standardised: bool) -> float:
     return float(getattr(coefficient, name) * (coefficient.spread if standardised else 1))
 
 
-def _odds_ratio(coefficient: Coefficient, standardised: bool) -> float | None:
-    estimate = _scaled(coefficient, "estimate", standardised)
-    return math.exp(estimate) if coefficient.column and estimate < MAX_EXPONENT else None
-
-
-def _reading(run: Run) -> str:
-    text = how_to_read(run)
-    if run.spec.positive:
-        return f"{text} The odds ratio multiplies the odds of {run.spec.positive}."
-    return text
+def _ratio(coefficient: Coefficient, standardised: bool) -> float | None:
+    return coefficient.ratio("standardised" if standardised else "estimate")
 
 
 def register(app: Dash) -> None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html, set_props
+from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html, set_props
 
 from core.errors import InputError
 from core.evidence import Table
@@ -30,12 +30,14 @@ from dashboard.components.model_options import (
     kept_settings,
     model_choices,
     model_options,
+    own_props,
+    suggestion,
 )
 from dashboard.components.preview import preview
 from dashboard.components.reading import SETTINGS, how_it_was_read, reading_controls
 from dashboard.drafts import DraftStore, refuse, withdraw_refusal
-from dashboard.model_form import FOR_ONE_TARGET, KEPT, SELECTS, SWITCHES, ModelForm
-from dashboard.navigation import ADDRESS, View
+from dashboard.model_form import FOR_ONE_TARGET, KEPT, OF_ONE_MODEL, SELECTS, SWITCHES, ModelForm
+from dashboard.navigation import ADDRESS, View, clicked
 from dashboard.pages.page import Page
 from dashboard.store.records import Json
 
@@ -99,6 +101,7 @@ def layout(view: View) -> Content:
                 "fit",
                 controls(target, positive, dmc.Button("Run", id="run", disabled=not form.target)),
             ),
+            html.Div(suggestion(form), id="suggestion"),
             html.Div(unsaved, id="unsaved", hidden=not form.changed),
             kept_settings(form),
             form_disclosure(
@@ -131,6 +134,7 @@ def _drawn_for(form: ModelForm) -> Json:
     """The choices on which the other controls' contents depend."""
     return {
         "target": form.target,
+        "model": form.value("model"),
         "roles": list(map(list, form.roles.items())),
         "kept": list(form.kept),
         "ended": form.ended,
@@ -205,6 +209,9 @@ def register(app: Dash) -> None:
                 set_props("weight_kind", {"value": form.value("weight_kind")})
         if now != drawn_for:
             set_props("kept", kept_props(form))
+            set_props("suggestion", {"children": suggestion(form)})
+            for name in OF_ONE_MODEL:
+                set_props(name, own_props(form, name))
             set_props("drawn-for", {"data": now})
         withdraw_refusal()
         if form.target and (not form.task or form.dataset.frame.size <= CHECKED_CELLS):
@@ -213,6 +220,16 @@ def register(app: Dash) -> None:
             except InputError as error:
                 _refuse(error, reveal=False)
         return not form.target, not form.changed
+
+    @app.callback(
+        Input({"suggested": ALL}, "n_clicks"), State(DRAFT.changed.component_id, "data"), ADDRESS
+    )
+    def use_suggestion(_: list[int], draft: Json, search: str) -> None:
+        clicked("suggested")
+        if kind := ModelForm.of(View.of(search), draft).kind:
+            cleared = dict.fromkeys(("exposure", "trials", "target_transform"))
+            for name, value in (cleared | kind.models[0]).items():
+                set_props(name, {"value": value})
 
     @app.callback(
         DRAFT.asked("read-again"), ADDRESS, running=[(Output("read-again", "loading"), True, False)]

@@ -21,7 +21,7 @@ from core.fitting.comparison_plots import (
 from core.metrics.scoring import scorer
 from core.run import Run
 from core.titles import TITLES, model_title
-from core.wording import number
+from core.wording import in_sentence, number
 from dashboard.components.blocks import (
     Content,
     aria,
@@ -65,11 +65,15 @@ def layout(view: View) -> Content:
         display=_mix_display(kind),
     )
     slider = dmc.Slider(id="penalty", min=0, max=last, value=step, label=None, thumbLabel="Penalty")
+    # The comparison of families belongs beside that of penalties.
+    findings = topic_sections(view, "models")
+    families = next((f.check for f in run.findings if f.check == "target_type" and f.evidence), "")
     return [
         heading(
             "Models", f"Every model is scored on the same folds{sample}: {run.validation.scheme}."
         ),
         _scoreboard(run),
+        *[each for each in findings if getattr(each, "id", None) == families],
         evidence_card(difference_plot(run.comparison, scorer(run.spec).loss_name)),
         section(
             "What the penalty does",
@@ -81,7 +85,7 @@ def layout(view: View) -> Content:
             ),
             html.Div(plots, id="penalty-plots"),
         ),
-        *topic_sections(view, "models"),
+        *[each for each in findings if getattr(each, "id", None) != families],
     ]
 
 
@@ -150,6 +154,8 @@ def _paths(run: Run, kind: str, step: int) -> tuple[Content, str]:
     index, loss = max(len(path.penalties) - 1 - step, 0), scorer(run.spec).loss_name
     if run.spec.transformed:
         loss += f" of {response_name(run.spec)}"
+    elif run.spec.offers("numbers") and not run.spec.offers("least_squares"):
+        loss = "half deviance"  # which a family's penalty is tuned on
     at = Guide(axis="x", value=path.penalties[index])
     plots = validation_curve(path, loss), coefficient_paths(path, index)
     cards = [evidence_card(p.replacing(guides=(*p.guides, at))) for p in plots]
@@ -201,7 +207,7 @@ def register(app: Dash) -> None:
             return _use_mix(view, mix)
         mix = mix if model == "elastic_net" else None
         spec = view.run.spec.revise(model=model, l1_ratio=mix, **ADJUSTMENTS)
-        return start_fit(view, spec, f"Use {TITLES[model].lower()}")
+        return start_fit(view, spec, f"Use {in_sentence(TITLES[model])}")
 
     @app.callback(
         Input("use-penalty", "n_clicks"),

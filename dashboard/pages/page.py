@@ -6,8 +6,8 @@ from typing import Literal
 
 from dash import Dash
 
+from core.families.family import Need
 from core.findings import Topic
-from core.methods import Need
 from core.run import Run
 from dashboard.components.blocks import Content
 from dashboard.navigation import View

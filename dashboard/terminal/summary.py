@@ -128,12 +128,14 @@ def _coefficients(run: Run) -> Table:
             c.name,
             FLAGS.get(c.flag or "", ""),
             number(c.estimate, 4),
+            *[number(c.ratio(), 4)] * bool(run.ratio_name),
             number(getattr(c, field), 4),
             p_value(c.p_value),
         )
         for c in run.coefficients[:MAX_COEFFICIENTS]
     ]
     if (more := len(run.coefficients) - MAX_COEFFICIENTS) > 0:
-        rows.append((f"and {more:,} more, in --json", "", "", "", ""))
-    shown = 3 if run.coefficients[0].se is None else 5
-    return _table(["Term", "", "Estimate", header, "p-value"][:shown], (r[:shown] for r in rows))
+        rows.append((f"and {more:,} more, in --json",))
+    headers = ["Term", "", "Estimate", *filter(None, [run.ratio_name]), header, "p-value"]
+    shown = len(headers) - 2 * (run.coefficients[0].se is None)
+    return _table(headers[:shown], (row[:shown] for row in rows))

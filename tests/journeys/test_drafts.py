@@ -196,7 +196,10 @@ def test_the_form_follows_the_target_and_lists_what_else_is_in_the_model(analyst
     analyst.open("Data")
     expect(page.get_by_label("Set aside: row 13")).to_be_checked()
     page.get_by_text(OPTIONS).click()
-    assert models() == ["Least squares", "Ridge", "Lasso", "Elastic net"]
+    assert {"Least squares", "Gamma regression", "Ridge", "Lasso", "Elastic net"} <= set(
+        listed := models()
+    )
+    assert {"Logistic regression", "Fractional logit", "Ordinal regression"}.isdisjoint(listed)
     page.get_by_label("Set aside: row 13").uncheck()
     analyst.run()
     assert analyst.spec(tmp_path)["set_aside"] == []

@@ -260,7 +260,7 @@ def _sorted_by_target(
     order, time = found.order, found.time
     steps, target = np.diff(fit.response[order]), fit.response[rows]
     within = (np.diff(target)[np.diff(blocks) == 0] for blocks in blocked.values())
-    if "classes" in fit.method.offers:
+    if "probability" in fit.method.offers:
         rate = fit.response.mean()
         few = np.count_nonzero(steps) < CLASS_SWITCHES * 2 * rate * (1 - rate) * len(order)
         return bool(one_way(steps) or (few and not time) or any(map(one_way, within)))
@@ -269,6 +269,13 @@ def _sorted_by_target(
         moments = fit.cases.column(time).to_numpy()[order]
         tied = steps[moments[1:] == moments[:-1]]
         return len(tied) > len(steps) / 2 and one_way(tied)
+    # So is one with its zeros at one end, or one that was written out from a table of counts.
+    alike = steps[np.diff(fit.linear[order]) == 0]
+    zeros = np.diff(1.0 * (fit.response[order] == 0))
+    if (len(alike) > len(steps) / 2 and one_way(alike)) or (
+        np.count_nonzero(zeros) == 1 and np.mean(fit.response == 0) > 0.1
+    ):
+        return True
     if not one_way(steps):
         return sorted_in_runs(steps) or any(map(one_way, within))
     # A growing series is in order of its target too, but there the target leaves a pattern over.

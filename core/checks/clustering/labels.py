@@ -27,7 +27,7 @@ UNITS = (NUMBERED | PEOPLE) - {"row", "order", "serial", "phone", "record"} | {
     *("litter", "person", "plant", "plot", "practice", "province", "psu", "region", "school"),
     *("shop", "site", "state", "station", "store", "student", "teacher", "team", "town", "tree"),
     *("unit", "user", "village", "chick", "cow", "dog", "mouse", "pig", "rat"),
-    *("judge", "lot", "operator", "rater", "seed", "worker"),
+    *("judge", "lot", "operator", "rater", "seed", "ward", "worker"),
 }  # fmt: skip
 SMOOTH_SIZES = 0.5
 UNEVEN = 0.2  # the distance of a column's values from an even spacing
@@ -142,7 +142,14 @@ def labels(cases: Cases) -> list[Label]:
     for name in _columns(cases, shared):
         label = Label(cases, name, cases.codes(name))
         empty = int(cases.column(name).isna().sum())  # each such cell has a code of its own
-        least = MIN_NAMED_GROUPS if label.named and not label.is_category_term else MIN_GROUPS
+        few = label.named and MIN_NAMED_GROUPS <= len(label.sizes) < MIN_GROUPS
+        # A few levels are fine as a category, unless they hide another feature, as a trial's arm.
+        hides = few and any(label.is_constant(k) for k in cases.features[:MAX_COLUMNS] if k != name)
+        least = (
+            MIN_NAMED_GROUPS
+            if label.named and (hides or not label.is_category_term)
+            else MIN_GROUPS
+        )
         if (
             least <= len(label.sizes) - empty
             and len(label.sizes) <= MAX_GROUP_SHARE * rows
@@ -166,6 +173,7 @@ def _columns(cases: Cases, shared: str | None) -> Iterator[str]:
         spec.groups,
         spec.order_by,
         spec.scores,
+        *spec.sizes,
         *measurements(spec),
     }
     for place, (name, kind) in enumerate(kinds.items()):

@@ -20,6 +20,7 @@ from core.fitting.fit import InSample
 from core.inference.clustered import intraclass_correlation
 from core.inference.wald import wald
 from core.inference.working_fit import WorkingFit
+from core.solvers.linalg.matrix import Matrix
 
 MAX_TERMS = 10  # whose design effects are measured
 MIN_SPARE_SHARE = 0.25  # with less, the fit has used up the errors, and the target stands in
@@ -58,7 +59,8 @@ def error_model(fit: InSample) -> WorkingFit:
         y = 1.0 * (y == np.bincount(y.astype(np.int64)).argmax())
         if roomy and not fit.separated:
             return WorkingFit.of(BINOMIAL, X, y, weights, ridge=1e-6)
-    return WorkingFit.of(fit.family, np.empty((len(y), 0)), y, weights)
+    family = BINOMIAL if fit.cases.classes else fit.family
+    return WorkingFit.of(family, Matrix(np.empty((len(y), 0)), offset=fit.cases.offset), y, weights)
 
 
 def _scores(fit: InSample) -> dict[str | None, Floats]:

@@ -114,7 +114,7 @@ def _absorbing(fit: Fit, label: Label) -> tuple[Remedy, ...]:
     spec, name = fit.spec, label.column
     features = tuple(other for other in fit.cases.features if other != name)
     if (
-        not spec.offers("least_squares", "refit")
+        not spec.offers("absorb", "refit")
         or not (spec.intercept and features)
         or spec.smooths
         or label.is_category_term
@@ -145,7 +145,7 @@ def _evidence(fit: Fit, grouping: Grouping) -> tuple[Evidence, ...]:
         title=f"{outside:,} of {count(len(means), 'group')} by {label.column} miss to one side",
         reading="Lines are 95% intervals. With independent rows, one in twenty would miss zero.",
         x_label=f"Groups by {label.column}, in order of their mean error",
-        y_label="Mean Pearson residual" if fit.family.dispersion else "Mean residual",
+        y_label="Mean residual" if fit.family.quadratic else "Mean Pearson residual",
         curves=(
             Curve(
                 name="Groups",

@@ -209,18 +209,29 @@ def own_part(X: Floats, own: Sequence[int], parents: Sequence[int]) -> Floats:
 def ridge_inflation(fit: Fit, penalty: float) -> float:
     """The largest VIF under an L2 penalty: of (R + λI)⁻¹ R (R + λI)⁻¹ (Marquardt 1970)."""
     values, vectors = fit.once(_spectrum)
-    if fit.spec.offers("classes"):  # log loss curves less than squared error, so a λ counts more
-        penalty /= np.mean(fit.expected * (1 - fit.expected)) or 1.0
+    penalty /= _curvature(fit)
     return float((vectors**2 @ (values / (values + penalty + JITTER) ** 2)).max())
 
 
 def steadying_penalty(fit: Fit) -> float:
     """The least λ, and no less than the tuned one, that leaves no raised VIF."""
     tuned = fit.tuned["ridge"]
-    grid = np.maximum(np.geomspace(1e-6, 1, 61), tuned.path.penalties[tuned.best])
+    grid = np.maximum(
+        np.geomspace(1e-6, 1, 61) * max(_curvature(fit), 1), tuned.path.penalties[tuned.best]
+    )
     return float(
         f"{next((k for k in grid if ridge_inflation(fit, k) <= STEADY_VIF), grid[-1]):.2g}"
     )
+
+
+def _curvature(fit: Fit) -> float:
+    """Of the loss in η. It is 1 for squared error, and where it is less a λ counts for more."""
+    own = (
+        fit.family.information(fit.linear)
+        if fit.linear.ndim == 1
+        else fit.expected * (1 - fit.expected)
+    )
+    return float(own.mean()) or 1.0
 
 
 def _spectrum(fit: Fit) -> tuple[Floats, Floats]:

@@ -49,7 +49,7 @@ def term_correlations(fit: Fit, term: int) -> Floats:
 
 
 def marginals(fit: Fit) -> Marginals:
-    correlation = correlations_with(fit, fit.response)
+    correlation = correlations_with(fit, fit.cases.net_response)
     rows = np.full(len(correlation), float(len(fit.matrix)))
     for group in fit.design.groups:
         if group.categorical and len(group.columns) == 1 and len(group.indices) > 1:

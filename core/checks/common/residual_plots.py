@@ -179,14 +179,17 @@ def binned_residuals(
     weights: Floats | None,
     *,
     x_label: str,
+    variances: Floats | None = None,
     categories: tuple[str, ...] = (),
     title: str | None = None,
 ) -> Plot:
-    """Observed minus predicted rate in bins of x, for outcomes y in {0, 1}."""
+    """Observed minus predicted in bins of x. Without `variances`, the outcomes are 0 or 1."""
+    what = "rate" if variances is None else "mean"
+    variances = probability * (1 - probability) if variances is None else variances
     x, w = _places(x, categories), np.ones(len(x)) if weights is None else weights
     kept = np.isfinite(x + y + probability + w) & (w > 0)
     if not kept.all():
-        x, y, probability, w = x[kept], y[kept], probability[kept], w[kept]
+        x, y, probability, w, variances = (v[kept] for v in (x, y, probability, w, variances))
     curves: tuple[Curve, ...] = ()
     if len(x):
         codes = x.astype(np.int64) if categories else np.searchsorted(_bin_edges(x), x)
@@ -195,7 +198,7 @@ def binned_residuals(
         mass = np.bincount(codes, w)[used].astype(np.float64)
         at, observed, predicted, variance = (
             np.bincount(codes, values)[used] / mass
-            for values in (w * x, w * y, expected, w * expected * (1 - probability))
+            for values in (w * x, w * y, expected, w * w * variances)
         )
         gaps, reach = observed - predicted, ndtri(0.975) * np.sqrt(variance / mass)
         hover = tuple(count(int(size), "row") for size in sizes[used])
@@ -204,12 +207,14 @@ def binned_residuals(
             Curve(name="Bins", x=at, y=gaps, style="dots", hover=hover),
         )
         if len(x) >= MIN_ROWS:
-            title = title or _binned_title(gaps, reach, mass, predicted, x_label)
+            title = title or _binned_title(
+                gaps, reach, mass, np.average(variances, weights=w) ** 0.5, what, x_label
+            )
     return Plot(
         title=title or TOO_FEW,
         reading="Each dot is a group of rows. In a sound model about 95% of dots are in the band.",
         x_label=x_label,
-        y_label="Observed minus predicted rate",
+        y_label=f"Observed minus predicted {what}",
         curves=curves,
         guides=(ZERO,),
         x_categories=categories,
@@ -226,14 +231,16 @@ def _bin_edges(x: Floats) -> Floats:
     return edges[full] if full.any() and len(np.unique(sample)) > bins else edges
 
 
-def _binned_title(gaps: Floats, reach: Floats, mass: Floats, predicted: Floats, name: str) -> str:
-    outside, rate = int((np.abs(gaps) > reach + 1e-9).sum()), np.average(predicted, weights=mass)
+def _binned_title(
+    gaps: Floats, reach: Floats, mass: Floats, spread: float, what: str, name: str
+) -> str:
+    outside = int((np.abs(gaps) > reach + 1e-9).sum())
     tally = f"{outside:,} of {count(len(gaps), 'group')}"
     if not outside or bdtrc(outside - 1, len(gaps), 0.05) >= LEVEL:
         return f"No clear pattern across {name}: {tally} outside the band"
-    if np.average(np.abs(gaps), weights=mass) < MIN_GAP * 2 * np.sqrt(rate * (1 - rate)):
-        return f"Predicted rates are only slightly off across {name}"
-    return f"Predicted rates are off across {name}: {tally} outside the band"
+    if np.average(np.abs(gaps), weights=mass) < MIN_GAP * 2 * spread:
+        return f"Predicted {what}s are only slightly off across {name}"
+    return f"Predicted {what}s are off across {name}: {tally} outside the band"
 
 
 def _cook_contours(x: Floats, y: Floats, parameters: int, df: int) -> tuple[Curve, ...]:

@@ -1,7 +1,6 @@
 """The standard residual plots of a stored run."""
 
 import numpy as np
-from scipy.special import expit
 
 from core.arrays import Floats
 from core.checks.common.cloud import with_row_labels
@@ -13,16 +12,20 @@ from core.checks.common.residual_plots import (
     scale_location,
 )
 from core.data.cells import numbers
-from core.data.transforms import response_name
 from core.evidence import Plot
 from core.run import Run
 
 
 def overall_plots(run: Run) -> list[Plot]:
     rows, numbered = run.rows, run.cases.row_numbers
-    if not run.spec.offers("dispersion"):
-        return [_against(run, expit(rows.fitted), f"predicted chance of {run.spec.positive}")]
-    label = f"predicted {response_name(run.spec)}"
+    if not run.spec.offers("numbers"):
+        label = run.cases.words.predicted
+        return [
+            _against(
+                run, run.cases.family.mean(rows.fitted), f"predicted {label[0].lower()}{label[1:]}"
+            )
+        ]
+    label = run.cases.words.fitted
     standardised = _standardised(run)
     plots = [
         _against(run, rows.fitted, label),
@@ -49,9 +52,17 @@ def against_column(run: Run, name: str) -> Plot:
 
 def _against(run: Run, x: Floats, label: str, categories: tuple[str, ...] = ()) -> Plot:
     rows = run.rows
-    if not run.spec.offers("dispersion"):
+    if not run.spec.offers("numbers"):
+        mean = (family := run.cases.family).mean(rows.fitted)
+        variances = family.variance(mean) if run.spec.offers("ordered") else None
         return binned_residuals(
-            x, rows.outcome, expit(rows.fitted), rows.weights, x_label=label, categories=categories
+            x,
+            rows.outcome,
+            mean,
+            rows.weights,
+            x_label=label,
+            variances=variances,
+            categories=categories,
         )
     plot = residuals_against(
         x,
@@ -66,12 +77,16 @@ def _against(run: Run, x: Floats, label: str, categories: tuple[str, ...] = ()) 
 
 def _weighted(run: Run) -> Floats:
     """Scaled so that, if the weights are right, every row has the same spread."""
+    if run.rows.quantile_residuals is not None:
+        return run.rows.quantile_residuals
     cases, residuals = run.fitted_cases, run.rows.residuals
     weights = cases.weights if run.spec.reweighting else cases.precisions
     return residuals if weights is None else residuals * np.sqrt(weights / weights.mean())
 
 
 def _standardised(run: Run) -> Floats:
+    if run.rows.quantile_residuals is not None:
+        return run.rows.quantile_residuals
     if run.spec.method.plain and run.rows.studentized is not None:
         return run.rows.studentized
     errors = _weighted(run)

@@ -128,7 +128,8 @@ def _still_smooth(axis: Axis, errors: Floats) -> bool:
 def scaled_errors(model: WorkingFit) -> Floats:
     """Residuals shrink by √(1 − leverage), which would look like narrowing at the ends."""
     one_minus_leverage = np.where(model.leverage < FULL_LEVERAGE, 1 - model.leverage, np.nan)
-    errors = np.asarray(model.residuals / np.sqrt(one_minus_leverage))
+    own = model.residuals if model.quantile_residuals is None else model.quantile_residuals
+    errors = np.asarray(own / np.sqrt(one_minus_leverage))
     if model.order is not None:  # a long run of like errors would pass for a wide stretch
         errors[model.order] = innovations(errors[model.order])
     return errors

@@ -4,6 +4,7 @@ import numpy as np
 
 from core.checks.check import Check
 from core.checks.common.refits import without_huber
+from core.checks.common.remedies import with_model
 from core.checks.common.residual_plots import residuals_against
 from core.checks.common.residual_titles import spread_sentence
 from core.checks.common.significance import SURE
@@ -16,6 +17,7 @@ from core.checks.funnel.measure import (
     scaled_errors,
     uneven_spreads,
 )
+from core.checks.influence.measure import wrong_rows
 from core.checks.shape.rescaling import rescalings
 from core.checks.shape.sample import Axis, ShapeSample, Unjudged, importance
 from core.evidence import Metric, Plot, Table
@@ -56,6 +58,12 @@ def run(fit: Fit) -> Judgement:
         meaning = (
             "The coefficients' intervals and p-values allow for it. Predictions are still less "
             "certain for some rows than for others."
+        )
+    elif status == "problem" and fit.spec.variance_power and len(wrong := fit.once(wrong_rows)):
+        status, title = "note", sentence
+        headline = f"{sentence} ({sizes})."
+        meaning = (
+            f"The variance power was learned with {fit.cases.name_rows(wrong)}: mend that first."
         )
     elif status == "problem":
         title, headline = sentence, f"{sentence} ({sizes})."
@@ -159,7 +167,7 @@ CHECK = Check(
     id="funnel",
     title="Uneven spread",
     topic="residuals",
-    needs=("least_squares",),
+    needs=("amounts",),
     explanation="Are the errors about the same size for every kind of row, or heteroscedastic?",
     run=run,
 )
@@ -185,6 +193,9 @@ def funnel_remedies(fit: Fit, spreads: Spreads) -> tuple[Remedy, ...]:
             robust = Remedy(label=label, spec=scale.remedy.spec.revise(errors="hc3"))
             narrowing.append(scale.remedy if spec.robust else robust)
     remedies = [*clearing, *_weighting(spec, sample), *narrowing]
+    if spec.model == "gamma" and spreads.ranked[0].spread.shape == "narrowing":
+        label = "Let the spread grow more slowly, with Tweedie regression"
+        remedies.append(Remedy(label=label, spec=with_model(spec, "tweedie")))
     if has_errors and spec.errors == "classical" and not spec.robust:
         robust_spec = spec.revise(errors="hc3")
         remedies.append(Remedy(label="Use robust (HC3) standard errors", spec=robust_spec))
@@ -196,6 +207,7 @@ def _weighting(spec: ModelSpec, sample: ShapeSample) -> list[Remedy]:
     model = sample.model
     if (
         spec.reweighting
+        or not spec.offers("least_squares")
         or not SpreadModel.learn(model.matrix, model.linear, model.residuals).drivers
     ):
         return []

@@ -21,7 +21,7 @@ class Deletion:
     solution: Solution  # of the spec's model without them, at the same penalty
     linear: Floats  # (n,) its linear predictor
     shift: float  # root mean square move of the other rows' linear predictor
-    sigma_with: float  # error SDs; 1 where the dispersion is fixed
+    sigma_with: float  # error SDs in η; 1 where the dispersion is fixed
     sigma_without: float
     cook: float  # of the rows together
 
@@ -61,4 +61,5 @@ def deletion(fit: Fit, rows: Ints) -> Deletion:
     moves = float(weights[rest] @ (linear - fit.linear)[rest] ** 2)
     cook = moves / parameters / sigmas[1] ** 2 if sigmas[1] else np.inf
     shift = float(np.sqrt(moves / weights[rest].sum()))
-    return Deletion(rows, solution, linear, shift, *sigmas, cook)
+    unit = 1.0 if family.dispersion else float(weights[rest].mean()) ** -0.5  # of a residual, in η
+    return Deletion(rows, solution, linear, shift, unit * sigmas[0], unit * sigmas[1], cook)

@@ -165,13 +165,13 @@ def _suspects(table: WorkingFit, sample: Ints) -> tuple[Ints, bool]:
     outlying = np.flatnonzero(studentized_residuals(trial, table, exact=False) > cut)
     outlying = outlying[studentized_residuals(trial, table, outlying) > cut]
     # A slip in a small level takes its whole level out of the resistant fit.
-    if not fixed and (own := np.nan_to_num(np.abs(table.studentized))).max() > cut:
+    if table.solved and (own := np.nan_to_num(np.abs(table.studentized))).max() > cut:
         outlying = np.union1d(outlying, [own.argmax()])
     rest = np.setdiff1d(sample, outlying, assume_unique=True)
     if (
         not len(outlying)
         or len(rest) < len(sample) / 2
-        or (fixed and not np.ptp(table.response[rest]))
+        or (not table.solved and not np.ptp(table.response[rest]))
     ):
         return NO_ROWS, False
     trial = table.on_rows(rest)
@@ -245,6 +245,8 @@ def _jointly_influential(fit: Fit, working: WorkingFit) -> Ints:
     pool = pool[np.argsort(-working.cook[pool])[:POOL]]
     rss = None if fit.family.dispersion else working.dispersion * working.df
     basis, errors = working.orthonormal(pool), working.residuals[pool]
+    if working.quantile_residuals is not None:  # a large Pearson residual may be quite usual
+        errors, rss = working.quantile_residuals[pool], None
     rows = pool[jointly_influential(basis, errors, rss, working.df, NOTE_COOK)]
     return rows if np.ptp(np.delete(fit.response, rows)) else NO_ROWS
 
@@ -254,6 +256,8 @@ def _errors(trial: WorkingFit, table: WorkingFit, rows: Ints) -> Floats:
     pearson = table.family.pearson_residuals(
         table.response[rows], trial.predict(table.matrix.take(rows))
     )
+    if trial.distribution is not None:
+        return np.asarray(np.sign(pearson) * studentized_residuals(trial, table, rows, exact=False))
     return np.asarray(np.sqrt(table.prior_weights[rows]) * pearson / error_sd(trial))
 
 

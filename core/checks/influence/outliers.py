@@ -10,6 +10,7 @@ from core.solvers.linalg.row_blocks import VALUE_NOISE
 MAD_TO_SD = 1.4826
 TRIMMED_SHARE = 0.06  # by each of three measures; larger groups can mask one another
 FAR_IN_COLUMN, KEPT_SIZE, CONCENTRATION_STEPS = 2.5, 2.8, 2
+REACH = 1.5  # standard errors of η
 TAIL_SPACINGS = 30  # the next-largest errors, which show how fast the tail thins out
 
 
@@ -17,6 +18,8 @@ def error_sd(fit: WorkingFit) -> float:
     """√φ. Where the rows fit exactly, rounding must not pass for an error."""
     if fit.family.dispersion is not None:
         return float(np.sqrt(fit.dispersion))
+    if not fit.family.quadratic:
+        return float(np.fmax(np.sqrt(fit.dispersion), 1e-100))
     eta = fit.family.link(fit.response)
     noise = (1e-7 * eta.std() + VALUE_NOISE * abs(eta.mean())) * fit.prior_weights.mean() ** 0.5
     return float(np.fmax(np.sqrt(fit.dispersion), noise or 1e-100))
@@ -33,6 +36,13 @@ def studentized_residuals(
     family, X, y = table.family, table.matrix.take(rows), table.response[rows]
     linear = trial.predict(X)
     variance = trial.prediction_variance(X) if exact else np.zeros(len(y))
+    if (distribution := trial.distribution) is not None:
+        # Skewed outcomes are held against their own distribution, at the likeliest η in reach.
+        reach = REACH * np.sqrt(variance * trial.dispersion)
+        sizes = 1.0 if table.counts else table.prior_weights[rows]
+        low = distribution.at_most(y, family.mean(linear - reach), sizes)
+        high = distribution.at_least(y, family.mean(linear + reach), sizes)
+        return np.asarray(-ndtri(np.clip(np.minimum(low, high), 1e-300, 0.5)))
     if family.dispersion is None:
         spread = np.sqrt(1 / table.prior_weights[rows] + variance * family.information(linear))
         return np.asarray(np.abs(family.pearson_residuals(y, linear)) / error_sd(trial) / spread)
@@ -57,6 +67,8 @@ def resistant_fit(table: WorkingFit, sample: Ints) -> WorkingFit:
     if table.family.dispersion is not None:  # large errors are then no sign of a wrong row
         return table.on_rows(sample[kept] if np.ptp(table.response[sample[kept]]) else sample)
     kept[np.argsort(-np.abs(table.residuals[sample]))[:most]] = False
+    if not (table.solved or np.ptp(table.response[sample[kept]])):  # the trimming took every event
+        return table.on_rows(sample)
     trial = table.on_rows(sample[kept])
     for _ in range(CONCENTRATION_STEPS):
         sizes = studentized_residuals(trial, table, sample)

@@ -127,7 +127,9 @@ def _flagged(fit: Fit, found: Influence, without: Deletion) -> Judgement:
         title, size = f"{named} {'pulls' if one else 'pull'} the fit", "the base rate moves"
     else:
         title = f"{named} {'is' if one else 'are'} far from what the other rows predict"
-        size = f"the typical error in {fit.response_name} falls from {number(without.sigma_with)}"
+        size = (
+            f"the typical error in {fit.cases.words.unit} falls from {number(without.sigma_with)}"
+        )
         size += f" to {number(without.sigma_without)}"
     unit = fit.cases.words.unit
     meaning = f"Predictions for the other rows move by about {number(without.shift, 2)} in {unit}. "
@@ -200,7 +202,8 @@ def _blamed_term(fit: Fit, without: Deletion) -> int | None:
     gaps, spread = fit.matrix[rows, terms] - rest.mean(axis=0), rest.std(axis=0)
     distance = np.abs(gaps) / np.where(spread > 0, spread, np.inf)
     linear = without.linear[rows]
-    errors = -linear if fit.family.dispersion else fit.family.link(fit.response[rows]) - linear
+    errors = fit.family.link(fit.response[rows]) - linear
+    errors = np.where(np.isfinite(errors) & (not fit.family.dispersion), errors, -linear)
     accounts = -gaps * without.solution.coefficients[terms] * np.sign(errors)[:, None]
     # A rare 0/1 flag is far from its mean without being out of range.
     outside = (fit.matrix[rows, terms] != rest.max(axis=0)) & (distance > UNUSUAL)

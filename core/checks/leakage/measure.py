@@ -1,6 +1,7 @@
 """How well each column predicts the target by itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtr
@@ -8,6 +9,7 @@ from scipy.special import ndtr
 from core.arrays import Floats, Ints
 from core.checks.common.association import correlations, level_means, ranks
 from core.checks.common.marginals import response_spread
+from core.checks.target_type.kinds import kind_of
 from core.fitting.fit import Fit
 from core.metrics.losses import mean
 from core.metrics.ranking import threshold_counts
@@ -38,6 +40,9 @@ class ColumnScore:
 def single_column_scores(fit: Fit) -> list[ColumnScore]:
     """The columns closest to the target, the closest first."""
     groups = [group for group in fit.design.groups if len(group.columns) == 1]
+    # Counts follow their exposure, which gives nothing away.
+    if (kind := fit.once(kind_of)) and len(groups) > 1:
+        groups = [group for group in groups if group.name != kind.size]
     if len(groups) > SHORTLIST:
         rows = fit.cases.sample(SCREENING_ROWS)
         values = np.column_stack([single_values(fit, group, rows) for group in groups])
@@ -46,10 +51,17 @@ def single_column_scores(fit: Fit) -> list[ColumnScore]:
             np.abs(correlations(values, y, weights)),
             np.abs(correlations(ranks(values), ranks(y), weights)),
         )
+        if several(fit):  # the classes' numbers mean nothing
+            each = (correlations(ranks(values), 1.0 * (y == k), weights) for k in np.unique(y))
+            closeness = np.linalg.norm(list(each), axis=0)
         groups = [groups[place] for place in np.argsort(-closeness)[:SHORTLIST]]
     rows = fit.cases.sample(MEASURING_ROWS)
     y_ranks = ranks(fit.response[rows])
     found = [_measure(fit, group, rows, y_ranks) for group in groups]
+    if (offset := fit.cases.offset) is not None and not fit.cases.classes:
+        # A column that goes with the offset is credited only with what it adds to it.
+        left = 1 - correlations(ranks(offset[rows])[:, None], y_ranks)[0] ** 2
+        found = [replace(each, score=max(1 - (1 - each.score) / (left or 1), 0)) for each in found]
     return sorted(found, key=lambda each: (not each.banded, -each.score))
 
 
@@ -66,7 +78,7 @@ def single_values(fit: Fit, group: TermGroup, rows: Ints) -> Floats:
 
 def unexplained(fit: Fit) -> float:
     """The share of the target's variance that all the terms leave, per degree of freedom."""
-    solved, weights = fit.working.solved, fit.cases.weights
+    solved, weights = fit.plain.working and fit.working.solved, fit.cases.weights
     if solved is None or fit.lacks_rows or (spare := fit.working.df) < SPARE_ROWS:
         return np.nan
     return mean(solved.residuals**2, weights) / response_spread(fit) ** 2 * len(fit.cases) / spare
@@ -81,6 +93,26 @@ def formula(fit: Fit) -> list[TermGroup]:
     return list(dict.fromkeys(fit.design.term_groups[term] for term in terms))
 
 
+def several(fit: Fit) -> bool:
+    return "class_probabilities" in fit.method.offers
+
+
+def _worst_auc(fit: Fit, group: TermGroup, rows: Ints) -> float:
+    """Of the classes that the column tells apart least well. One that stands apart is no leak."""
+    y, labels = fit.response[rows], np.unique(fit.response[rows])
+    if group.categorical:
+        codes = group.codes(fit.matrix.take(rows)).astype(np.int64)
+        members = (1.0 * (y == k) for k in labels)
+        return min(
+            threshold_counts(own, level_means(codes, own, None, fit.spec.seed)).auc
+            for own in members
+        )
+    x = fit.matrix[rows, group.indices[0]]
+    ordered = sorted(labels, key=lambda label: np.median(x[y == label]))
+    pairs = ((np.isin(y, pair), pair[1]) for pair in pairwise(ordered))
+    return min(threshold_counts(1.0 * (y[own] == high), x[own]).auc for own, high in pairs)
+
+
 def _weights(fit: Fit, rows: Ints) -> Floats | None:
     return None if fit.cases.weights is None else fit.cases.weights[rows]
 
@@ -90,6 +122,10 @@ def _measure(fit: Fit, group: TermGroup, rows: Ints, y_ranks: Floats) -> ColumnS
     x_ranks = ranks(x)
     in_order = float(correlations(x_ranks[:, None], y_ranks, weights)[0] ** 2)
     chance = float(2 * ndtr(-np.sqrt(in_order * (len(y) - 1))))
+    if several(fit):
+        auc = _worst_auc(fit, group, rows)
+        chance = float(2 * ndtr(-(auc - 0.5) * np.sqrt(6 * fit.cases.smallest_class())))
+        return ColumnScore(group, auc, by_rank=True, banded=False, chance=chance)
     if fit.scorer.skill == "auc":
         auc = threshold_counts(y, x, weights).auc
         return ColumnScore(group, max(auc, 1 - auc), by_rank=True, banded=False, chance=chance)

@@ -13,6 +13,7 @@ from core.checks.leakage.measure import (
     MEASURING_ROWS,
     ColumnScore,
     formula,
+    several,
     single_column_scores,
     single_values,
     unexplained,
@@ -51,7 +52,7 @@ def _run(fit: Fit) -> Judgement:
             evidence=(_scores(fit, found, exact),),
             remedies=drop_remedy(fit, parts[:1]),
         )
-    striking = STRIKING[fit.scorer.skill]
+    striking = (SUSPECT if several(fit) else STRIKING)[_measure(fit)]
     close = [each for each in found if each.banded or each.score >= striking]
     if not close or best.chance >= SIGNIFICANCE / len(fit.design.groups):
         sure = not close and _has_rows(fit, MIN_ROWS, MIN_EVENTS)
@@ -64,12 +65,13 @@ def _run(fit: Fit) -> Judgement:
             evidence=(_scores(fit, found, title),),
         )
 
-    suspects = [each for each in close if each.banded or each.score >= SUSPECT[fit.scorer.skill]]
+    suspects = [each for each in close if each.banded or each.score >= SUSPECT[_measure(fit)]]
     complemented = len(suspects) == 1 and not best.banded
     complemented &= unexplained(fit) + EXACT < COMPLEMENTED * (1 - best.score)
     status: Status = "note"
     # Any two series that trend agree in their ranks.
-    trending = (drift := carry_over(fit)) is not None and drift.wanders
+    drift = carry_over(fit) if fit.spec.offers("working_fit") else None
+    trending = drift is not None and drift.wanders
     if suspects and not (complemented or trending) and _has_rows(fit, SURE_ROWS, SURE_EVENTS):
         status = "problem"
     groups = [each.group for each in suspects or close]
@@ -86,12 +88,18 @@ def _run(fit: Fit) -> Judgement:
     )
 
 
+def _measure(fit: Fit) -> str:
+    return "auc" if fit.cases.classes else "r_squared"
+
+
 def _has_rows(fit: Fit, rows: int, events: int) -> bool:
     return len(fit.cases) >= rows and fit.cases.smallest_class() >= events
 
 
 def _feat(fit: Fit, found: ColumnScore) -> str:
     share, target = percent(found.score), fit.spec.target
+    if several(fit):
+        return f"tells all the classes of {target} apart, in at least {share} of pairs of rows"
     if fit.scorer.skill == "auc":
         return f"tells the two values of {target} apart in {share} of pairs of rows"
     if found.banded:
@@ -109,10 +117,10 @@ def _scores(fit: Fit, found: list[ColumnScore], title: str) -> Bars:
     return Bars(
         title=title,
         reading=reading,
-        value_label=AXES[fit.scorer.skill],
+        value_label=AXES[_measure(fit)],
         labels=tuple(each.group.name for each in found),
         series=(Series(name="Alone", values=np.array([each.score for each in found])),),
-        guides=(Guide(axis="x", value=SUSPECT[fit.scorer.skill], label="Suspect"),),
+        guides=(Guide(axis="x", value=SUSPECT[_measure(fit)], label="Suspect"),),
     )
 
 
@@ -139,7 +147,7 @@ CHECK = Check(
     id="leakage",
     title="Possible leak",
     topic="data",
-    needs=("working_fit", "refit"),
+    needs=("refit",),
     explanation="Does a column give the answer away?",
     run=_run,
 )

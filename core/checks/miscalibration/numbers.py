@@ -81,8 +81,8 @@ def _p_value(fit: Fit) -> float:
 CHECK = Check(
     id="miscalibration",
     title="Miscalibration",
-    topic="residuals",
-    needs=("given", "dispersion"),
+    topic="calibration",
+    needs=("given", "numbers"),
     explanation="Where the scores say 30, is the target 30 on average?",
     run=_run,
 )

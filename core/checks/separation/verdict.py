@@ -6,6 +6,8 @@ import numpy as np
 
 from core.checks.check import Check
 from core.checks.common.cloud import cloud
+from core.checks.common.remedies import penalty_remedy
+from core.data.cells import label_of
 from core.evidence import Evidence, Metric, Plot, Table
 from core.findings import Judgement, Remedy
 from core.fitting.coefficients import INTERCEPT
@@ -60,22 +62,38 @@ def _shrunk(fit: Fit) -> bool:
     return fit.method.model.standard_errors
 
 
+def _label(fit: Fit, value: float) -> str:
+    if fit.spec.trials:
+        return fit.spec.trials if value else "0"
+    return fit.cases.classes[int(value)] if fit.cases.classes else label_of(float(value))
+
+
 def _overlapping(fit: Fit) -> Judgement:
+    if fit.separated:
+        return Judgement(
+            status="note" if fit.chose_penalty else "problem",
+            headline=f"The columns predict {fit.spec.target} without error in some rows.",
+            meaning="Without a penalty there are no finite estimates.",
+            importance=0.9,
+            remedies=penalty_remedy(fit),
+        )
     if fit.plain.solution.stop not in ("converged", "exact"):
         return Judgement(
             status="inconclusive",
             headline="No separation was found, but the unpenalised fit did not settle.",
             meaning="The classes may be almost separated, so distrust very large coefficients.",
         )
+    cause = "The classes overlap" if fit.cases.classes else "No row can be predicted perfectly"
     return Judgement(
         status="ok",
-        headline="The classes overlap, so every coefficient has a finite estimate.",
+        headline=f"{cause}, so every coefficient has a finite estimate.",
         evidence=(_perfect_rows(0, len(fit.cases)),),
     )
 
 
 def _pure_levels(fit: Fit, separation: Separation) -> list[_PureSet]:
-    tallied = np.array([np.ones(len(fit.cases)), fit.response, separation.rows])
+    highest = fit.family.free_direction(fit.response) > 0
+    tallied = np.array([np.ones(len(fit.cases)), highest, separation.rows])
     tallies = tallied @ fit.matrix
     found = []
     for group in fit.design.groups:
@@ -88,7 +106,12 @@ def _pure_levels(fit: Fit, separation: Separation) -> list[_PureSet]:
             if 0 < rows == separated and events in (0, rows):
                 condition = f"{group.name} = {level}"
                 found.append(
-                    _PureSet(group, condition, int(rows), fit.cases.classes[int(events > 0)])
+                    _PureSet(
+                        group,
+                        condition,
+                        int(rows),
+                        _label(fit, fit.response.max() if events else 0),
+                    )
                 )
     return found
 
@@ -98,16 +121,20 @@ def _pure_ends(fit: Fit, separation: Separation) -> list[_PureSet]:
     found = []
     for term in separation.culprits:
         group, name, x = fit.design.term_groups[term], fit.design.terms[term], fit.matrix[:, term]
-        for upper in () if group.categorical else (0, 1):
-            top, bottom = x[fit.response != upper].max(), x[fit.response == upper].min()
+        # Outside two classes, the separated rows are set against all the others.
+        side_of = fit.response if fit.spec.offers("probability") else separation.rows
+        for upper in () if group.categorical or not np.ptp(1.0 * side_of) else (0, 1):
+            top, bottom = x[side_of != upper].max(), x[side_of == upper].min()
             if top > bottom:
                 continue
-            for rows, side, label in ((x > top, "≥", upper), (x < bottom, "≤", 1 - upper)):
-                if rows.any() and separation.rows[rows].all():
+            for rows, side in ((x > top, "≥"), (x < bottom, "≤")):
+                if rows.any() and separation.rows[rows].all() and not np.ptp(fit.response[rows]):
                     edge = x[rows].min() if side == "≥" else x[rows].max()
                     condition = f"{name} {side if np.ptp(x[rows]) else '='} {edge:,.12g}"
                     found.append(
-                        _PureSet(group, condition, int(rows.sum()), fit.cases.classes[label])
+                        _PureSet(
+                            group, condition, int(rows.sum()), _label(fit, fit.response[rows][0])
+                        )
                     )
     return found
 
@@ -162,7 +189,7 @@ def _perfect_rows(separated: int, total: int) -> Metric:
     return Metric(
         label="Rows predicted perfectly",
         value=f"{separated:,} of {total:,} ({percent(separated / total)})",
-        explanation="Rows whose probability an unpenalised fit drives to exactly 0 or 1.",
+        explanation="Rows whose prediction an unpenalised fit drives to the very end of its range.",
     )
 
 
@@ -187,6 +214,7 @@ def _evidence(fit: Fit, separation: Separation, pure: list[_PureSet]) -> tuple[E
         )
     if (
         len(separation.culprits) == 1
+        and fit.spec.offers("probability")
         and not fit.design.term_groups[separation.culprits[0]].categorical
     ):
         term, numbers = separation.culprits[0], fit.cases.row_numbers
@@ -205,10 +233,11 @@ def _evidence(fit: Fit, separation: Separation, pure: list[_PureSet]) -> tuple[E
 
 def _remedies(fit: Fit, columns: tuple[str, ...]) -> tuple[Remedy, ...]:
     label = "Keep the ridge penalty" if fit.spec.fallback else "Add a ridge penalty"
-    remedies = [
-        Remedy(label="Use Firth's regression", spec=fit.spec.revise(model="firth")),
-        Remedy(label=label, spec=fit.spec.revise(model="ridge")),
-    ]
+    remedies = [Remedy(label=label, spec=fit.spec.revise(model="ridge"))]
+    if fit.spec.offers("probability") and not fit.spec.offset:
+        remedies.insert(
+            0, Remedy(label="Use Firth's regression", spec=fit.spec.revise(model="firth"))
+        )
     others = tuple(name for name in fit.cases.features if name not in columns)
     if len(columns) == 1 and others:
         spec = fit.spec.keeping(others)
@@ -221,7 +250,7 @@ CHECK = Check(
     id="separation",
     title="Separation",
     topic="coefficients",
-    needs=("probability", "refit"),
+    needs=("separable", "refit"),
     explanation="Do the columns predict some rows perfectly, leaving no finite coefficients?",
     run=_run,
 )

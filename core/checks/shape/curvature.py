@@ -14,6 +14,7 @@ from core.checks.shape.curve_search import Curves, MissedCurve
 from core.checks.shape.pair_search import missed_curves
 from core.checks.shape.sample import ShapeSample, Unjudged, importance
 from core.evidence import Curve, Plot, Table
+from core.families.binomial import BINOMIAL
 from core.findings import Judgement, Status
 from core.fitting.fit import Fit
 from core.wording import capitalised, listing, number, percent
@@ -81,8 +82,11 @@ def run(fit: Fit) -> Judgement:
         importance=importance(shown.bend.share) if found else 0.0,
         columns=tuple(name for curve in found for name in curve.axis.columns),
         evidence=(
-            _plot(fit, shown, sample, title),
-            *(_plot(fit, curve, sample, _sentence(fit, curve)) for curve in others),
+            curve_plot(shown, sample, title, fit.response_name),
+            *(
+                curve_plot(curve, sample, _sentence(fit, curve), fit.response_name)
+                for curve in others
+            ),
         ),
         details=(_tests(curves), *textbook_details(fit, "curvature", status)),
         remedies=curve_remedies(fit, curves, found) if found else (),
@@ -128,14 +132,17 @@ def _meaning(fit: Fit, shown: MissedCurve, curves: Curves) -> str:
     return meaning + (f" There are also signs of a curve in {listing(others)}." if others else "")
 
 
-def _plot(fit: Fit, curve: MissedCurve, sample: ShapeSample, title: str) -> Plot:
+def curve_plot(curve: MissedCurve, sample: ShapeSample, title: str, response: str) -> Plot:
     model, axis = sample.model, curve.axis
-    if model.family.dispersion:
+    if not model.family.quadratic:
+        mean = model.family.mean(model.linear - sample.log_odds_shift)
+        variances = model.dispersion * model.family.variance(mean) / model.prior_weights
         return binned_residuals(
             axis.values,
             model.response,
-            model.family.mean(model.linear - sample.log_odds_shift),
+            mean,
             model.prior_weights * sample.stands_for,
+            variances=None if model.family is BINOMIAL else variances,
             x_label=axis.label,
             title=title,
         )
@@ -146,7 +153,7 @@ def _plot(fit: Fit, curve: MissedCurve, sample: ShapeSample, title: str) -> Plot
         modelled=curve.modelled,
         curved=curve.curved,
         x_label=axis.label,
-        y_label=f"Effect on {fit.response_name}, plus residual",
+        y_label=f"Effect on {response}, plus residual",
         title=title,
     )
 

@@ -38,7 +38,7 @@ class MissedCurve(Candidate):
     modelled: Floats
     curved: Floats
     residuals: Floats  # of the fit with the curve; working residuals for classes
-    gap: float  # the largest between the two effects, within the outer knots
+    gap: float  # the largest between the two predictions, within the outer knots
     material: bool
 
     @property
@@ -157,7 +157,7 @@ def _measure(
         model.working_residuals + modelled - curved
         if model.family.dispersion
         else wider.working_residuals,
-        float(np.abs(curved - modelled)[inside].max()),
+        float(np.abs(wider.linear - model.linear)[inside].max()),
         bend.share >= sample.min_share,
     )
     return curve, wider

@@ -9,7 +9,7 @@ from core.arrays import Floats, Ints
 from core.checks.common.significance import PAIR_LEVEL, SURE, VISIBLE
 from core.checks.shape.curve_search import Curves, MissedCurve, plain_curves, search_curves
 from core.checks.shape.rescaling import logged_target
-from core.checks.shape.sample import Axis, ShapeSample, Unjudged
+from core.checks.shape.sample import Axis, ShapeSample, Unjudged, information
 from core.findings import Remedy
 from core.fitting.fit import Fit
 from core.inference.score_test import ScoreTest, score_test
@@ -234,8 +234,9 @@ def _surface(
 ) -> Pair | None:
     """A curve that differs by level, or a product of curves, beyond a straight product."""
     terms = len(sides[0].terms) * len(sides[1].terms)
-    information = model.deviance if model.family.dispersion else model.df
-    if all(side.bends is None for side in sides) or terms * ROWS_PER_SURFACE_TERM > information:
+    if all(side.bends is None for side in sides) or terms * ROWS_PER_SURFACE_TERM > information(
+        model
+    ):
         return None
     # The curves need a refit, which is spared where there is no hint without them.
     hint = None if model.perfect else score_test(model, products_of(sides))

@@ -47,7 +47,7 @@ def logged_target(fit: Fit) -> tuple[Rescaling, ...]:
         isinstance(sample, Unjudged)
         or not fit.family.quadratic
         or fit.spec.transformed
-        or fit.spec.smooths  # they were learned on this scale
+        or fit.matrix.offset is not None  # smooths and offsets belong to this scale
         or lowest < 0
     ):
         return ()

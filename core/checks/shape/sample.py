@@ -93,8 +93,7 @@ class ShapeSample:
 
     def quiet_status(self, p_value: float) -> Status:
         """The verdict when nothing is visible and the best pattern has this corrected p-value."""
-        information = self.model.deviance if self.model.family.dispersion else self.model.df
-        enough = information >= (FAIR_ROWS if p_value > HINT else AMPLE_ROWS)
+        enough = information(self.model) >= (FAIR_ROWS if p_value > HINT else AMPLE_ROWS)
         return "ok" if enough else "inconclusive"
 
     def unproven_status(self, p_value: float, share: float) -> Status:
@@ -145,6 +144,13 @@ class ShapeSample:
         )
 
 
+def information(model: WorkingFit) -> float:
+    """In spare rows of a numeric target. Classes and rare counts say less than as many numbers."""
+    if model.family.dispersion:
+        return model.deviance
+    return model.df if model.family.quadratic else min(model.df, model.deviance / model.dispersion)
+
+
 def importance(share: float) -> float:
     """One scale for all faults of shape: the share of the loss that mending one would remove."""
     return min(0.25 + 0.8 * float(np.sqrt(share)), 0.9)
@@ -183,7 +189,7 @@ def shape_sample(fit: Fit) -> ShapeSample | Unjudged:
         fit.cases.row_numbers[rows],
         model,
         Axis(fit.cases.words.fitted, _without_rounding(model.linear - shift)),
-        _axes(fit, model.terms),
+        column_axes(fit, model.terms),
         stands_for,
         shift,
         " ".join(notes),
@@ -202,11 +208,13 @@ def _refusal(fit: Fit) -> Unjudged | None:
     if terms > MAX_TERMS:
         return Unjudged("inconclusive", f"Not examined: the model has over {MAX_TERMS:,} terms.")
     if fit.separation is not None and not fit.side_separation:
-        return Unjudged("inconclusive", "The classes are separated, so no shape can be estimated.")
+        return Unjudged("inconclusive", "The rows are separated, so no shape can be estimated.")
     if (drift := carry_over(fit)) and drift.wanders:
         return Unjudged("not_applicable", "The series wander together, so any shape may be chance.")
     if (events := fit.cases.smallest_class()) < MIN_EVENTS:
         return Unjudged("inconclusive", f"Too few rows to tell: {events} in the rarer class.")
+    if not fit.family.quadratic and (events := int(np.count_nonzero(fit.response))) < MIN_EVENTS:
+        return Unjudged("inconclusive", f"Too few rows to tell: {events} are above zero.")
     return None
 
 
@@ -251,7 +259,7 @@ def _refit(fit: Fit, rows: Ints) -> WorkingFit:
     return WorkingFit.of(fit.family, matrix, fit.response[rows], weights)
 
 
-def _axes(fit: Fit, matrix: Matrix) -> tuple[Axis, ...]:
+def column_axes(fit: Fit, matrix: Matrix) -> tuple[Axis, ...]:
     axes = []
     for group in fit.design.groups:
         if len(group.columns) > 1:

@@ -12,6 +12,7 @@ from core.fitting.fit import Fit
 from core.inference.wald import wald
 from core.inference.working_fit import WorkingFit
 from core.solvers.linalg.basis import Basis
+from core.solvers.linalg.matrix import Matrix
 from core.wording import signed
 
 MAX_LEVELS_DRAWN = 50
@@ -35,12 +36,17 @@ class Slope:
 
 
 def slope_alone(
-    family: Family, x: Floats, y: Floats, weights: Floats | None, clusters: Ints | None = None
+    family: Family,
+    x: Floats,
+    y: Floats,
+    weights: Floats | None,
+    clusters: Ints | None = None,
+    offset: Floats | None = None,
 ) -> Slope:
     """The slope of y (n,) on x (n,) and a constant."""
     if len(x) < 2 or np.ptp(x) == 0:
         return Slope()
-    fit = WorkingFit.of(family, x[:, None], y, weights)
+    fit = WorkingFit.of(family, Matrix(x[:, None], offset=offset), y, weights)
     if fit.solution.stop not in ("exact", "converged"):
         return Slope()
     covariance = (
@@ -98,14 +104,19 @@ def rows_for_plot(fit: Fit) -> int:
 def slopes_alone(fit: Fit, terms: list[int], rows: int) -> dict[int, Slope]:
     """In the terms' own units, each from a model of its column alone on this many rows."""
     data, slopes = fit.data.take(sample_rows(len(fit.cases), rows, fit.spec.seed)), {}
-    clusters = data.cases.clusters
+    clusters, offset = data.cases.clusters, data.cases.offset
     for term in terms:
         group, x = fit.design.term_groups[term], data.matrix[:, term]
         # A level is compared with the reference level alone.
         own = (group.codes(data.matrix) == 0) | (x != 0) if len(group.indices) > 1 else slice(None)
         y, weights = data.cases.response[own], data.cases.weights_or_ones[own]
         slopes[term] = slope_alone(
-            fit.family, x[own], y, weights, None if clusters is None else clusters[own]
+            fit.family,
+            x[own],
+            y,
+            weights,
+            None if clusters is None else clusters[own],
+            None if offset is None else offset[own],
         )
     return slopes
 
@@ -114,9 +125,13 @@ def within_and_between(fit: Fit, term: int, levels: Ints, partner: str) -> Plot:
     """Each level's mean, with the slope through those means and the slope inside a level."""
     weights, x, name = fit.cases.weights_or_ones, fit.matrix[:, term], fit.design.terms[term]
     totals = np.bincount(levels, weights)
-    x_means, y_means = (np.bincount(levels, weights * v) / totals for v in (x, fit.response))
+    x_means, y_means = (
+        np.bincount(levels, weights * v) / totals for v in (x, fit.cases.net_response)
+    )
     inside, across = x - x_means[levels], x_means - np.average(x_means, weights=totals)
-    within = float((weights * inside) @ fit.response / ((weights * inside) @ inside or np.nan))
+    within = float(
+        (weights * inside) @ fit.cases.net_response / ((weights * inside) @ inside or np.nan)
+    )
     between = float((totals * across) @ y_means / ((totals * across) @ across or np.nan))
     largest = np.argsort(-totals, stable=True)[:MAX_LEVELS_DRAWN]
     ends = np.array([x_means.min(), x_means.max()])

@@ -84,7 +84,9 @@ def selection(fit: Fit) -> Selection:
         factors[terms], factors[terms]
     )
     start = (lasso.slopes * scales * (factors > 0))[terms] / unit
-    dispersion = fit.family.dispersion or float(fit.tuned["lasso"].loss.min()) / unit**2
+    dispersion = fit.family.dispersion or float(working.residuals @ working.residuals)
+    if fit.family.quadratic:
+        dispersion = float(fit.tuned["lasso"].loss.min()) / unit**2
     redrawn = _redrawn(
         gram, gram @ start + gradient[terms] / unit, dispersion * (shares @ shares), fit.spec.seed
     )
@@ -126,7 +128,7 @@ def _penalised(fit: Fit, kind: PenaltyKind) -> _Penalised:
     tuned = fit.tuned[kind]
     path, best = tuned.path, tuned.best
     return _Penalised(
-        path.coefficients[best], path.intercepts[best], path.penalties[best], tuned.l1_ratio
+        path.coefficients[best], path.intercepts[best].mean(), path.penalties[best], tuned.l1_ratio
     )
 
 

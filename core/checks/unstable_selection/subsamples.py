@@ -26,7 +26,9 @@ def frequencies(fit: Fit) -> Floats | None:
     # By their bound, so few picks let about one useless term be believed, at worst.
     picks = max(min(np.sqrt((2 * BELIEVED - 1) * terms), SHARE * rows / ROWS_PER_PICK), 2)
     rng, picked, matrix = np.random.default_rng(fit.spec.seed), np.zeros(terms), fit.data.demeaned()
-    response = fit.response - (0 if matrix.offset is None else matrix.offset)
+    response = cases.net_response
+    if fit.family.quadratic and matrix.offset is not None:
+        response = fit.response - matrix.offset
     for _ in range(SUBSAMPLES):
         drawn = (rng.permutation(units.max() + 1) < SHARE * (units.max() + 1))[units]
         X, y, weights = matrix[drawn], response[drawn], cases.weights_or_ones[drawn]

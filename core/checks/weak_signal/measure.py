@@ -21,8 +21,8 @@ def has_signal(fit: Fit) -> bool:
     Both use ranks, so that a wild row cannot hide a signal. Under no signal they hold whatever
     the row weights, so they use none.
     """
-    responses = [fit.response]
-    if fit.expected.ndim == 2:
+    responses = [fit.cases.net_response]
+    if not fit.spec.offers("working_fit"):
         responses = [np.where(fit.response == k, 1.0, 0.0) for k in range(len(fit.cases.classes))]
     chances = (test(fit, y) for y in responses for test in (_together, _best_alone))
     return _pure_rows(fit) or any(p < SIGNIFICANCE / (2 * len(responses)) for p in chances)
@@ -31,7 +31,7 @@ def has_signal(fit: Fit) -> bool:
 def _pure_rows(fit: Fit) -> bool:
     """Whether some level or range holds more rows of one class than chance would put there."""
     separation = fit.separation
-    if separation is None or separation.complete:
+    if separation is None or separation.complete or not fit.spec.offers("probability"):
         return False
     rate, pure = fit.response.mean(), fit.response[separation.rows]
     chance = np.prod(np.where(pure == 1, rate, 1 - rate))

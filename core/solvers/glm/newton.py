@@ -16,7 +16,7 @@ from core.arrays import Floats
 from core.families.family import Family
 from core.solvers.glm.binomial_kernel import SATURATED_MARGIN
 from core.solvers.glm.loss import NO_FOLD, Rows, prepare_rows
-from core.solvers.glm.separation import is_separated
+from core.solvers.glm.separation import has_no_maximum
 from core.solvers.lbfgs import Minimum, lbfgs
 from core.solvers.linalg.basis import factorise
 from core.solvers.linalg.matrix import Columns, Matrix, middle
@@ -224,7 +224,7 @@ def _newton(
 
 
 def _separated(rows: Rows, intercept: bool) -> bool:
-    return is_separated(rows.X, rows.signs, intercept=intercept)
+    return has_no_maximum(rows.X, rows.signs, intercept=intercept)
 
 
 def _summarise(rows: Rows, intercept: bool) -> tuple[Floats, Floats, Floats]:
@@ -244,7 +244,7 @@ def _summarise(rows: Rows, intercept: bool) -> tuple[Floats, Floats, Floats]:
 def _first_point(rows: Rows, shift: Floats, intercept: bool, start: Solution | None) -> _Point:
     """The warm start if it beats the model with no slopes, or else that model."""
     theta = np.zeros(1 + len(shift))
-    level = rows.family.link(rows.weights @ rows.y / rows.weights.sum())
+    level = rows.family.level(rows.y, rows.weights, rows.offset)
     if intercept and np.isfinite(level):
         theta[0] = level
     if start is None or start.stop == "diverged":

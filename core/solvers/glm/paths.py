@@ -34,6 +34,7 @@ SLOW_GAIN = 0.02
 # The share of its promise that a step must deliver, and the rounding in that comparison.
 SUFFICIENT_GAIN = 1e-4
 OBJECTIVE_NOISE = 1e-13
+NOISE_FLOOR = 1e-2  # times the curvature, which is the size of the terms that a deviance cancels
 # Solutions that the next is extrapolated from, and how much that may magnify their errors.
 HISTORY = 4
 MAX_MAGNIFICATION = 20.0
@@ -124,7 +125,10 @@ def _follow(
     hopeless = fold_scales.has_intercept & np.isinf(link(fold_scales.total / fold_scales.weight))
     theta = np.zeros((len(every), 1 + fold_scales.scale.shape[1]))
     means = (fold_scales.total + hopeless / 2) / (fold_scales.weight + hopeless)
-    theta[:, 0] = np.where(fold_scales.has_intercept, link(means), 0.0)
+    rows, start = problem.rows, link(means)
+    if rows.offset is not None and not hopeless.any():
+        start = np.full(len(every), rows.family.level(rows.y, rows.weights, rows.offset))
+    theta[:, 0] = np.where(fold_scales.has_intercept, start, 0.0)
     points = problem.evaluate(every, theta)
     out.converged[hopeless] = False
     history: list[Floats] = []
@@ -173,6 +177,8 @@ def _converge(
         progress(attempt / MAX_PASSES, "Following the paths")
         here, l1, l2 = points[which], l1s[which], l2s[which]
         objective = here.loss + _penalty_change(0 * here.theta, here.theta, l1, l2)
+        if problem.rows.family.dispersion is None:  # a loss near zero still has its rounding
+            objective += NOISE_FLOOR * here.curvature
         model.refresh(which, here, slow[which])
         if guess is not None and attempt == 0:
             target = model.minimise(which, guess[0], guess[1], l1, l2)

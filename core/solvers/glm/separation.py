@@ -5,7 +5,7 @@ aᵢ·d ≥ 0 and at least one aᵢ·d > 0: the likelihood then rises for ever a
 only a working set of rows, which grows until its answer holds for all of them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy  # which loads each of its packages on first use
@@ -111,6 +111,25 @@ def find_separation(X: Columns, y: Floats, *, intercept: bool = True) -> Separat
     direction = np.append(intercept * split.direction[0] - cone.shift @ slopes, slopes)
     complete = bool(split.rows.all())
     return Separation(complete, split.rows, diverging, intercept_diverges, culprits, direction)
+
+
+def has_no_maximum(X: Columns, signs: Floats, *, intercept: bool = True) -> bool:
+    """For any family, whose `signs` (n,) say which way each row's η may go for ever."""
+    return is_separated(*_both_ways(X, signs), intercept=intercept)
+
+
+def find_limit(X: Columns, signs: Floats, *, intercept: bool = True) -> Separation | None:
+    """`find_separation` for any family."""
+    found = find_separation(*_both_ways(X, signs), intercept=intercept)
+    return found and replace(found, rows=found.rows[: len(signs)])
+
+
+def _both_ways(X: Columns, signs: Floats) -> tuple[Columns, Floats]:
+    """A row whose η must stay finite is listed once in each class, which holds it still."""
+    if not len(held := np.flatnonzero(signs == 0)):
+        return X, signs
+    rows = np.append(np.arange(len(signs)), held)
+    return Matrix.of(X).take(rows).values, np.append(signs, np.ones(len(held)))
 
 
 def _cone(X: Columns, y: Floats, intercept: bool) -> _Cone:

@@ -81,8 +81,9 @@ class Matrix:
         return replace(self, dense=np.column_stack([self.dense, columns]))
 
     def linear(self, slopes: Floats, intercept: Floats | float) -> Floats:
-        """η: (n,) for slopes (p,), or (n, k) for slopes (p, k)."""
-        linear = self @ slopes + intercept
+        """η: (n,), or (n, k) for slopes (p, k) or for k intercepts."""
+        linear = (self @ slopes)[:, None] if slopes.ndim == np.ndim(intercept) else self @ slopes
+        linear = linear + intercept
         return linear if self.offset is None else (linear.T + self.offset).T
 
     def __matmul__(self, b: Floats) -> Floats:

@@ -6,7 +6,9 @@ from itertools import accumulate
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints
+from core.families.binomial import BINOMIAL
 from core.families.family import Family
+from core.families.gaussian import GAUSSIAN
 from core.run import Run
 from core.terms.design import Design
 
@@ -28,7 +30,11 @@ class Sample:
 
 def sample_of(run: Run) -> Sample:
     cases, design, spec = run.fitted_cases, run.predictor.design, run.spec
-    y, notes = cases.response, []
+    y, family, notes = cases.response, BINOMIAL if cases.classes else GAUSSIAN, []
+    if not (cases.classes or cases.family.quadratic):
+        notes.append("The solvers here fit least squares, whose loss has a bound on its curvature.")
+    if cases.offset is not None:
+        notes.append("They leave out the offset.")
     if len(cases.classes) > 2:
         commonest = int(np.bincount(cases.outcome.astype(np.int64)).argmax())
         y = 1.0 * (cases.outcome == commonest)
@@ -50,7 +56,7 @@ def sample_of(run: Run) -> Sample:
     if not spec.method.plain:
         notes.append("The solvers here fit the plain model, with no penalty.")
     X = _leading(design).matrix(cases.dataset.frame, cases.positions[rows])[:, :MAX_TERMS].copy()
-    return Sample(X, y[rows], weights, cases.family, spec.intercept, spec.seed, tuple(notes))
+    return Sample(X, y[rows], weights, family, spec.intercept, spec.seed, tuple(notes))
 
 
 def _draw(strata: list[Bools], seed: int) -> tuple[Ints, Floats]:

@@ -50,7 +50,9 @@ def against_expectation():
 
 
 def judged(check, fit):
-    return next(c for c in CHECKS if c.id == check and fit.spec.offers(*c.needs)).run(fit)
+    """None where the model no longer makes the assumption."""
+    own = [c for c in CHECKS if c.id == check and fit.spec.offers(*c.needs)]
+    return own[-1].run(fit) if own else None
 
 
 def applied(fit, spec):
@@ -109,6 +111,12 @@ FAULTS = [
     ("duplicates", lambda: planted("copies"), ["one of each"]),
     ("missing_data", lambda: planted("selective_gaps"), ["Fill in"]),
     ("imbalance", lambda: planted("logit_rare", 1_000), ["threshold"]),
+    ("dispersion", lambda: planted("poisson_overdispersed", exposure="exposure"), ["negative"]),
+    ("dispersion", lambda: planted("binomial_overdispersed", trials="trials"), ["robust"]),
+    ("proportional_odds", lambda: planted("ordinal_tilted", 1_000, model="ordinal"), ["softmax"]),
+    ("target_type", lambda: planted("poisson_ignored"), ["Poisson", "negative binomial"]),
+    ("target_type", lambda: planted("tweedie_ignored"), ["Tweedie"]),
+    ("curvature", lambda: planted("softmax_curve", 1_000, model="softmax"), ["spline"]),
     ("convergence", stopped_short, ["ridge"]),
 ]
 
@@ -122,6 +130,9 @@ def test_every_remedy_clears_its_fault(check, faulty, offers):
     assert [word for word in offers if not any(word in label for label in labels)] == []
     for remedy in before.remedies:
         after = judged(check, applied(fit, remedy.spec))
+        if after is None:
+            assert check == "proportional_odds"
+            continue
         handled = HANDLED.search(after.headline + after.meaning)
         eased = after.status == "note" and (handled or before.status == "problem")
         # Few rows cannot rule a fault out, but a check that could tell before must still tell.

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from core.checks.separation.verdict import CHECK
+from core.spec import ModelSpec
 from tests import reference
 from tests.fits import coefficients_of, fit_of
 
@@ -70,8 +71,10 @@ def test_overlapping_classes_are_ok(name):
     assert judge(name, reference.values(name)["target"]).status == "ok"
 
 
-def test_it_applies_only_to_two_classes():
-    assert "probability" in CHECK.needs
+def test_it_applies_only_where_an_outcome_can_be_certain():
+    models = ("ols", "gamma", "poisson", "fractional_logit")
+    applies = [ModelSpec(target="y", model=model).offers(*CHECK.needs) for model in models]
+    assert applies == [False, False, True, True]
 
 
 def test_a_penalty_of_zero_shows_no_diverging_estimate():

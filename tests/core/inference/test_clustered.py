@@ -126,7 +126,7 @@ def test_the_rank_of_two_factors_counts_their_unlinked_parts():
 
 
 def test_absorbing_needs_a_numeric_target_and_something_left_to_fit():
-    with pytest.raises(core.InputError, match="absorb needs a numeric target"):
+    with pytest.raises(core.InputError, match="absorb needs least squares"):
         core.diagnose(panel().eval("y = y > 0"), "y", absorb=["unit"])
     with pytest.raises(core.InputError, match="No feature varies within unit"):
         core.diagnose(panel().eval("x = unit / 3"), "y", features=["x"], absorb=["unit"])

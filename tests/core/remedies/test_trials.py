@@ -87,7 +87,7 @@ def test_ridge_offered_for_twins_steadies_them():
 
 
 def test_no_remedy_drops_or_shrinks_the_focus_and_each_says_how_it_moves():
-    run = core.diagnose(twins(), "y", focus="feet")
+    run = core.diagnose(twins().eval("y = y + 30 * age**2"), "y", focus="feet")
     assert run.verdict.startswith("One more unit of feet")
     assert offered(run)
     for _, remedy in offered(run):
@@ -156,3 +156,46 @@ def test_a_column_that_varies_only_by_rounding_is_constant():
     run = core.diagnose(table.assign(total=parts.sum(axis=1)), "y")
     assert np.ptp(parts.sum(axis=1)) > 0
     assert "Not used (constant): total." in run.notes
+
+
+def dosed(effect, rows=300):
+    rng = np.random.default_rng(0)
+    severity = rng.normal(size=rows)
+    dose, age = severity + 0.25 * rng.normal(size=rows), rng.normal(size=rows)
+    y = effect * dose + (0.55 - effect) * severity + 0.5 * age + rng.normal(size=rows)
+    return pd.DataFrame({"severity": severity, "dose": dose, "age": age, "y": y})
+
+
+def test_the_confounder_of_the_effect_of_interest_is_not_dropped():
+    run = core.diagnose(dosed(0), "y", focus="dose")
+    assert all("severity" in remedy.spec.features for _, remedy in offered(run))
+    assert "must allow for severity" in " ".join(run.finding("collinearity").rejected)
+
+
+def test_no_remedy_wipes_out_a_firm_estimate():
+    finding = core.diagnose(dosed(-1.2), "y").finding("collinearity")
+    assert finding.rejected
+    assert not finding.remedies
+
+
+def test_an_effect_that_other_columns_determine_is_not_given_as_zero():
+    frame = dosed(0).assign(ward=np.arange(300) % 30, treated=np.arange(300) % 2)
+    run = core.diagnose(frame, "y", absorb="ward", focus="treated")
+    assert run.verdict.startswith("The effect of treated cannot be estimated")
+
+
+def test_intervals_beside_a_smooth_allow_for_not_knowing_it():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, 300)
+    t, y = 2 * np.sin(x) + rng.normal(0, 0.5, 300), 3 * np.sin(x) + rng.normal(size=300)
+    run = core.diagnose(pd.DataFrame({"x": x, "t": t, "y": y}), "y", smooths=["x"], focus="t")
+    # With the curve taken out, t has an SD of 0.5 and the errors one of 1.
+    assert run.effects[0].se == approx(1 / (0.5 * np.sqrt(300)), rel=0.25)
+
+
+def test_a_few_named_wards_do_not_hide_their_treatment():
+    ward = np.arange(6).repeat(50)
+    frame = dosed(0)[["age", "y"]].assign(ward=[f"w{k}" for k in ward], treated=ward % 2)
+    run = core.diagnose(frame.eval("y = y + 2 * treated"), "y", focus="treated")
+    assert (run.spec.groups, run.errors.kind) == ("ward", "cr2")
+    assert run.effects[0].low < 2 < run.effects[0].high

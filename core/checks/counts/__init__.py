@@ -1,0 +1,1 @@
+"""Whether counts vary as their model says: in spread, and in their zeros."""

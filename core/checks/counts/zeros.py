@@ -1,0 +1,59 @@
+"""Are there more zeros than even a negative binomial explains?"""
+
+import numpy as np
+
+from core.checks.check import Check
+from core.checks.common.significance import SURE, VISIBLE
+from core.checks.counts.measure import rootogram, straightened, zeros
+from core.families.distributions import Counts
+from core.families.poisson import likeliest_theta
+from core.findings import Judgement, Status
+from core.fitting.fit import Fit
+from core.wording import count
+
+MATERIAL_SHARE, VISIBLE_SHARE = 0.02, 0.01  # of all the rows
+ENOUGH_ROWS, MIN_EXCESS = 200, 5
+
+
+def _run(fit: Fit) -> Judgement:
+    target, y = fit.spec.target, fit.response
+    if (y % 1).any() or fit.lacks_rows:
+        return Judgement(status="not_applicable", headline="These rows have no counts to test.")
+    if y.all():
+        return Judgement(status="ok", headline=f"{target} is never zero.")
+    found = judged = zeros(fit.working)
+    if (mended := fit.once(straightened)) is not None:
+        judged = zeros(mended[0])
+    share = (judged.observed - judged.expected) / judged.rows
+    status: Status = "ok" if found.rows >= ENOUGH_ROWS else "inconclusive"
+    title = "There are no more zeros than the spread of the counts explains"
+    if status == "inconclusive":
+        title = "Too few rows to tell whether there are too many zeros"
+    if (
+        flagged := share >= max(VISIBLE_SHARE, MIN_EXCESS / judged.rows)
+        and judged.p_value < VISIBLE
+    ):
+        status = "problem" if share >= MATERIAL_SHARE and judged.p_value < SURE / 4 else "note"
+        title = f"{target} is zero too often"
+    theta = likeliest_theta(y, fit.expected, np.ones(len(y)))
+    return Judgement(
+        status=status,
+        headline=f"{title}: {count(found.observed, 'row')}, where a negative binomial expects "
+        f"{found.expected:,.0f}.",
+        meaning="Some rows may never have an event. The predicted means and robust intervals still "
+        "hold, but the model understates the chance of a zero. Look for a column that marks those "
+        "rows, or model whether there is any event, and then how many." * flagged,
+        importance=min(0.35 + share, 0.65) * flagged,
+        evidence=(rootogram(fit, f"{title}, against a negative binomial", Counts(theta)),)
+        * flagged,
+    )
+
+
+CHECK = Check(
+    id="excess_zeros",
+    title="Excess zeros",
+    topic="residuals",
+    needs=("counts", "log_link"),
+    explanation="Are there more zeros (zero inflation) than even a negative binomial explains?",
+    run=_run,
+)

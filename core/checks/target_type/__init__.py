@@ -1,0 +1,1 @@
+"""What kind of thing the target is, and whether the model suits it."""
