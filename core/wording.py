@@ -91,6 +91,8 @@ def cell_text(cell: str | int | float | None) -> str:
 
 
 def change_with_interval(change: float, low: float, high: float) -> str:
+    if low == high == 0:
+        return "The same"
     return f"{signed(change, 2)} ({signed(low, 2)} to {signed(high, 2)})"
 
 

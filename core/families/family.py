@@ -102,8 +102,8 @@ class Family(ABC):
         """That of a single outcome, as spread as these are. Normal errors and classes need none."""
         return None
 
-    def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float | None:
-        """For a family whose likelihood has no φ."""
+    def log_likelihoods(self, y: Floats, eta: Floats, weights: Floats) -> Floats | None:
+        """Each row's, for a family whose likelihood has no φ."""
         return None
 
     def level(self, y: Floats, weights: Floats, offset: Floats | None = None) -> float:

@@ -26,8 +26,8 @@ class Poisson(Tweedie):
     def learn_nuisance(self, y: Floats, eta: Floats, weights: Floats) -> tuple[float, ...] | None:
         return None
 
-    def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float:
-        return float(weights @ (y * eta - self.mean(eta) - scipy.special.gammaln(y + 1)))
+    def log_likelihoods(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
+        return np.asarray(weights * (y * eta - self.mean(eta) - scipy.special.gammaln(y + 1)))
 
     def distribution(
         self, y: Floats, eta: Floats, weights: Floats | None, df: float
@@ -68,11 +68,11 @@ class NegativeBinomial(Poisson):
     def having(self, nuisance: tuple[float, ...]) -> Self:
         return replace(self, theta=nuisance[0])
 
-    def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float:
+    def log_likelihoods(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
         theta, ratio = self.theta, self.mean(eta) / self.theta
         ways = -scipy.special.betaln(theta, y + 1) - np.log(theta + y)
-        return float(
-            weights @ (ways + scipy.special.xlogy(y, ratio) - (y + theta) * np.log1p(ratio))
+        return np.asarray(
+            weights * (ways + scipy.special.xlogy(y, ratio) - (y + theta) * np.log1p(ratio))
         )
 
 

@@ -91,10 +91,10 @@ class OutOfTrials(Fraction):
     def first_nuisance(self, y: Floats) -> tuple[float, ...]:
         return ()
 
-    def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float:
+    def log_likelihoods(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
         hits, misses = y * weights, (1 - y) * weights
         ways = -scipy.special.betaln(hits + 1, misses + 1) - np.log(weights + 1)
-        return float(ways.sum() - hits @ np.logaddexp(0, -eta) - misses @ np.logaddexp(0, eta))
+        return np.asarray(ways - hits * np.logaddexp(0, -eta) - misses * np.logaddexp(0, eta))
 
     def distribution(
         self, y: Floats, eta: Floats, weights: Floats | None, df: float

@@ -12,15 +12,10 @@ PENALTY_AXIS = "Penalty λ (stronger to the right)"
 
 
 def comparison_conclusion(comparison: Comparison) -> str:
-    baseline, *models = comparison.candidates
-    reference = in_sentence(TITLES[comparison.reference])
-    if baseline.against_reference and baseline.against_reference.low <= 0:
-        lead = f"{TITLES[comparison.reference]} does not clearly beat the baseline"
-    else:
-        lead = f"No other model clearly beats {reference}"
+    models, reference = comparison.candidates[1:], in_sentence(TITLES[comparison.reference])
     better = [c for c in models if c.against_reference and c.against_reference.high < 0]
     if not better:
-        return lead
+        return f"No other model clearly beats {reference}"
     names = [TITLES[c.model] for c in sorted(better, key=lambda c: c.loss or 0)]
     return f"{listing(names)} {'beats' if len(names) == 1 else 'beat'} {reference}"
 

@@ -96,7 +96,7 @@ def _of_glm(fit: Fit) -> dict[str, object]:
     working = fit.trained.working
     return {
         "deviance": arrays[2] @ family.unit_deviance(*arrays[:2]),
-        "log_likelihood": family.log_likelihood(*arrays),
+        "log_likelihood": None if (own := family.log_likelihoods(*arrays)) is None else own.sum(),
         "dispersion": working and working.dispersion,
         "df_residual": working and working.df,
         "theta": getattr(family, "theta", None),

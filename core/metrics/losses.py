@@ -8,6 +8,7 @@ from core.differences import Difference
 
 # Keeps one certain and wrong prediction from making the mean infinite.
 SMALLEST_PROBABILITY = 1e-15
+ROUNDING = 1e-9  # a relative change in loss that is no change
 
 
 def log_losses(y: Floats, probability: Floats) -> Floats:
@@ -45,6 +46,8 @@ def paired_difference(
     margin = np.inf  # one piece of evidence says nothing of its own spread
     if n > 1:
         margin = float(stdtrit(n - 1, 0.975) * np.sqrt(parts @ parts * n / (n - 1)))
+    if abs(change) + margin <= ROUNDING * abs(mean(reference, weights)):
+        return Difference(0.0, 0.0, 0.0)
     # √a − √b = (a − b) / (√a + √b)
     divisor = (mean(losses, weights) ** 0.5 + mean(reference, weights) ** 0.5 or 1) if root else 1
     return Difference(change / divisor, (change - margin) / divisor, (change + margin) / divisor)

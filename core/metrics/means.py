@@ -59,7 +59,8 @@ def observed_and_predicted(cases: Cases, expected: Floats, column: str | None = 
     return Plot(
         title=f"Across {along}, the observed mean is clearly off the predicted one in {outside} of "
         f"{count(len(at), 'group')}",
-        reading=f"Each dot is {'a level' if levels else 'about a tenth of the rows'}, with its 95% "
+        reading=f"Each dot is {'a level' if levels else 'a tenth of the rows, or ties'}, with its "
+        "95% "
         "interval. In a sound model the line passes through about 19 in 20.",
         x_label=column or f"Predicted {target}",
         y_label=f"Mean {target}",
@@ -69,7 +70,7 @@ def observed_and_predicted(cases: Cases, expected: Floats, column: str | None = 
                 name="Observed",
                 x=at,
                 y=observed,
-                low=observed - margin,
+                low=np.maximum(observed - margin, 0 if cases.outcome.min() >= 0 else -np.inf),
                 high=observed + margin,
                 style="dots",
                 hover=hover,

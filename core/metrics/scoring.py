@@ -12,7 +12,7 @@ from core.metrics.classes import class_counts, class_totals, likeliest_counts
 from core.metrics.losses import log_losses, mean, paired_difference, r_squared
 from core.metrics.ranking import threshold_counts
 from core.spec import DEFAULT_THRESHOLD, ModelSpec
-from core.wording import listing, percent
+from core.wording import listing, number, percent
 
 SCORES = {
     "rmse": ("RMSE", "The typical error, with large ones counting more."),
@@ -157,6 +157,26 @@ def row_losses(cases: Cases, expected: Floats) -> Floats:
 def headline_loss(cases: Cases, expected: Floats) -> float:
     """Root mean squared error in the target's units, or log loss."""
     return float(mean(row_losses(cases, expected), cases.weights) ** (1 / scorer(cases.spec).power))
+
+
+def wild_prediction(cases: Cases, expected: Floats) -> str:
+    """A sentence on a row, if its prediction is far beyond every outcome and decides the loss."""
+    if cases.classes:
+        return ""
+    losses = row_losses(cases, expected) * cases.weights_or_ones
+    cases, expected = as_numbers(cases, expected)
+    worst, y = int(losses.argmax()), cases.outcome
+    if 2 * losses[worst] <= losses.sum() or abs(expected[worst] - y.mean()) <= 2 * np.ptp(y):
+        return ""
+    return (
+        f"The model extrapolates wildly in {cases.name_rows(np.array([worst]))}: it predicts "
+        f"{number(expected[worst])} for {number(y[worst])}, which is "
+        f"{percent(losses[worst] / losses.sum())} of all the error."
+    )
+
+
+def baseline_name(spec: ModelSpec) -> str:
+    return "one common rate" if spec.exposure or spec.trials else scorer(spec).baseline_name
 
 
 def loss_change(

@@ -13,6 +13,7 @@ from core.errors import InputError
 from core.fitting.prepare import prepare
 from core.fitting.procedure import finite_fit
 from core.fitting.screening import learn_design
+from core.metrics.losses import mean
 from core.metrics.scoring import headline_loss, loss_change, on_one_scale, row_losses, scorer
 from core.progress import Progress, part, silent
 from core.run import Run
@@ -42,7 +43,26 @@ def predicted_from(training: Cases, positions: Ints) -> Floats:
 
 
 def prove(first: Run, second: Run, progress: Progress = silent) -> Proof:
-    return paired(*side_by_side(first, second, progress))
+    return compared(first, second, *side_by_side(first, second, progress))
+
+
+def compared(first: Run, second: Run, cases: Cases, before: Floats, after: Floats) -> Proof:
+    """Two families of counts differ in their spread, which only the log loss can see."""
+    families = first.cases.family, second.cases.family
+    counted = all(run.spec.offers("counts", "log_link") for run in (first, second))
+    if not counted or families[0].model == families[1].model or (cases.outcome % 1).any():
+        return paired(cases, before, after)
+    old, new = (
+        -np.asarray(family.log_likelihoods(cases.outcome, family.link(means), np.ones(len(cases))))
+        for family, means in zip(families, np.maximum([before, after], 1e-15), strict=True)
+    )
+    return Proof(
+        before=mean(old, cases.weights),
+        after=mean(new, cases.weights),
+        difference=loss_change(cases, new, old),
+        rows=len(cases),
+        loss="log loss",
+    )
 
 
 def side_by_side(

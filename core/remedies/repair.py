@@ -7,7 +7,7 @@ from core.effects.curves import effect_plots
 from core.findings import Finding, Remedy
 from core.fitting.validation import baseline_predictions
 from core.methods import REPAIR_NEEDS
-from core.metrics.scoring import scorer
+from core.metrics.scoring import baseline_name, scorer
 from core.pipeline import run_spec
 from core.progress import Progress, part, silent
 from core.remedies.proof import paired, prove
@@ -95,7 +95,7 @@ def _searched(run: Run, progress: Progress) -> tuple[Run, str]:
             f"The search brought no gain, so the model is left as it is: {_sum(run, proof)}.",
         )
     # Shrinking a useless model to nothing lowers its error, and repairs nothing.
-    loss, guess = scorer(run.spec).loss, scorer(run.spec).baseline_name
+    loss, guess = scorer(run.spec).loss, baseline_name(run.spec)
     baseline = baseline_predictions(found.cases, make_folds(found.cases))
     useless = run.validation.scores[loss] >= run.validation.baseline[loss]
     if useless and paired(found.scored, baseline, found.rows.held_out).difference.high >= 0:

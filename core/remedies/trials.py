@@ -13,16 +13,16 @@ from core.differences import Proof
 from core.errors import InputError
 from core.findings import Finding, NewFinding, Remedy, Trial
 from core.metrics.losses import paired_difference
+from core.metrics.scoring import headline_loss, wild_prediction
 from core.pipeline import run_spec
 from core.progress import Progress, part, silent
 from core.records import Record
-from core.remedies.proof import paired, side_by_side
+from core.remedies.proof import compared, side_by_side
 from core.run import Run
 from core.solvers.threads import own_threads
 from core.wording import listing, number
 
 Change = Literal["better", "same", "unchanged", "doubtful", "worse"]
-NEGLIGIBLE = 1e-9  # a relative change in loss that is only rounding
 # One wild prediction can multiply the loss and still leave zero inside the interval.
 MATERIAL_RISE = 0.1
 TRIFLE = 0.01  # a rise in loss that is a fair price for a mended fault, however sure
@@ -156,7 +156,7 @@ class Bench:
 
 def change_of(proof: Proof, trifle: float = TRIFLE) -> Change:
     difference = proof.difference
-    if max(abs(difference.low), abs(difference.high)) <= NEGLIGIBLE * proof.before:
+    if difference.low == difference.high == 0:
         return "unchanged"
     if difference.high < 0:
         return "better"
@@ -169,7 +169,7 @@ def _judged(result: _Result, check: str) -> Trial | str:
     before, after = result.before, result.after
     # Wrong rows predict each other best if the fit follows them, which is no merit.
     scored = result.without_wrong_rows() if check == "influence" else result
-    proof = paired(scored.cases, *scored.predictions)
+    proof = compared(before, after, scored.cases, *scored.predictions)
     refamilied = after.spec.method.unpenalised != before.spec.method.unpenalised
     change, honest = change_of(proof, FAMILY_TRIFLE if refamilied else TRIFLE), check in FLATTERING
     if not honest and (harm := _harm(scored, proof, change) or _harm_to_estimates(before, after)):
@@ -235,8 +235,9 @@ def _problems(run: Run) -> int:
 
 def _harm(result: _Result, proof: Proof, change: Change) -> str | None:
     if change in ("worse", "doubtful"):
-        return f"the error rises from {number(proof.before, 4)} to {number(proof.after, 4)}."
-    if (bias := _new_bias(result.without_wrong_rows(), proof)) is not None:
+        rise = f"the error rises from {number(proof.before, 4)} to {number(proof.after, 4)}."
+        return f"{rise} {wild_prediction(result.cases, result.predictions[1])}".strip()
+    if (bias := _new_bias(result.without_wrong_rows())) is not None:
         side = "high" if bias > 0 else "low"
         return f"its predictions are too {side} by {number(abs(bias))} on average."
     return None
@@ -282,7 +283,7 @@ def _focus_shift(before: Run, after: Run) -> float:
     return float(np.nanmax([0, *shifts]))
 
 
-def _new_bias(result: _Result, proof: Proof) -> float | None:
+def _new_bias(result: _Result) -> float | None:
     """The mean error of a number's predictions, if it is clear, matters, and has grown."""
     if (cases := result.cases).classes:
         return None
@@ -290,7 +291,9 @@ def _new_bias(result: _Result, proof: Proof) -> float | None:
         paired_difference(p, cases.outcome, cases.weights, cases.clusters)
         for p in result.predictions
     )
-    grown = abs(new.change) - abs(old.change) > MATERIAL_BIAS * proof.before
+    grown = abs(new.change) - abs(old.change) > MATERIAL_BIAS * headline_loss(
+        cases, result.predictions[0]
+    )
     return new.change if grown and new.low * new.high > 0 else None
 
 

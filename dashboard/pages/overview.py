@@ -7,7 +7,7 @@ from dash import Dash, Input, dcc, html
 
 from core.findings import Finding
 from core.methods import REPAIR_NEEDS
-from core.metrics.scoring import scorer
+from core.metrics.scoring import baseline_name
 from core.run import RepairReport
 from core.wording import count, listing
 from dashboard.components.blocks import (
@@ -55,7 +55,7 @@ def layout(view: View) -> Content:
         _decisions(decided),
         stack(
             tiles(score_metrics(run)),
-            hint(f"{seen} The baseline always predicts {scorer(run.spec).baseline_name}."),
+            hint(f"{seen} The baseline always predicts {baseline_name(run.spec)}."),
             bullets([*run.dataset.notes, *(note for note in run.notes if note not in decided)]),
         ),
         _repaired(run.repair) if run.repair else None,

@@ -10,7 +10,7 @@ def test_the_data_page_suggests_poisson_and_every_page_follows(analyst, tmp_path
     page = analyst.page
     analyst.upload(reference.path("models/insurance"))
     analyst.choose("target", "Claims")
-    expect(page.locator("#suggestion")).to_contain_text("grows in proportion to Holders")
+    expect(page.locator("#suggestion")).to_contain_text("grows with Holders")
     analyst.press("Use Poisson regression with Holders as exposure")
     expect(page.locator("#suggestion")).to_be_empty()
     page.reload()

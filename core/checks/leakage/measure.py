@@ -62,6 +62,17 @@ def single_column_scores(fit: Fit) -> list[ColumnScore]:
         # A column that goes with the offset is credited only with what it adds to it.
         left = 1 - correlations(ranks(offset[rows])[:, None], y_ranks)[0] ** 2
         found = [replace(each, score=max(1 - (1 - each.score) / (left or 1), 0)) for each in found]
+    if (
+        fit.spec.trials
+    ):  # pooled shares are smooth by nature, so a column must tell single trials apart
+        rate = mean(fit.response, fit.cases.weights)
+        between = response_spread(fit) ** 2 / (rate * (1 - rate))
+        found = [
+            each
+            if each.score > 1 - EXACT
+            else replace(each, score=each.score * between, banded=False)
+            for each in found
+        ]
     return sorted(found, key=lambda each: (not each.banded, -each.score))
 
 

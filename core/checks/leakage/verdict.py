@@ -99,7 +99,7 @@ def _has_rows(fit: Fit, rows: int, events: int) -> bool:
 def _feat(fit: Fit, found: ColumnScore) -> str:
     share, target = percent(found.score), fit.spec.target
     if several(fit):
-        return f"tells all the classes of {target} apart, in at least {share} of pairs of rows"
+        return f"tells all the classes of {target} apart, in {share} of pairs of rows"
     if fit.scorer.skill == "auc":
         return f"tells the two values of {target} apart in {share} of pairs of rows"
     if found.banded:

@@ -127,7 +127,8 @@ def _meaning(fit: Fit, shown: MissedCurve, curves: Curves) -> str:
         f"over another, by up to {gap} away from the extremes."
     )
     if shown.axis.group is None:
-        meaning += " No one column accounts for all of it: effects may multiply rather than add."
+        meaning += " No one column accounts for all of it."
+        meaning += " The effects may multiply rather than add." * fit.family.quadratic
     others = [curve.axis.label for curve in curves.found if curve is not shown]
     return meaning + (f" There are also signs of a curve in {listing(others)}." if others else "")
 

@@ -17,6 +17,7 @@ from core.fitting.fit import InSample
 from core.inference.working_fit import WorkingFit
 
 MIN_ROWS, MAX_ROWS, MAX_COLUMNS = 20, 20_000, 100
+MIN_GROUPED_ROWS = 8  # tables of counts by group are often this short
 MAX_POINTS, MAX_CODES = 11, 7  # of a named rating, and of an unnamed one
 MANY_ZEROS, SMALL_COUNT, LARGE_COUNT = 0.05, 10, 100
 MIN_SKEW, MIN_VARIATION = 1.0, 0.5  # of an amount that is worth a family of its own
@@ -68,7 +69,7 @@ def recognise(dataset: Dataset, target: str, positions: Ints | None = None) -> K
         known = 2 < len(labels) <= MAX_POINTS and own_order(dataset, target, labels)
         return Kind(f"runs in order from {known[0]} to {known[-1]}", ordered) if known else None
     every = numbers(column)[positions]
-    if len(every) < MIN_ROWS or every.min() < -MAX_POINTS:
+    if len(every) < MIN_GROUPED_ROWS or every.min() < -MAX_POINTS:
         return None
     rows = positions[sample_rows(len(positions), MAX_ROWS)]
     others = [name for name in dataset.kinds if name != target][:MAX_COLUMNS]
@@ -87,7 +88,9 @@ def recognise(dataset: Dataset, target: str, positions: Ints | None = None) -> K
     frame = dataset.frame[others].iloc[rows]
     if words & TIMES and (flag := _censoring(frame, y)):
         return Kind(f"looks like a time that {flag} marks as censored in some rows", (), size=flag)
-    piled = np.mean(y == high) >= MANY_ZEROS
+    if len(every) < MIN_ROWS:
+        return _counts(frame, y, counted=bool(words & COUNTS)) if whole else None
+    piled = np.mean(y == high) >= MANY_ZEROS or not whole
     if (0.3 < high <= 1 and (low < 0.05 or high > 0.95 or words & PERCENTS)) or (
         high <= 100 and ((high == 100 and piled) or (words & PERCENTS and high > 50))
     ):
@@ -110,6 +113,9 @@ def recognise(dataset: Dataset, target: str, positions: Ints | None = None) -> K
             ({"model": "tweedie"},),
         )
     if low > 0 and skew >= MIN_SKEW and y.std() >= MIN_VARIATION * y.mean():
+        if whole and typical <= LARGE_COUNT:
+            both = {"model": "gamma"}, {"model": "negative_binomial"}
+            return Kind("is a count or an amount, with a long right tail", both)
         return Kind("is a positive amount with a long right tail", ({"model": "gamma"},))
     return None
 
@@ -140,7 +146,7 @@ def _counts(frame: pd.DataFrame, y: Floats, *, counted: bool) -> Kind | None:
         size, words = numbers(frame[name]), set(name_words(name))
         used = size > 0
         if (
-            used.sum() < MIN_ROWS
+            used.sum() < MIN_GROUPED_ROWS
             or (size < 0).any()
             or y[size == 0].any()
             or len(np.unique(size[used])) < 3
@@ -187,4 +193,4 @@ def _counts(frame: pd.DataFrame, y: Floats, *, counted: bool) -> Kind | None:
             ({"model": "binomial", "trials": name}, *rates[1:]),
             size=name,
         )
-    return Kind(f"is a count that grows in proportion to {name}", rates, size=name)
+    return Kind(f"is a count that grows with {name}", rates, size=name)

@@ -1,8 +1,11 @@
 """Does the model's family suit the kind of target?"""
 
+import numpy as np
+
 from core.checks.check import Check
 from core.checks.common.remedies import with_model
-from core.checks.target_type.kinds import Kind, kind_of
+from core.checks.common.significance import SURE
+from core.checks.target_type.kinds import MIN_ROWS, Kind, kind_of
 from core.checks.target_type.rivals import (
     Rival,
     impossible,
@@ -11,16 +14,19 @@ from core.checks.target_type.rivals import (
     suited_specs,
     title_of,
 )
+from core.data.cells import numbers
 from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit
+from core.inference.wald import wald
 from core.spec import ModelSpec
-from core.wording import count, in_sentence, percent
+from core.wording import count, in_sentence, number, percent
 
 BY_FAMILY = "A model made for such a target keeps its predictions in range, and gives ratios."
 BY_ORDER = "Ordinal regression gives each term one odds ratio, in place of one for each class."
 MATERIAL_GAIN = 0.03  # of the held-out loss
 CODED_GAIN = 0.05  # of the log loss, by which softmax beats ordinal regression
 MATERIAL_SHARE, MIN_IMPOSSIBLE = 0.01, 2  # of predictions
+MATERIAL_POWER = 0.25  # by which the power of an exposure may differ from 1
 
 
 def _suits(spec: ModelSpec, kind: Kind) -> bool:
@@ -49,7 +55,13 @@ def _run(fit: Fit) -> Judgement:
         spec.offers("classes") and not fit.method.model.maximum_likelihood
     ):
         return Judgement(status="not_applicable", headline="Does not apply to this kind of model.")
+    if disproportion := _disproportion(fit):
+        return disproportion
     if (kind := fit.once(kind_of)) is None:
+        if len(fit.cases) < MIN_ROWS and not (fit.cases.classes or (fit.cases.outcome % 1).any()):
+            return Judgement(
+                status="inconclusive", headline=f"Too few rows to tell whether {target} is a count."
+            )
         return Judgement(status="ok", headline=f"Nothing about {target} calls for another family.")
     if not kind.models:
         return _censored(fit, kind)
@@ -121,6 +133,33 @@ def _run(fit: Fit) -> Judgement:
 def _features(spec: ModelSpec) -> list[str]:
     """Least squares has no exposure or trials, and so gets them as features."""
     return list(dict.fromkeys([*(spec.features or ()), *spec.sizes]))
+
+
+def _disproportion(fit: Fit) -> Judgement | None:
+    """An exposure's log has a slope of 1 by assumption, which this tests."""
+    spec, name = fit.spec, fit.spec.exposure
+    if not name or name in fit.cases.features or fit.separated or fit.working.df < 3:
+        return None
+    wider = fit.working.adding(np.log(numbers(fit.cases.column(name))))
+    errors = wider.vcov("hc3" if fit.cases.clusters is None else "cluster", fit.cases.clusters)
+    excess = wider.coefficients[-1]
+    test = wald(np.array(excess), errors.se[-1], min(errors.df, wider.df))
+    if not (abs(excess) >= MATERIAL_POWER and test.p_value < SURE / 4):
+        return None
+    freed = spec.revise(
+        exposure=None,
+        features=[*fit.cases.features, name],
+        transforms=spec.transforms | {name: "log"},
+    )
+    return Judgement(
+        status="problem",
+        headline=f"{spec.target} does not grow in proportion to {name}, but as its power "
+        f"{number(1 + excess)} ({number(1 + float(test.low))} to {number(1 + float(test.high))}).",
+        meaning=f"Rates per unit of {name} then mislead, and so do the effects that go with it.",
+        importance=0.9,
+        columns=(name,),
+        remedies=(Remedy(label=f"Estimate the slope of log({name})", spec=freed),),
+    )
 
 
 def _censored(fit: Fit, kind: Kind) -> Judgement:

@@ -11,7 +11,7 @@ from core.evidence import Bars, Curve, Evidence, Guide, Plot, Series
 from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit
 from core.metrics.losses import mean
-from core.metrics.scoring import loss_change
+from core.metrics.scoring import baseline_name, loss_change, wild_prediction
 from core.titles import scoring_text
 from core.wording import capitalised, number, percent
 
@@ -36,7 +36,7 @@ def _run(fit: Fit) -> Judgement:
     independent = not fit.spec.out_of_time and fit.cases.clusters is None
     real = (change.high < 0 and (enough or not independent)) or (independent and has_signal(fit))
 
-    guess = fit.scorer.baseline_name
+    guess = baseline_name(fit.spec)
     status: Status
     if real and sizeable:
         status, title, meaning = "ok", f"The model predicts better than {guess}", ""
@@ -63,6 +63,11 @@ def _run(fit: Fit) -> Judgement:
     else:
         status, title = "inconclusive", f"There are too few rows to tell if the model beats {guess}"
         meaning = ""
+    if status != "ok" and (wild := wild_prediction(fit.held_out.cases, fit.held_out.expected)):
+        status, meaning = (
+            "problem",
+            f"{wild} Check that row, or take the log of its extreme column.",
+        )
 
     shown = shown_loss(fit, np.array([held_out, baseline]))
     where = "" if fit.spec.as_given else "on unseen rows "

@@ -25,7 +25,8 @@ MIN_NEW_ROWS = 100
 # The rows nearest the boundary, this many rounds' worth, are satisfied before all are read again.
 DOUBTFUL_BATCHES = 100
 # The inverse of the thinnest margin that the fallback program can tell from none.
-MAX_DIRECTION = 1e5
+# Where even that is too degenerate to solve, it asks for a wider one.
+MAX_DIRECTIONS = 1e5, 1e3, 30.0
 # Dropping culprits one by one costs a program each. This many terms² x rows take half a second.
 MAX_PRUNING_WORK = 500_000
 # A program takes under ten pivots a term. Far more mean cycling, and the next method takes over.
@@ -241,15 +242,16 @@ def _bounded_direction(a: Floats) -> Floats:
     It is slower, but with d bounded it always has an answer. Thinner margins count as overlap.
     """
     m, width = a.shape
-    answer = scipy.optimize.linprog(
-        np.append(np.zeros(width), -np.ones(m)),
-        A_ub=scipy.sparse.hstack([scipy.sparse.csr_array(-a), scipy.sparse.eye_array(m)]),
-        b_ub=np.zeros(m),
-        bounds=[(-MAX_DIRECTION, MAX_DIRECTION)] * width + [(0, 1)] * m,
-    )
-    if not answer.success:
-        raise ArithmeticError(f"The linear program for separation failed: {answer.message}")
-    return np.asarray(answer.x[:width], dtype=np.float64)
+    for reach in MAX_DIRECTIONS:
+        answer = scipy.optimize.linprog(
+            np.append(np.zeros(width), -np.ones(m)),
+            A_ub=scipy.sparse.hstack([scipy.sparse.csr_array(-a), scipy.sparse.eye_array(m)]),
+            b_ub=np.zeros(m),
+            bounds=[(-reach, reach)] * width + [(0, 1)] * m,
+        )
+        if answer.success:
+            return np.asarray(answer.x[:width], dtype=np.float64)
+    raise ArithmeticError(f"The linear program for separation failed: {answer.message}")
 
 
 def _single_causes(X: Columns, y: Floats, intercept: bool) -> tuple[int, ...]:

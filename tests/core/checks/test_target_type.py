@@ -102,3 +102,27 @@ def test_the_pictures_of_a_mean_are_per_unit_of_exposure():
     assert np.interp(
         0.5, *(getattr(lorenz_curve(run.scored, run.rows.held_out).curves[0], k) for k in "xy")
     ) == approx(0.25)
+
+
+def _counts(power, theta, n=600):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=n), "years": rng.uniform(0.5, 4, n)})
+    means = frame.years**power * np.exp(0.4 * frame.x) * rng.gamma(theta, 1 / theta, n)
+    return frame.assign(claims=rng.poisson(means))
+
+
+def test_an_exposure_that_is_out_of_proportion_is_freed():
+    found = core.diagnose(_counts(2, 1e6), "claims", exposure="years").finding("target_type")
+    assert found.status == "problem" and found.remedies[0].trial.advised
+    assert found.remedies[0].spec.transforms == {"years": "log"}
+
+
+def test_the_negative_binomial_is_proved_by_log_loss():
+    found = core.diagnose(_counts(1, 0.5), "claims", exposure="years").finding("dispersion")
+    proof = found.remedies[0].trial.proof
+    assert proof.loss == "log loss" and proof.difference.high < 0
+
+
+def test_counts_that_cannot_be_zero_are_noted():
+    run = core.diagnose(_counts(1, 1e6).query("claims > 0"), "claims", exposure="years")
+    assert run.finding("excess_zeros").status == "note"
