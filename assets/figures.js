@@ -30,7 +30,12 @@ window.linlensFigures = (() => {
     const { set_props: setProps } = window.dash_clientside;
     const at = Date.now(); // so that a second click on one point counts too
     if (place.dataset.panel) setProps("panel-click", { data: { panel: place.dataset.panel, x: point.x, y: point.y, at } });
-    else if (Number.isInteger(point.customdata)) setProps("row-click", { data: { row: point.customdata, at } });
+    else if (Number.isInteger(point.customdata)) setProps("row-click", { data: { rows: [point.customdata], label: place.layout.meta?.y, value: point.y, at } });
+  }
+
+  function reportSelection(event) {
+    const rows = (event?.points ?? []).map((point) => point.customdata).filter(Number.isInteger);
+    if (rows.length) window.dash_clientside.set_props("row-click", { data: { rows, at: Date.now() } });
   }
 
   function draw(place) {
@@ -38,7 +43,10 @@ window.linlensFigures = (() => {
     const { data, layout, config } = JSON.parse(place.dataset.figure);
     const mark = marks.get(place.dataset.panel);
     window.Plotly.react(place, mark ? [...data, mark] : data, layout, { ...config, responsive: true });
-    if (!drawn.has(place)) place.on("plotly_click", (event) => report(place, event));
+    if (!drawn.has(place) && !config.staticPlot) {
+      place.on("plotly_click", (event) => report(place, event));
+      place.on("plotly_selected", reportSelection);
+    }
     drawn.add(place);
   }
 

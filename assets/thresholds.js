@@ -69,10 +69,11 @@ window.dash_clientside.thresholds = (() => {
       const { no_update: same, callback_context: context, set_props: setProps } = window.dash_clientside;
       const [, , lives] = context.outputs_list;
       const changed = (id) => context.triggered.some(({ prop_id: source }) => source.startsWith(`${id}.`));
+      const ofSlider = (place) => Number((place ** counts.power).toPrecision(3));
       let threshold = parseFloat(typed);
       let chosen = same;
       if (changed("threshold") || changed("threshold-slider") || (changed("panel-click") && click.panel)) {
-        if (changed("threshold-slider")) threshold = slid;
+        if (changed("threshold-slider")) threshold = ofSlider(slid);
         else if (!changed("threshold")) threshold = clickedThreshold(counts, click.panel, click);
         // From here on the threshold is the analyst's, and no goal moves it.
         // A store never settles on a value that JSON cannot hold.
@@ -91,7 +92,7 @@ window.dash_clientside.thresholds = (() => {
       window.linlensFigures.mark(marks(at));
       return [
         threshold === parseFloat(typed) ? same : threshold,
-        threshold === slid ? same : threshold,
+        threshold === ofSlider(slid) ? same : threshold ** (1 / counts.power),
         lives.map(({ id }) => text(id.live, at, threshold)),
         chosen,
       ];

@@ -69,6 +69,8 @@ class Cloud(Record):
     labels: tuple[str, ...] = ()  # what the user calls those rows; without them, by their numbers
     marked: tuple[int, ...] = ()  # rows to highlight
     density: Density | None = None
+    groups: Array | None = None  # each point's place in `group_names`, which gives its colour
+    group_names: tuple[str, ...] = ()
 
 
 class Plot(Record):
@@ -82,6 +84,7 @@ class Plot(Record):
     cloud: Cloud | None = None
     curves: tuple[Curve, ...] = ()
     guides: tuple[Guide, ...] = ()
+    rug: Array | None = None  # values of x, as ticks along the bottom
     log_x: bool = False
     log_y: bool = False
     x_categories: tuple[str, ...] = ()  # names for x = 0, 1, 2, ...
@@ -120,4 +123,5 @@ class Heatmap(Record):
     y_label: str = ""
 
 
+Picture = Plot | Bars | Heatmap
 Evidence = Annotated[Metric | Table | Plot | Bars | Heatmap, Field(discriminator="shape")]

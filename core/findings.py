@@ -27,6 +27,35 @@ BY_URGENCY: tuple[Status, ...] = (
     "ok",
     "not_applicable",
 )
+# What a statistician calls each check's fault.
+TERMS = {
+    "autocorrelation": "serial correlation",
+    "clustering": "clustering",
+    "collinearity": "multicollinearity",
+    "conditioning": "ill-conditioning",
+    "convergence": "non-convergence",
+    "curvature": "non-linearity",
+    "dispersion": "overdispersion",
+    "duplicates": "pseudoreplication",
+    "excess_zeros": "zero inflation",
+    "funnel": "heteroscedasticity",
+    "heavy_tails": "non-normality",
+    "imbalance": "rare events",
+    "influence": "outliers",
+    "interaction": "effect modification",
+    "leakage": "target leakage",
+    "miscalibration": "calibration",
+    "missing_codes": "sentinel values",
+    "missing_data": "complete-case bias",
+    "overfitting": "optimism",
+    "proportional_odds": "non-proportional odds",
+    "separation": "perfect prediction",
+    "sign_flip": "Simpson's paradox",
+    "target_type": "distribution family",
+    "unstable_selection": "selection stability",
+    "weak_signal": "low predictive power",
+}
+MINOR = 0.2  # the importance below which a note with no remedy asks nothing of the analyst
 
 
 class NewFinding(Record):
@@ -43,6 +72,8 @@ class Trial(Record):
     status: Status  # of the finding afterwards
     summary: str
     proof: Proof
+    scoring: str = ""  # how both models were scored, if not in the usual way
+    pictures: tuple[Evidence, ...] = ()  # the finding's plot before and after, small
     new_findings: tuple[NewFinding, ...]  # or worse ones
 
 
@@ -72,3 +103,13 @@ class Finding(Judgement):
     topic: Topic
     explanation: str
     rejected: tuple[str, ...] = ()  # remedies that did harm in their trial, each with how
+
+    @property
+    def term(self) -> str:
+        return TERMS[self.check]
+
+    @property
+    def needs_attention(self) -> bool:
+        if self.status == "note":
+            return bool(self.remedies or self.rejected) or self.importance >= MINOR
+        return self.status in ("problem", "error")

@@ -85,6 +85,12 @@ class Method:
     standard_errors: bool
     offers: frozenset[Need]
 
+    @property
+    def ratio_name(self) -> str:
+        """What exp of a coefficient is called, if it has a meaning."""
+        has_link = "working_fit" in self.offers or self.model.maximum_likelihood
+        return self.family.words.ratio if has_link else ""
+
 
 def resolve(spec: "ModelSpec") -> Method:
     task = spec.task or "regression"

@@ -7,9 +7,15 @@ from core.checks.registry import run_checks
 from core.checks.standard_errors import standard_errors
 from core.checks.unstable_selection.subsamples import frequencies
 from core.data.dataset import Dataset
-from core.effects.marginal import average_effects, effect_sentences
+from core.effects.importance import importance
+from core.effects.marginal import average_effects
 from core.errors import InputError
-from core.fitting.coefficients import coefficient_table
+from core.fitting.coefficients import (
+    coefficient_table,
+    coefficient_tests,
+    column_tests,
+    leading_columns,
+)
 from core.fitting.finishing import finished
 from core.fitting.fit import Fit
 from core.fitting.fitter import fit_plain, validated
@@ -26,9 +32,14 @@ from core.solvers.threads import own_threads
 from core.spec import ModelSpec
 from core.version import __version__
 
+MAX_EXPLAINED = 100  # columns that get effects and an importance
+
 
 @own_threads()
-def run_spec(dataset: Dataset, spec: ModelSpec, progress: Progress = silent) -> Run:
+def run_spec(
+    dataset: Dataset, spec: ModelSpec, progress: Progress = silent, *, trial: bool = False
+) -> Run:
+    """A `trial` needs only the effects of the focus."""
     if any(dataset.kinds.get(name, kind) != kind for name, kind in spec.reading.kinds.items()):
         dataset = with_kinds(dataset, spec.reading.kinds)
     elif dataset.options != ReadOptions():
@@ -50,8 +61,12 @@ def run_spec(dataset: Dataset, spec: ModelSpec, progress: Progress = silent) -> 
     )
     findings = run_checks(fit, part(progress, 0.7, 1))
     errors = fit.once(standard_errors) if fit.method.standard_errors else None
-    effects = average_effects(fit, errors, fit.spec.focus)
+    tests = coefficient_tests(fit, errors) if errors else None
     held_out, fitted = fit.held_out, fit.spec.offers("refit")
+    table = coefficient_table(fit, errors, tests, fit.once(frequencies)) if fitted else ()
+    columns = leading_columns(fit.design, table, fit.spec.focus, 0 if trial else MAX_EXPLAINED)
+    effects = average_effects(fit, errors, table, columns)
+    focused = [effect.sentence for effect in effects if effect.column in fit.spec.focus]
     flagged = fit.decisions.flagged if fit.spec.offers("probability") else None
     own = scores(held_out.cases, held_out.expected, flagged, held_out.ranking)
     baseline = fit.scorer.baseline_scores(held_out.cases, fit.baseline)
@@ -61,18 +76,16 @@ def run_spec(dataset: Dataset, spec: ModelSpec, progress: Progress = silent) -> 
     return Run(
         dataset=dataset,
         version=__version__,
-        verdict=" ".join(
-            [
-                *effect_sentences(fit, effects),
-                performance(fit.cases, own, baseline),
-                faults(findings),
-            ]
-        ),
+        verdict=" ".join([*focused[:2], performance(fit.cases, own, baseline), faults(findings)]),
         effects=effects,
+        column_tests=column_tests(fit, errors, tests, table)
+        if errors and tests and not trial
+        else (),
+        importance=importance(fit, columns) if fitted and not trial else (),
         notes=(*decided, *run_notes(prepared, fit, errors)),
         solver=fit.trained.solution.solver,
-        predictor=finished(fit, own),
-        coefficients=coefficient_table(fit, errors, fit.once(frequencies)) if fitted else (),
+        predictor=finished(fit, own, tests),
+        coefficients=table,
         errors=errors,
         statistics=in_sample_statistics(fit) if fitted else Statistics(),
         validation=Validation(scheme=scheme, scores=own, baseline=baseline),

@@ -16,7 +16,7 @@ from core.differences import Proof
 from core.evidence import Evidence
 from core.files import replacing
 from core.findings import Finding, Remedy
-from core.fitting.coefficients import Coefficient, Effect, StandardErrors
+from core.fitting.coefficients import Coefficient, ColumnTest, Effect, Importance, StandardErrors
 from core.fitting.comparison import Comparison
 from core.fitting.screening import ScreeningStep
 from core.fitting.statistics import Statistics
@@ -95,6 +95,8 @@ class Run(Record):
     rows: RowResults = Field(repr=False)
     repair: RepairReport | None = Field(default=None, repr=False)
     effects: tuple[Effect, ...] = Field(default=(), repr=False)
+    column_tests: tuple[ColumnTest, ...] = Field(default=(), repr=False)
+    importance: tuple[Importance, ...] = Field(default=(), repr=False)  # the largest first
     dependence: Dependence | None = Field(default=None, repr=False)
 
     @model_validator(mode="before")
@@ -163,13 +165,12 @@ class Run(Record):
 
     @property
     def ratio_name(self) -> str:
-        """What exp of a coefficient is called, if it has a meaning."""
-        method = self.spec.method
-        has_link = "working_fit" in method.offers or method.model.maximum_likelihood
-        return method.family.words.ratio if has_link else ""
+        return self.spec.method.ratio_name
 
     def finding(self, check: str) -> Finding:
-        return {finding.check: finding for finding in self.findings}[check]
+        """By its id, its title or the field's term for it."""
+        names = {name.casefold(): f for f in self.findings for name in (f.term, f.title, f.check)}
+        return names[check.casefold()]
 
     def predict(self, rows: Dataset | pd.DataFrame | str | Path) -> pd.DataFrame:
         return self.predictor.predict(rows)
@@ -239,6 +240,8 @@ class Run(Record):
                     },
                 )
                 | {
+                    "title": f.title,
+                    "term": f.term,
                     "row_labels": self.dataset.labels_of(f.rows),
                     "remedies": list(map(_remedy, f.remedies)),
                 }
@@ -247,8 +250,10 @@ class Run(Record):
         }
         if self.spec.offers("probability"):
             content["threshold"] = self.predictor.threshold
-        if self.effects:
-            content["effects"] = [each.model_dump(exclude_none=True) for each in self.effects]
+        if self.coefficients:
+            content["effects"] = [each.model_dump(exclude_defaults=True) for each in self.effects]
+            content["column_tests"] = [each.model_dump() for each in self.column_tests]
+            content["importance"] = [{"column": e.column} | asdict(e.rise) for e in self.importance]
         if self.errors:
             content["errors"] = {"kind": self.errors.kind, "reason": self.errors.text}
         if self.repair is not None:
@@ -261,7 +266,9 @@ class Run(Record):
 def _remedy(remedy: Remedy) -> dict[str, Any]:
     content = remedy.model_dump(mode="json", exclude={"trial"})
     if trial := remedy.trial:
-        content["trial"] = trial.model_dump(exclude={"proof"}) | trial.proof.model_dump()
+        content["trial"] = (
+            trial.model_dump(exclude={"proof", "pictures"}) | trial.proof.model_dump()
+        )
     return content
 
 

@@ -1,7 +1,9 @@
 """Scores as the pages, the report and the terminal show them."""
 
+import numpy as np
+
 from core.differences import Proof
-from core.evidence import Metric
+from core.evidence import Bars, Metric, Picture, Series
 from core.findings import Trial
 from core.metrics.scoring import SCORES, scorer
 from core.run import Run
@@ -40,8 +42,33 @@ def proof_text(run: Run, proof: Proof) -> str:
     )
 
 
-def trial_text(run: Run, trial: Trial | None) -> str:
+def trial_line(trial: Trial | None) -> str:
     if trial is None:
         return "Not tried yet."
-    advice = "Advised" if trial.advised else "Not advised"
-    return f"{advice}. {trial.summary} {proof_text(run, trial.proof)}"
+    return f"{'Advised' if trial.advised else 'Not advised'}. {trial.summary}"
+
+
+def trial_text(run: Run, trial: Trial | None) -> str:
+    """With its figures, for where there is no picture."""
+    figures = [trial.scoring, proof_text(run, trial.proof)] if trial else []
+    return " ".join(filter(None, [trial_line(trial), *figures]))
+
+
+def trial_pictures(run: Run, trial: Trial) -> list[tuple[str, Picture]]:
+    """Each with its caption: the fault before and after, or else the loss."""
+    proof, change = trial.proof, trial.proof.difference
+    loss, rows = proof.loss or scorer(run.spec).loss_name, f"{proof.rows:,} rows"
+    gap = change_with_interval(change.change, change.low, change.high).lower()
+    before = f"Before: {loss} {number(proof.before, 4)}"
+    after = f"After: {loss} {number(proof.after, 4)}, {gap}"
+    if pictures := [each for each in trial.pictures if isinstance(each, Picture)]:
+        return list(zip((before, after), pictures, strict=True))
+    losses = Series(name=loss, values=np.array([proof.before, proof.after]))
+    bars = Bars(
+        title=after,
+        reading="",
+        value_label=f"{loss} on {rows}",
+        labels=("Before", "After"),
+        series=(losses,),
+    )
+    return [(f"{before}. {after}", bars)]

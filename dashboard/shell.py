@@ -86,7 +86,10 @@ def _offered(page: Page, view: View) -> bool:
 
 
 def _status(page: Page, run: Run) -> Status | None:
-    worst = next((finding.status for finding in findings_on(run, page.topic)), None)
+    statuses = [
+        f.status for f in findings_on(run, page.topic) if f.needs_attention or f.status != "note"
+    ]
+    worst = next(iter(statuses), None)
     return "note" if worst in (None, "ok") and page.caveats(run) else worst
 
 

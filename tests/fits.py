@@ -3,7 +3,7 @@
 import pandas as pd
 
 from core.checks.standard_errors import standard_errors
-from core.fitting.coefficients import coefficient_table
+from core.fitting.coefficients import coefficient_table, coefficient_tests
 from core.fitting.fitter import fit_plain, validated
 from core.fitting.prepare import prepare
 from core.reading.frames import from_frame
@@ -26,4 +26,5 @@ def fit_cases(cases):
 
 
 def coefficients_of(fit):
-    return coefficient_table(fit, standard_errors(fit))
+    errors = standard_errors(fit)
+    return coefficient_table(fit, errors, coefficient_tests(fit, errors), None)

@@ -66,7 +66,7 @@ def run(fit: Fit) -> Judgement:
         headline = f"{title}: none show in {count(total, 'row')}."
         meaning = "Large errors may be more common than a prediction interval allows."
     if total > MAX_ROWS:
-        meaning += f" Judged on a sample of {MAX_ROWS:,} rows."
+        meaning += f" This check uses a sample of {MAX_ROWS:,} rows."
     flagged = status in ("problem", "note")
     return Judgement(
         status=status,

@@ -7,6 +7,7 @@ import pandas as pd
 
 from core.arrays import Bools, Floats
 
+DAYS_A_YEAR = 365.2425
 PERIOD = r"^((?:1[89]|20)\d\d)(?:[-:/ ]?[QqMmWwHh]|[-:/ ]|(?=\d\d$))(\d{1,2})$"
 
 

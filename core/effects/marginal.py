@@ -1,112 +1,100 @@
 """Average marginal effects: a column moved through all its terms, averaged over the rows."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
 import numpy as np
-import pandas as pd
 
 from core.arrays import Floats
 from core.data.cells import numbers
-from core.data.sampling import sample_rows
-from core.fitting.coefficients import Effect, StandardErrors, wald_tests
+from core.effects.counterfactual import Counterfactual, slope_of_mean
+from core.effects.sentences import described
+from core.fitting.coefficients import (
+    Coefficient,
+    Effect,
+    StandardErrors,
+    untested_columns,
+    wald_tests,
+)
 from core.fitting.fit import Fit
 from core.inference.wald import wald
 from core.models.estimator import estimator_of
-from core.terms.encoders import CategoryEncoder
-from core.wording import number, signed
+from core.terms.encoders import CategoryEncoder, NumericEncoder
 
-MAX_ROWS, MAX_LEVELS, MAX_SENTENCES = 50_000, 30, 2
+MAX_ROWS, MIN_ROWS, MAX_MOVED_ROWS = 50_000, 5_000, 2_000_000
+MAX_LEVELS = 50
 ESTIMABLE = 1e-3
 STEP = 1e-5  # of a central difference, in SDs
 
 
 def average_effects(
-    fit: Fit, errors: StandardErrors | None, columns: Sequence[str]
+    fit: Fit, errors: StandardErrors | None, table: Collection[Coefficient], columns: Sequence[str]
 ) -> tuple[Effect, ...]:
     """With errors by the delta method."""
-    if not fit.spec.offers("working_fit", "refit") or not columns:
+    design, predictor, working = fit.design, fit.trained.predictor, fit.trained.working
+    if not fit.spec.offers("working_fit", "refit") or not columns or (fit.lacks_rows and working):
         return ()
     cases = fit.partition.whole.cases
-    cases = cases.take(sample_rows(len(cases), MAX_ROWS, fit.spec.seed))
-    frame = cases.dataset.frame[list(fit.trained.predictor.kinds)].iloc[cases.positions]
-    shares = cases.weights_or_ones / cases.weights_or_ones.sum()
+    moves = sum(min(design.by_column[name].main_terms, MAX_LEVELS) for name in columns)
+    everyone = np.average(slope_of_mean(predictor, fit.linear), weights=cases.weights)
+
+    @cache
+    def sample(most: int) -> tuple[Counterfactual, float]:
+        """With the factor that gives it the mean slope of all the rows."""
+        rows = Counterfactual.of(predictor, cases, fit.linear, most)
+        own = rows.shares @ slope_of_mean(predictor, rows.linear)
+        return rows, float(everyone / own) if len(cases) > most and own else 1.0
+
     named, changes = [], []
-    for name in (name for name in columns if name in fit.design.by_column):
-        for term, before, after, step in _moves(fit, frame[name]):
-            ends = [
-                _means(fit, frame.assign(**{name: cells}), shares / step)
-                for cells in (before, after)
-            ]
+    for name in columns:
+        encoder = design.by_column[name]
+        # That factor makes a straight column's effect exact, however few the rows.
+        straight = isinstance(encoder, NumericEncoder) and encoder.fixed and not encoder.transform
+        straight &= not (design.bends(name) or design.partners(name))
+        most = int(np.clip(MAX_MOVED_ROWS // max(moves, 1), MIN_ROWS, MAX_ROWS))
+        rows, factor = sample(min(MIN_ROWS if straight else most, len(cases)))
+        for term, change in _moves(rows, name):
             named.append({"term": term, "column": name})
-            changes.append(ends[1] - ends[0])
+            changes.append(factor * change)
     if not named:
         return ()
-    table = np.array(changes)
-    if fit.trained.working:  # other terms may determine the column, and so hide its effect
-        basis = fit.trained.working.basis
-        gradients = table[:, 2:] / basis.scale
-        hidden = np.linalg.norm(gradients @ basis.null_space, axis=1)
-        table[hidden > ESTIMABLE * np.linalg.norm(gradients, axis=1), 0] = np.nan
-    values = {"estimate": table[:, 0]}
-    # The delta method here leaves out the cut points of ordered classes.
-    if (
-        errors
-        and not fit.trained.solution.cuts
-        and set(columns).isdisjoint(sum(fit.spec.smooths, ()))
-    ):
-        test = wald_tests(estimator_of(fit.spec), fit.data, fit.trained, errors, table[:, 1:])
-        test = wald(table[:, 0], test.se, test.df)
+    found = np.array(changes)
+    estimates, gradients = found[:, 0], found[:, 1:]
+    if working and fit.aliased:  # other terms may determine the column, and so hide its effect
+        scaled = gradients[:, 1 : 1 + len(design.terms)] / working.basis.scale
+        hidden = np.linalg.norm(scaled @ working.basis.null_space, axis=1)
+        estimates[hidden > ESTIMABLE * np.linalg.norm(scaled, axis=1)] = np.nan
+    values = {"estimate": estimates}
+    if errors:
+        test = wald_tests(estimator_of(fit.spec), fit.data, fit.trained, errors, gradients)
+        test = wald(estimates, test.se, test.df)
         values |= {"se": test.se, "low": test.low, "high": test.high}
-    return tuple(
-        Effect.of(own | {k: v[at] for k, v in values.items()}) for at, own in enumerate(named)
-    )
+    # A level without a test takes only its own interval away.
+    untested = untested_columns(design, [c for c in table if c.flag in ("selected", "smoothed")])
+    by_term, effects = {c.term: c for c in table}, []
+    for at, own in enumerate(named):
+        flagged = (coefficient := by_term.get(own["term"])) and coefficient.flag == "diverges"
+        kept = ["estimate"] if flagged or own["column"] in untested else values
+        effect = Effect.of(own | {key: values[key][at] for key in kept})
+        effects.append(described(fit, effect, by_term))
+    return tuple(effects)
 
 
-def _moves(fit: Fit, cells: "pd.Series[Any]") -> Iterator[tuple[str, Any, Any, Floats | float]]:
-    """A term's name, the column before and after a move, and the length of the move."""
-    encoder = fit.design.by_column[str(cells.name)]
+def _moves(rows: Counterfactual, name: str) -> Iterator[tuple[str, Floats]]:
+    """Each term's effect, followed by its gradient."""
+    encoder = rows.predictor.design.by_column[name]
     if isinstance(encoder, CategoryEncoder):
+        reference = rows.mean_and_gradient({name: encoder.levels[0]})
         for term, level in zip(encoder.terms[:MAX_LEVELS], encoder.levels[1:], strict=False):
-            yield term, encoder.levels[0], level, 1.0
+            yield term, rows.mean_and_gradient({name: level}) - reference
         return
-    values = numbers(cells)
+    values = numbers(rows.frame[name])
     values = np.where(np.isnan(values), np.nanmedian(values), values)
     # Under a log the step is relative, so that no value is moved past zero.
     step = STEP * (
         values + (encoder.transform == "log1p") if encoder.transform else values.std() or 1.0
     )
-    yield encoder.column, values - step, values + step, 2 * step
-
-
-def _means(fit: Fit, frame: pd.DataFrame, shares: Floats) -> Floats:
-    """The weighted prediction, and then its derivative in the intercept and in each slope."""
-    predictor = fit.trained.predictor
-    matrix = predictor.design.matrix(frame, np.arange(len(frame)))
-    linear = predictor.linear(matrix)
-    step = 1e-3 * (linear.std() if fit.family.quadratic else 1) or 1e-3
-    slopes = (
-        shares * (predictor.average(linear + step) - predictor.average(linear - step)) / (2 * step)
+    below, above = (
+        rows.mean_and_gradient({name: values + side * step}, 2 * step) for side in (-1, 1)
     )
-    return np.concatenate([[shares @ predictor.average(linear), slopes.sum()], slopes @ matrix])
-
-
-def effect_sentences(fit: Fit, effects: Sequence[Effect]) -> list[str]:
-    sentences, chance = [], fit.spec.offers("probability") or bool(fit.spec.trials)
-    for effect in effects[:MAX_SENTENCES]:
-        encoder, scale = fit.design.by_column[effect.column], 100 if chance else 1
-        if np.isnan(effect.estimate):
-            sentences.append(
-                f"The effect of {effect.term} cannot be estimated, since other columns "
-                "determine it."
-            )
-            continue
-        subject = f"One more unit of {effect.column}"
-        if isinstance(encoder, CategoryEncoder):
-            subject = f"Against {encoder.levels[0]}, {effect.term.replace('=', ' = ', 1)}"
-        outcome = fit.cases.words.mean if chance else fit.spec.target
-        size = signed(scale * effect.estimate) + " percentage points" * chance
-        if effect.low is not None and effect.high is not None and np.isfinite(effect.low):
-            size += f" (95% interval {number(scale * effect.low)} to {number(scale * effect.high)})"
-        sentences.append(f"{subject} goes with an average change in {outcome} of {size}.")
-    return sentences
+    yield name, above - below

@@ -1,19 +1,23 @@
 """The coefficient table, with whatever uncertainty the model can honestly state."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
+from scipy.special import chdtrc, fdtrc
 
 from core.arrays import Floats, Ints
+from core.differences import Difference
 from core.fitting.fit import InSample
 from core.inference.wald import Wald, wald
 from core.methods import CovarianceKind
 from core.models.estimator import Estimator, Trained, estimator_of
 from core.records import Record
+from core.terms.design import Design
 from core.terms.model_data import ModelData
 from core.titles import ERROR_NAMES, ERROR_TITLES
 
@@ -69,6 +73,24 @@ class Effect(Record):
     se: float | None = None
     low: float | None = None
     high: float | None = None
+    sentence: str = ""
+    ratio: str = ""  # the same as an odds ratio, rate ratio or percent change, if it has one
+
+
+class ColumnTest(Record):
+    """Wald's test of all a column's terms: F where the dispersion is estimated, and else χ²."""
+
+    column: str
+    statistic: float
+    df: int
+    p_value: float
+
+
+class Importance(Record):
+    """How much the held-out loss rises when a column's values are shuffled."""
+
+    column: str
+    rise: Difference
 
 
 class StandardErrors(Record):
@@ -118,11 +140,11 @@ def _suits_cr2(clusters: Ints) -> bool:
 
 
 def coefficient_table(
-    fit: InSample, errors: StandardErrors | None, frequencies: Floats | None = None
+    fit: InSample, errors: StandardErrors | None, used: Wald | None, frequencies: Floats | None
 ) -> tuple[Coefficient, ...]:
     columns = {"estimate": fit.trained.solution.parameters}
-    if errors:
-        columns = _tests(fit, errors)
+    if errors and used:
+        columns = _columns(fit, errors, used)
     if frequencies is not None:
         ends = 1, len(fit.trained.solution.cuts)
         columns["selection_frequency"] = np.pad(frequencies, ends, constant_values=np.nan)
@@ -187,7 +209,7 @@ def wald_tests(
             rows = trained.working.effective_rows(contrasts)
             skewed = data.spec.offers("numbers") and not data.spec.offers("least_squares")
             few = rows < (test.df if skewed else FEW_ROWS)
-            return wald(test.estimate, test.se, np.where(few, rows, test.df))
+            return wald(test.estimate, test.se, np.where(few, rows, test.df), *test.covariances)
         return test
     # Cameron, Gelbach and Miller's (2011), and never less than either one-way error.
     ways = [data.spec.groups, errors.crossed]
@@ -202,10 +224,21 @@ def wald_tests(
         first.estimate,
         np.sqrt(both),
         np.minimum(df, np.where(parts[0] > parts[1], first.df, second.df)),
+        *first.covariances,
+        *second.covariances,
     )
 
 
-def _tests(fit: InSample, errors: StandardErrors) -> dict[str, Floats]:
+def coefficient_tests(fit: InSample, errors: StandardErrors) -> Wald:
+    if errors.kind == "cr2":
+        return fit.once(cr2_tests)
+    used = wald_tests(estimator_of(fit.spec), fit.data, fit.trained, errors)
+    if errors.kind == "cluster" and has_cr2(fit):  # which knows the terms that have no test
+        return wald(used.estimate, used.se, used.df + 0 * fit.once(cr2_tests).df, *used.covariances)
+    return used
+
+
+def _columns(fit: InSample, errors: StandardErrors, used: Wald) -> dict[str, Floats]:
     kinds: set[CovarianceKind] = {"classical"}
     if fit.spec.offers("numbers"):
         kinds.add("hc3")
@@ -215,17 +248,57 @@ def _tests(fit: InSample, errors: StandardErrors) -> dict[str, Floats]:
     tests: dict[str, Wald] = {
         kind: estimator.wald(fit.data, fit.trained, kind) for kind in kinds - {errors.kind}
     }
-    if errors.kind == "cr2" or has_cr2(fit):
+    if has_cr2(fit):
         tests["cr2"] = fit.once(cr2_tests)
-    if errors.kind not in tests:
-        tests[errors.kind] = wald_tests(estimator, fit.data, fit.trained, errors)
-    used = tests[errors.kind]
-    if errors.kind == "cluster" and "cr2" in tests:  # which knows the terms that have no test
-        used = wald(used.estimate, used.se, used.df + 0 * tests["cr2"].df)
+    tests[errors.kind] = used
     columns = {name: getattr(used, name) for name in ("estimate", "low", "high", "p_value")}
     if not np.isinf(used.df).all():
         columns["df"] = used.df
     return columns | {_field(kind): test.se for kind, test in tests.items()}
+
+
+def untested_columns(design: Design, table: Collection[Coefficient]) -> set[str]:
+    """Those with a term that has no valid test, other than a redundant one."""
+    flagged = {c.column for c in table if c.flag not in (None, "aliased")}
+    return {name for group in design.groups if group.name in flagged for name in group.columns}
+
+
+def leading_columns(
+    design: Design, table: Collection[Coefficient], focus: Collection[str], most: int
+) -> list[str]:
+    """The focus, and the `most` columns with the largest standardised terms, in their own order."""
+    sources, sizes = {group.name: group.columns for group in design.groups}, Counter[str]()
+    for coefficient in table:
+        for name in sources.get(coefficient.column or "", ()):
+            sizes[name] += np.nan_to_num(abs(coefficient.standardised), nan=1e9)
+    chosen = {*focus, *(name for name, _ in sizes.most_common(most))}
+    return [name for name in design.by_column if name in chosen and name in sizes]
+
+
+def column_tests(
+    fit: InSample, errors: StandardErrors, used: Wald, table: Collection[Coefficient]
+) -> tuple[ColumnTest, ...]:
+    places, tests = np.arange(used.se.size).reshape(used.se.shape), []
+    untested, terms = untested_columns(fit.design, table), defaultdict[str, list[int]](list)
+    for group in fit.design.groups if used.covariances else ():
+        for name in group.columns:
+            terms[name] += [1 + term for term in group.indices if term not in fit.aliased]
+    by_f = fit.family.dispersion is None and not fit.spec.offers("counts")
+    for name, own in terms.items():
+        if not own or name in untested:
+            continue
+        tested = places[own] if places.ndim == 1 else places[own, 1:].ravel()
+        (statistic, df), q = used.joint(tested), len(tested)
+        # Hotelling's correction, where the covariance itself rests on few groups or moments.
+        spare = df - (q - 1) * (errors.kind not in ("classical", "hc3"))
+        chance = (
+            chdtrc(q, statistic) if np.isinf(df) else fdtrc(q, spare, statistic * spare / df / q)
+        )
+        if np.isfinite(chance):
+            tests.append(
+                ColumnTest(column=name, statistic=statistic / q**by_f, df=q, p_value=chance)
+            )
+    return tuple(tests)
 
 
 def _untested(

@@ -6,15 +6,16 @@ import numpy as np
 
 from core.data.sampling import sample_rows
 from core.fitting.fit import Fit
-from core.models.intervals import Intervals, Leverage, QuantileIntervals
+from core.inference.wald import Wald
+from core.models.intervals import Intervals, Leverage, QuantileIntervals, Uncertainty
 from core.models.predictor import Predictor
 
 INTERVAL_ROWS = 50_000  # enough for a 2.5% tail
 MIN_INTERVAL_ROWS = 3
-MAX_LEVERAGE_TERMS = 100  # the model then holds a matrix of that size
+MAX_LEVERAGE_TERMS, MAX_COVARIANCE_TERMS = 100, 500  # the model holds matrices of those sizes
 
 
-def finished(fit: Fit, scores: dict[str, float]) -> Predictor:
+def finished(fit: Fit, scores: dict[str, float], tests: Wald | None) -> Predictor:
     predictor, held_out, dataset = fit.trained.predictor, fit.held_out, fit.cases.dataset
     firsts = {g.name: g.indices[0] for g in fit.design.groups if not g.categorical}
     rows = sample_rows(len(held_out.cases), INTERVAL_ROWS, fit.spec.seed)
@@ -22,6 +23,7 @@ def finished(fit: Fit, scores: dict[str, float]) -> Predictor:
     means = weights @ fit.matrix / weights.sum()
     predictor = predictor.replacing(
         scores={name: value for name, value in scores.items() if np.isfinite(value)},
+        uncertainty=_uncertainty(fit, tests) if tests else None,
         training_rows=len(fit.cases),
         encoding=dataset.read_as.encoding,
         separator=dataset.read_as.separator,
@@ -69,3 +71,13 @@ def _leverage(fit: Fit) -> Leverage | None:
     return Leverage(
         centre=basis.center, whitener=basis.whitener * np.sqrt(basis.total_weight / len(fit.cases))
     )
+
+
+def _uncertainty(fit: Fit, tests: Wald) -> Uncertainty | None:
+    known = tests.df[tests.df > 0]
+    if fit.trained.solution.stop == "diverged" or tests.se.ndim > 1:
+        return None
+    if not len(known) or len(fit.design.terms) > MAX_COVARIANCE_TERMS:
+        return None
+    df = float(np.quantile(known, 0.5, method="lower"))
+    return Uncertainty(root=tests.root, df=df if np.isfinite(df) else None)

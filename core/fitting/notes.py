@@ -269,8 +269,8 @@ def faults(findings: tuple[Finding, ...]) -> str:
         return f"It has {count(len(problems), 'problem')}: {listing(problems)}."
     if failed := titles("error"):
         return f"No problem was found, but it could not be checked for {listing(failed)}."
-    if notes := titles("note"):
+    if notes := [f.title.lower() for f in findings if f.needs_attention]:
         return f"No clear problem was found, but look at {listing(notes)}."
     if unsure := titles("inconclusive"):
         return f"No problem was found, but there are too few rows to rule out {listing(unsure)}."
-    return "Every check passed."
+    return "No problem was found." if titles("note") else "Every check passed."

@@ -16,6 +16,7 @@ from core.metrics.decisions import Decisions
 from core.metrics.losses import SMALLEST_PROBABILITY
 from core.metrics.scoring import scorer, unpredicted
 from core.models.estimator import Trained, ridge_fallback, train_plain
+from core.models.predictor import Predictor
 from core.progress import Progress, silent
 from core.solvers.linalg.row_blocks import row_blocks
 from core.solvers.paths import compare_paths
@@ -37,6 +38,7 @@ class HeldOut:
         0  # folds whose training rows were separated, and were fitted by ridge
     )
     ranking: Floats | None = None  # what AUC is measured on, where that is not `expected`
+    predictors: tuple[Predictor, ...] = ()  # of each fold
 
     @property
     def uncorrected(self) -> Floats:
@@ -66,9 +68,9 @@ def cross_validate(
         and (plain or (spec.method.plain and not spec.reweighting))
         and _suits_grams(partition, whole)
     ):
-        return _least_squares_by_grams(partition)
+        return _least_squares_by_grams(partition, whole.predictor)
     linears, expected = (unpredicted(partition.whole.cases) for _ in range(2))
-    fallbacks = 0
+    fallbacks, predictors = 0, []
     for done, split in enumerate(partition):
         progress(done / len(partition.folds), "Predicting held-out rows")
         if respecify:
@@ -89,6 +91,7 @@ def cross_validate(
             trained, fallbacks = ridge_fallback(data), fallbacks + 1
         rows, predictor = split.held_out_rows, trained.predictor
         del data, trained  # frees the fold's copy of the matrix before the next is made
+        predictors.append(predictor)
         linear = predictor.linear(split.held_out())
         expected[rows] = predictor.expected(linear)
         linears[rows] = (
@@ -102,7 +105,9 @@ def cross_validate(
     scored = partition.folds.scored
     folds = partition.folds.ids[scored]
     held_out = HeldOut(partition.scored, folds, linears[scored], expected[scored], fallbacks)
-    return replace(held_out, ranking=_ranking_scores(held_out, partition))
+    return replace(
+        held_out, ranking=_ranking_scores(held_out, partition), predictors=tuple(predictors)
+    )
 
 
 def _suits_grams(partition: Partition, whole: Trained) -> bool:
@@ -114,7 +119,7 @@ def _suits_grams(partition: Partition, whole: Trained) -> bool:
     return partition.shares_matrix and spec.intercept and not spec.transformed
 
 
-def _least_squares_by_grams(partition: Partition) -> HeldOut:
+def _least_squares_by_grams(partition: Partition, whole: Predictor) -> HeldOut:
     """One pass for all the folds, with no copy of the rows."""
     data, ids = partition.whole, partition.folds.ids
     unpenalised = {"ridge": [0.0]}
@@ -126,7 +131,11 @@ def _least_squares_by_grams(partition: Partition) -> HeldOut:
     for rows in row_blocks(len(ids), data.matrix.dense.shape[1] + len(intercepts)):
         every_fold = data.matrix.take(rows).linear(slopes, intercepts)
         expected[rows] = every_fold[np.arange(len(every_fold)), ids[rows]]
-    return HeldOut(data.cases, ids, expected, expected)
+    predictors = tuple(
+        whole.model_copy(update={"coefficients": own, "intercept": intercept})
+        for own, intercept in zip(slopes.T, intercepts, strict=True)
+    )
+    return HeldOut(data.cases, ids, expected, expected, predictors=predictors)
 
 
 def held_out_under(cases: Cases, progress: Progress = silent) -> HeldOut:

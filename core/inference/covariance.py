@@ -36,6 +36,15 @@ class Covariance:
         known = np.where(self.defined[:, None], self.loadings, np.nan)
         return np.asarray(known @ self.meat @ known.T)
 
+    @cached_property
+    def root(self) -> Floats:
+        """L (P, k) of L Lᵀ, which keeps the digits that the matrix itself would lose."""
+        sizes = np.diag(self.meat)
+        if np.count_nonzero(self.meat) == np.count_nonzero(sizes):
+            return np.asarray(self.loadings * np.sqrt(np.maximum(sizes, 0)))
+        sizes, directions = np.linalg.eigh(np.nan_to_num(self.meat))
+        return np.asarray(self.loadings @ directions * np.sqrt(np.maximum(sizes, 0)))
+
 
 @dataclass(frozen=True)
 class Linearised:

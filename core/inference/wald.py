@@ -1,13 +1,16 @@
 """Wald tests and intervals."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from core.arrays import Floats
+from core.arrays import Floats, Ints
+from core.inference.covariance import Covariance
 
 UPPER_QUANTILE = 0.975  # of a 95% interval
+SINGULAR = 1e-7  # few clusters cannot estimate the covariance of many terms
 
 
 @dataclass(frozen=True)
@@ -20,11 +23,31 @@ class Wald:
     p_value: Floats  # two-sided
     low: Floats
     high: Floats
+    covariances: tuple[Covariance, ...] = ()  # their sum gives the estimates' correlations
+
+    @cached_property
+    def root(self) -> Floats:
+        """L of the estimates' covariance L Lᵀ, with a row for each in `ravel`'s order."""
+        root = np.nan_to_num(np.hstack([each.root for each in self.covariances]))
+        lengths, se = np.linalg.norm(root, axis=1), self.se.ravel()
+        known = np.isfinite(se) & (lengths > 0)
+        return np.asarray(root * np.divide(se, lengths, out=np.ones(len(se)), where=known)[:, None])
+
+    def joint(self, places: Ints) -> tuple[float, float]:
+        """Wald's χ² for these estimates all being zero, and its degrees of freedom for error."""
+        se, df = self.se.ravel()[places], self.df.ravel()[places]
+        if not ((se > 0).all() and (df > 0).all()):
+            return np.nan, np.nan
+        root, sizes = self.root[places] / se[:, None], self.estimate.ravel()[places] / se
+        whitened, _, rank, _ = np.linalg.lstsq(root, sizes, rcond=SINGULAR)
+        return float(whitened @ whitened) if rank == len(places) else np.nan, float(df.min())
 
 
-def wald(estimates: Floats, se: Floats, df: Floats | float = np.inf) -> Wald:
+def wald(
+    estimates: Floats, se: Floats, df: Floats | float = np.inf, *covariances: Covariance
+) -> Wald:
     """Tests against zero and 95% intervals, by Student's t."""
     df = np.where(np.isnan(se), np.nan, df)
     tail = stdtr(df, -np.abs(estimates / np.where(se > 0, se, np.nan)))
     margin = stdtrit(df, UPPER_QUANTILE) * se
-    return Wald(estimates, se, df, 2 * tail, estimates - margin, estimates + margin)
+    return Wald(estimates, se, df, 2 * tail, estimates - margin, estimates + margin, covariances)

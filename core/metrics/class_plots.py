@@ -12,11 +12,11 @@ from core.metrics.threshold_plots import precision_recall_plot, roc_plot
 from core.wording import number
 
 
-def class_overview(cases: Cases, probabilities: Floats) -> list[Evidence]:
+def confusion_plot(cases: Cases, probabilities: Floats) -> Heatmap:
     counts, names = likeliest_counts(cases.outcome, probabilities, cases.weights), cases.classes
     errors = counts.matrix * (1 - np.eye(len(names)))
     actual, predicted = divmod(int(errors.argmax()), len(names))
-    confusion = Heatmap(
+    return Heatmap(
         title=f"The commonest mistake takes {names[actual]} for {names[predicted]}"
         if errors.any()
         else "Every row is predicted correctly",
@@ -28,6 +28,10 @@ def class_overview(cases: Cases, probabilities: Floats) -> list[Evidence]:
         x_label="Predicted",
         y_label="Actual",
     )
+
+
+def class_overview(cases: Cases, probabilities: Floats) -> list[Evidence]:
+    counts, names = likeliest_counts(cases.outcome, probabilities, cases.weights), cases.classes
     sizes = np.bincount(cases.outcome.astype(np.int64), minlength=len(names)).tolist()
     scores = zip(names, sizes, counts.precision, counts.recall, counts.f1, strict=True)
     table = Table(
@@ -39,7 +43,7 @@ def class_overview(cases: Cases, probabilities: Floats) -> list[Evidence]:
         headers=("Class", "Precision", "Recall", "F1"),
         rows=tuple((f"{name} ({size:,})", *map(number, own)) for name, size, *own in scores),
     )
-    return [confusion, table]
+    return [confusion_plot(cases, probabilities), table]
 
 
 def one_class(cases: Cases, probabilities: Floats, name: str) -> list[Evidence]:

@@ -87,8 +87,10 @@ class Numbers(Scorer):
         if own["rmse"] >= baseline["rmse"]:
             return f"predicts {target} on unseen rows no better than its average does"
         if explained <= 0:
-            saved = percent(1 - own["rmse"] / baseline["rmse"])
-            return f"misses {target} on unseen rows by {saved} less than its average"
+            return (
+                f"has an R² of {number(explained, 2)} for {target} on unseen rows: worse than "
+                "predicting their mean"
+            )
         return f"explains {percent(explained)} of the variation in {target} on unseen rows"
 
 

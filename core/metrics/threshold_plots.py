@@ -30,23 +30,33 @@ def _chance() -> Curve:
     return Curve(name="Chance", x=np.array([0, 1]), y=np.array([0, 1]), style="reference")
 
 
-def threshold_plots(decisions: Decisions, miss: float, alarm: float) -> dict[str, Plot]:
-    """`miss` and `alarm` are the costs of the two kinds of error."""
-    exact, counts = decisions.steps.counts, decisions.steps.counts
-    if not decisions.steps.exact:
-        exact = threshold_counts(decisions.y, decisions.probability, decisions.weights)
+def _every_count(decisions: Decisions) -> ThresholdCounts:
+    if decisions.steps.exact:
+        return decisions.steps.counts
+    return threshold_counts(decisions.y, decisions.probability, decisions.weights)
+
+
+def ranking_plots(decisions: Decisions) -> tuple[Plot, Plot]:
+    """The ROC curve, and precision against recall."""
+    exact = _every_count(decisions)
     roc, precision = roc_plot(exact, decisions.y), precision_recall_plot(exact)
     if decisions.ranking is not None:
         fair = threshold_counts(decisions.y, decisions.ranking, decisions.weights)
         roc = roc.replacing(title=roc_plot(fair, decisions.y).title, reading=POOLED)
         precision = precision.replacing(title=precision_recall_plot(fair).title, reading=POOLED)
+    return roc, precision
+
+
+def threshold_plots(decisions: Decisions, miss: float, alarm: float) -> dict[str, Plot]:
+    """`miss` and `alarm` are the costs of the two kinds of error."""
+    counts, (roc, precision) = decisions.steps.counts, ranking_plots(decisions)
     return {
         "roc": roc,
         "precision": precision,
         "metrics": _metrics(counts),
         "cost": _cost(counts, miss, alarm),
         "benefit": _net_benefit(counts),
-        **_gain_and_lift(exact),
+        **_gain_and_lift(_every_count(decisions)),
     }
 
 
@@ -118,7 +128,8 @@ def _net_benefit(counts: ThresholdCounts) -> Plot:
     benefit, everyone = (np.where(v > -0.25 * rate, v, np.nan) for v in (benefit, everyone))
     return Plot(
         title=title,
-        reading="Hits per row, less false alarms weighed at the threshold's odds. Zero flags none.",
+        reading="The decision curve: hits per row, less false alarms weighed at the threshold's "
+        "odds.",
         x_label="Threshold",
         y_label="Net benefit",
         curves=(

@@ -60,7 +60,10 @@ class Estimator(ABC):
         )
         estimates = trained.solution.parameters
         return wald(
-            estimates if contrasts is None else contrasts @ estimates, covariance.se, covariance.df
+            estimates if contrasts is None else contrasts @ estimates,
+            covariance.se,
+            covariance.df,
+            covariance,
         )
 
     def statistics(self, data: ModelData) -> dict[str, Any]:

@@ -117,11 +117,13 @@ class GLM(MaximumLikelihood):
         test = self._limit_wald(data, trained, kind, contrasts)
         if not data.design.smooths:
             return test
-        factors = data.design.widening(contrasts)
+        own = None if contrasts is None else contrasts[:, : 1 + len(data.design.terms)]
+        factors = data.design.widening(own)
         return wald(
             test.estimate,
             test.se * np.pad(factors, (0, len(test.se) - len(factors)), constant_values=factors[0]),
             test.df,
+            *test.covariances,
         )
 
     def _limit_wald(
@@ -142,7 +144,7 @@ class GLM(MaximumLikelihood):
         test = self.finite_wald(
             data, replace(trained, working=working_fit(data, trained.solution)), kind, contrasts
         )
-        return wald(test.estimate * finite, test.se * finite, test.df)
+        return wald(test.estimate * finite, test.se * finite, test.df, *test.covariances)
 
     def finite_wald(
         self, data: ModelData, trained: Trained, kind: CovarianceKind, contrasts: Floats | None

@@ -10,6 +10,7 @@ from core.families.distributions import Distribution, Sizes
 from core.models.spread import SpreadModel
 from core.records import Array, Record
 from core.solvers.linalg.matrix import Matrix
+from core.solvers.linalg.row_blocks import row_blocks
 
 COVERAGE = 0.95
 MIN_FOR_QUANTILES = 200  # with fewer errors, each tail would rest on a handful of them
@@ -25,6 +26,25 @@ class Leverage(Record):
         return np.asarray(
             np.sqrt(1 + np.square(matrix.matvec(self.whitener, self.centre)).sum(axis=1))
         )
+
+
+class Uncertainty(Record):
+    """The covariance of the intercept, slopes and any cut points, under the run's errors."""
+
+    root: Array  # L (P, k) of L Lᵀ
+    df: float | None  # typical of their t tests; None for the normal
+
+    def margin(self, gradients: Floats, df: float | None = None) -> Floats:
+        """Half the 95% interval of quantities with these gradients (m, P), by the delta method."""
+        quantile = stdtrit(df or self.df or np.inf, (1 + COVERAGE) / 2)
+        return np.asarray(quantile * np.linalg.norm(gradients @ self.root, axis=1))
+
+    def around(self, matrix: Matrix, linear: Floats) -> tuple[Floats, Floats]:
+        """The interval of each row's linear predictor."""
+        margins = np.empty(len(linear))
+        for rows in row_blocks(*matrix.shape):
+            margins[rows] = self.margin(np.insert(matrix[rows], 0, 1, axis=1))
+        return linear - margins, linear + margins
 
 
 class Intervals(Record):

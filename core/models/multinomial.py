@@ -49,7 +49,7 @@ class Multinomial(MaximumLikelihood):
         shape = solution.parameters.shape
         se, df = covariance.se.reshape(shape), np.resize(covariance.df, shape)
         diverging = np.isnan(se) & (solution.stop == "diverged")
-        return wald(np.where(diverging, np.nan, solution.parameters), se, df)
+        return wald(np.where(diverging, np.nan, solution.parameters), se, df, covariance)
 
 
 def _linearised(data: ModelData, solution: Solution) -> Linearised:

@@ -51,7 +51,7 @@ class Ordinal(GLM):
     def finite_wald(
         self, data: ModelData, trained: Trained, kind: CovarianceKind, contrasts: Floats | None
     ) -> Wald:
-        """Of all the solution's parameters. Classical errors use the observed information."""
+        """Classical errors use the observed information."""
         cases, solution = data.cases, trained.solution
         rows = OrderedRows.of(data.matrix, cases.outcome, len(cases.classes), cases.weights)
         count, units = len(solution.cuts), whitener(rows)
@@ -59,6 +59,9 @@ class Ordinal(GLM):
         basis = scipy.linalg.block_diag(units, np.eye(count))
         cuts = np.append(rows.centre, np.zeros(count)) @ basis - basis[len(units) :]
         loadings = np.vstack([-cuts.mean(axis=0), basis[: len(units)], cuts])
+        estimates = solution.parameters
+        if contrasts is not None:
+            loadings, estimates = contrasts @ loadings, contrasts @ estimates
         defined = np.abs(loadings).sum(axis=1) > 0
         if kind == "classical":
             constants = solution.intercept + rows.centre @ solution.coefficients - solution.cuts
@@ -69,7 +72,7 @@ class Ordinal(GLM):
             fit = _linearised(data, solution, rows.centre, units)
             fit = replace(fit, loadings=loadings @ fit.loadings, defined=defined)
             covariance = robust_by_class(fit, kind, cases)
-        return wald(solution.parameters, covariance.se, covariance.df)
+        return wald(estimates, covariance.se, covariance.df, covariance)
 
 
 def _linearised(data: ModelData, solution: Solution, centre: Floats, units: Floats) -> Linearised:

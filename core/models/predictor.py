@@ -15,7 +15,7 @@ from core.errors import InputError
 from core.metrics.classes import shift_prior
 from core.metrics.losses import mean
 from core.models.estimator import estimator_of
-from core.models.intervals import Intervals, QuantileIntervals
+from core.models.intervals import Intervals, QuantileIntervals, Uncertainty
 from core.models.recalibration import Isotonic, Platt
 from core.read_options import Conventions, Kind
 from core.reading.cells import tidy
@@ -55,6 +55,7 @@ class Predictor(Record):
     intervals: Intervals | None = None
     quantiles: QuantileIntervals | None = None  # in their place, for counts, amounts and shares
     weighted_intervals: Intervals | None = None  # for new rows that have the weights column
+    uncertainty: Uncertainty | None = None
     scores: dict[str, float] = {}  # out of fold, to set beside those of new rows
     moments: dict[str, tuple[float, float]] = {}  # each number's mean and SD, after any log
     training_rows: int = 0
@@ -115,8 +116,12 @@ class Predictor(Record):
         """`expected`, or for ordered classes the mean of their numbers or else of their places."""
         if not self.cuts:
             return self.expected(linear)
+        return self.expected(linear) @ self.class_values
+
+    @property
+    def class_values(self) -> Floats:
         values = range(1, len(self.labels) + 1) if isinstance(self.labels[0], str) else self.labels
-        return self.expected(linear) @ np.array(values, dtype=np.float64)
+        return np.array(values, dtype=np.float64)
 
     def deployed(self, linear: Floats) -> Floats:
         """What `predict` gives: `expected`, moved to the rate in production if there is one."""
@@ -211,6 +216,11 @@ class Predictor(Record):
             return pd.DataFrame(columns | {"note": notes}, index=given.index)
         if expected.ndim == 1:
             chosen, chances = expected >= self.threshold, {"probability": expected}
+            if self.uncertainty and not self.design.smooths:  # whose own is not in it
+                ends = np.sort(
+                    [*map(self.deployed, self.uncertainty.around(matrix, linear))], axis=0
+                )
+                chances |= {"lower": ends[0], "upper": ends[1]}
         else:
             chosen = expected.argmax(axis=1)
             chances = {f"probability_{k}": p for k, p in zip(self.classes, expected.T, strict=True)}

@@ -15,7 +15,8 @@ KIND, FORMAT = "linlens model", 1
 
 
 def model_text(predictor: Predictor) -> str:
-    model = predictor.model_dump(mode="json")
+    unused = None if predictor.spec.offers("probability") else {"uncertainty"}
+    model = predictor.model_dump(mode="json", exclude=unused)
     header = {"kind": KIND, "format": FORMAT, "saved_by": __version__, "checksum": _checksum(model)}
     return json.dumps(header | {"model": model}, indent=1, allow_nan=False) + "\n"
 

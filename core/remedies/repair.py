@@ -3,7 +3,7 @@
 from core.changes import steps_between
 from core.data.folds import make_folds
 from core.differences import Proof
-from core.effects.curves import effect_plots
+from core.effects.curves import changed_effects
 from core.findings import Finding, Remedy
 from core.fitting.validation import baseline_predictions
 from core.methods import REPAIR_NEEDS
@@ -52,7 +52,7 @@ def repaired(run: Run, progress: Progress = silent) -> Run:
         steps.append(f"{codes.remedies[0].label}, and fill in the empty cells of the features.")
     found, why_not = _searched(now, part(progress, 0.05, 0.7))
     steps += steps_between(now.spec, found.spec)
-    plots, now = effect_plots(now, found) if found is not now else (), found
+    plots, now = changed_effects(now, found) if found is not now else (), found
     for done, check in enumerate(MENDED):
         stretch = part(part(progress, 0.7, 0.98), done / len(MENDED), (done + 1) / len(MENDED))
         if remedy := _mending(now, now.finding(check), stretch):

@@ -7,6 +7,7 @@ from typing import Literal, Self
 import numpy as np
 
 from core.arrays import Floats
+from core.checks.common.panel import before_and_after
 from core.data.cases import Cases
 from core.data.set_aside import setting_aside
 from core.differences import Proof
@@ -132,7 +133,7 @@ class Bench:
             row_labels=table.row_labels[rows],
         )
         try:
-            return run_spec(table, setting_aside(table, spec, ()))
+            return run_spec(table, setting_aside(table, spec, ()), trial=True)
         except InputError:
             return None
 
@@ -146,7 +147,7 @@ class Bench:
         try:
             if key not in self._results:
                 quiet = lambda share, _: progress(share, f"Trying: {remedy.label}")  # noqa: E731
-                after = run_spec(before.dataset, spec, part(quiet, 0, 0.7))
+                after = run_spec(before.dataset, spec, part(quiet, 0, 0.7), trial=True)
                 cases, *predictions = side_by_side(before, after, part(quiet, 0.7, 1))
                 self._results[key] = _Result(before, after, cases, (predictions[0], predictions[1]))
         except (InputError, ArithmeticError) as error:
@@ -180,13 +181,10 @@ def _judged(result: _Result, check: str) -> Trial | str:
         "inconclusive": "Leaves no sign of this, though the rows are too few to rule it out",
         "not_applicable": "Leaves this with nothing to measure",
     }.get(status, "Eases this to a note" if (was, status) == ("problem", "note") else "")
-    mended = (
-        "decisions" if before.finding(check).topic == "imbalance" else "what the model tells you"
-    )
     consequence = {
         "better": ", and predicts clearly better.",
-        "same": f". It mends {mended}, at no cost in prediction error that matters.",
-        "unchanged": f". It mends {mended}; the predictions stay as they are.",
+        "same": ", at no real cost in error.",
+        "unchanged": ", with the same predictions.",
     }.get(change, ". If the fault is real, the higher error is the honest one.")
     if change == "same" and proof.difference.change < -HOPEFUL * proof.before:
         consequence = ", and may predict better."
@@ -203,10 +201,9 @@ def _judged(result: _Result, check: str) -> Trial | str:
         if f.status in FLAGGED and earlier[f.check] not in (f.status, "problem")
     )
     sentences = [f"{outcome or 'Does not end this'}{consequence}", *_focus_moves(before, after)]
+    scoring = ["on the other rows"] * (len(scored.cases) < len(result.cases))
     if after.validation.scheme != before.validation.scheme:
-        sentences.append(f"Both models are scored on its folds ({after.validation.scheme}).")
-    if len(scored.cases) < len(result.cases):
-        sentences.append("Both models are scored on the other rows.")
+        scoring.append(f"on its folds ({after.validation.scheme})")
     for kind in FLAGGED:
         if titles := [each.title.lower() for each in new if each.status == kind]:
             sentences.append(f"New {kind}{'s' * (len(titles) > 1)}: {listing(titles)}.")
@@ -226,6 +223,8 @@ def _judged(result: _Result, check: str) -> Trial | str:
         summary=" ".join(sentences),
         proof=proof,
         new_findings=new,
+        scoring=f"Both models are scored {listing(scoring)}." * bool(scoring),
+        pictures=before_and_after(before, after, check),
     )
 
 

@@ -175,6 +175,33 @@ class Design(Record):
         """The group of each term."""
         return tuple(group for group in self.groups for _ in group.indices)
 
+    def about(self, *names: str) -> tuple["Design", list[int]]:
+        """The part that changes with these columns, and the places of its terms."""
+        pairs = tuple(pair for pair in self.interactions if {*pair} & {*names})
+        used = {*names, *(name for pair in pairs for name in pair)}
+        part = Design(
+            encoders=tuple(each for each in self.encoders if each.column in used),
+            interactions=pairs,
+            smooths=tuple(each for each in self.smooths if {*each.columns} & {*names}),
+        )
+        return part, [
+            term for group in part.groups for term in self._places[group.name, group.columns]
+        ]
+
+    def partners(self, name: str) -> list[str]:
+        """The columns on which this one's effect depends."""
+        pairs = [*self.interactions, *(smooth.columns for smooth in self.smooths)]
+        return list(dict.fromkeys(k for pair in pairs if name in pair for k in pair if k != name))
+
+    def bends(self, name: str) -> bool:
+        encoder = self.by_column[name]
+        curved = isinstance(encoder, NumericEncoder) and len(encoder.terms) > 1
+        return curved or any(name in smooth.columns for smooth in self.smooths)
+
+    @cached_property
+    def _places(self) -> dict[tuple[str, tuple[str, ...]], tuple[int, ...]]:
+        return {(group.name, group.columns): group.indices for group in self.groups}
+
     def matches(self, other: Self) -> bool:
         """Whether both make the same matrix, so that one copy can serve both."""
         imputed = set(self.imputed)

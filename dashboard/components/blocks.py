@@ -21,9 +21,9 @@ def section(title: str, *children: Content) -> Component:
     return html.Section([html.H2(title), *children], className="stack")
 
 
-def card(title: str, reading: Content, *children: Content, wide: bool = False) -> Component:
+def card(title: str | None, reading: Content, *children: Content, wide: bool = False) -> Component:
     return html.Div(
-        [html.H3(title), hint(reading) if reading else None, *children],
+        [html.H3(title) if title else None, hint(reading) if reading else None, *children],
         className="card wide" if wide else "card",
     )
 

@@ -10,24 +10,31 @@ import dash_mantine_components as dmc
 from dash import html
 from dash.development.base_component import Component
 
-from core.evidence import Bars, Cell, Evidence, Heatmap, Metric, Plot, Table
+from core.evidence import Cell, Evidence, Metric, Picture, Table
 from core.wording import UNDEFINED, cell_text
 from dashboard.components.blocks import Content, aria, card, columns, hint
-from dashboard.figures.draw import draw
-from dashboard.figures.style import CONFIG
+from dashboard.figures.draw import draw, draw_small
+from dashboard.figures.style import Figure
 
 WIDE_TABLE_COLUMNS = 5
 ALIGNED_COLUMNS = 10  # those that content.css can align one by one; wider tables align as a whole
 WRITTEN_NUMBER = re.compile(r"(< )?[-−+]?[\d.,]+(e[-−+]?\d+)?%?")
 
 
-def show(evidence: Sequence[Evidence]) -> list[Component]:
-    """Neighbouring metrics share a row of tiles; everything else goes two across."""
+def show(evidence: Sequence[Evidence], said: str = "") -> list[Component]:
+    """Neighbouring metrics share a row of tiles; everything else goes two across.
+
+    A title that is part of what was just `said` is not repeated.
+    """
     blocks = []
     for _, group in groupby(evidence, key=lambda item: isinstance(item, Metric)):
         items = list(group)
         metrics = [item for item in items if isinstance(item, Metric)]
-        cards = [evidence_card(item) for item in items if not isinstance(item, Metric)]
+        cards = [
+            evidence_card(item, titled=item.title not in said)
+            for item in items
+            if not isinstance(item, Metric)
+        ]
         blocks.append(tiles(metrics) if metrics else columns(*cards))
     return blocks
 
@@ -41,22 +48,35 @@ def tile(label: str, value: Content, explanation: Content) -> Component:
     return html.Div([*parts, hint(explanation)], className="tile")
 
 
-def evidence_card(item: Table | Plot | Bars | Heatmap, panel: str | None = None) -> Component:
+def evidence_card(
+    item: Table | Picture,
+    panel: str | None = None,
+    *,
+    titled: bool = True,
+    selectable: bool = False,
+) -> Component:
     """`panel` names a figure that the threshold control marks."""
+    title = item.title if titled else None
     if isinstance(item, Table):
         body = table(item.headers, item.rows, item.title)
-        return card(item.title, item.reading, body, wide=len(item.headers) >= WIDE_TABLE_COLUMNS)
-    return card(item.title, item.reading, _figure(item, panel))
+        return card(title, item.reading, body, wide=len(item.headers) >= WIDE_TABLE_COLUMNS)
+    drawn = draw(item)
+    if selectable:
+        drawn["layout"] |= {"dragmode": "select", "height": drawn["layout"]["height"] + 70}
+    return card(title, item.reading, _figure(drawn, item.title, panel))
 
 
-def _figure(item: Plot | Bars | Heatmap, panel: str | None) -> Component:
+def small_figure(item: Picture) -> Component:
+    return _figure(draw_small(item), item.title)
+
+
+def _figure(figure: Figure, name: str, panel: str | None = None) -> Component:
     """assets/figures.js draws it: dcc.Graph would draw every figure before showing any."""
-    figure = draw(item) | {"config": CONFIG}
     data: dict[str, Any] = {"data-figure": json.dumps(figure, separators=(",", ":"))}
     data |= {"data-panel": panel} if panel else {}
     size = {"height": figure["layout"]["height"]}
     # As a Div, React would reuse it on the next page with the drawing still inside.
-    return html.Figure(role="figure", style=size, **data, **aria(label=item.title))
+    return html.Figure(role="figure", style=size, **data, **aria(label=name))
 
 
 def _holds_numbers(cells: Sequence[Cell | Component]) -> bool:

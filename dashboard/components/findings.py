@@ -3,6 +3,7 @@
 from dash import dcc, html
 from dash.development.base_component import Component
 
+from core.evidence import Evidence
 from core.findings import Finding, Status, Topic
 from core.run import Run
 from dashboard.components.blocks import Content, aria, disclosure, hint, with_names
@@ -20,7 +21,12 @@ def badge(status: Status) -> Component:
 def finding_card(run: Run, finding: Finding, *extras: Content) -> Component:
     """A finding with no consequence to explain shows the question that it answers."""
     question = None if finding.meaning else hint(finding.explanation)
-    title = [badge(finding.status), html.H2(finding.title), question]
+    title = [
+        badge(finding.status),
+        html.H2(finding.title),
+        html.Span(f"({finding.term})", className="term"),
+        question,
+    ]
     return html.Div(
         [
             html.Div(title, className="finding-title"),
@@ -32,14 +38,26 @@ def finding_card(run: Run, finding: Finding, *extras: Content) -> Component:
     )
 
 
-def evidence_link(view: View, finding: Finding) -> Component:
+def evidence_address(view: View, finding: Finding) -> str:
     """Each topic's page has the topic as its path."""
-    return dcc.Link("See the evidence", f"{view.link(f'/{finding.topic}')}#{finding.check}")
+    return f"{view.link(f'/{finding.topic}')}#{finding.check}"
+
+
+def evidence_link(view: View, finding: Finding) -> Component:
+    return dcc.Link("See the evidence", evidence_address(view, finding))
+
+
+def _pictures_first(finding: Finding) -> list[Evidence]:
+    return sorted(finding.evidence, key=lambda item: item.shape == "metric")
 
 
 def _section(run: Run, finding: Finding, remedies: Content) -> Component:
     """The card, its evidence, its remedies, and the test statistics one click down."""
-    parts = [finding_card(run, finding), *show(finding.evidence), remedies]
+    parts = [
+        finding_card(run, finding),
+        *show(_pictures_first(finding), finding.headline),
+        remedies,
+    ]
     if finding.details:
         parts.append(disclosure("Tests and details", *show(finding.details)))
     return html.Section(parts, className="stack", id=finding.check)

@@ -10,11 +10,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from core.changes import changes
+from core.checks.common.panel import panel, thumbnail
 from core.crosscheck.compare import cross_check
 from core.crosscheck.result import CrossCheck
 from core.data.dataset import Dataset
 from core.effects.coefficients import FLAGS, caveats, coefficient_plot, how_to_read
+from core.effects.curves import effect_plot, importance_plot, ranked_columns
 from core.effects.equation import equation
+from core.effects.summary import effects_table
 from core.evidence import Evidence, Plot, Table
 from core.fitting.comparison_plots import comparison_table, difference_plot
 from core.metrics.class_plots import class_overview
@@ -28,20 +31,24 @@ from core.run import Run
 from core.titles import model_title, scoring_text
 from core.wording import capitalised, cell_text, count, number, p_value
 from dashboard.cross_check_tables import cross_check_tables
-from dashboard.figures.draw import draw
-from dashboard.figures.style import CONFIG
+from dashboard.figures.draw import draw, draw_small
 from dashboard.locations import ASSETS
-from dashboard.scores import proof_text, score_metrics, trial_text
+from dashboard.scores import proof_text, score_metrics, trial_line, trial_pictures, trial_text
 from dashboard.status import SIGNS, WORDS
 
 LIBRARIES = ("numpy", "scipy", "numba", "pandas", "plotly")
-MAX_COEFFICIENTS = 500
+MAX_COEFFICIENTS, MAX_EFFECT_PLOTS = 500, 8
 Checker = Callable[[Run, Progress], CrossCheck]
 
 TEMPLATES = Environment(
     loader=PackageLoader("dashboard.export"), autoescape=True, undefined=StrictUndefined
 )
-TEMPLATES.filters |= {"cell": cell_text, "figure": draw, "without_keywords": without_keywords}
+TEMPLATES.filters |= {
+    "cell": cell_text,
+    "figure": draw,
+    "small_figure": draw_small,
+    "without_keywords": without_keywords,
+}
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,9 @@ def report_html(
     performance = _performance(run)
     repairs = [item for step in steps if step.after.repair for item in step.after.repair.evidence]
     drawn = [*performance, *repairs, *(item for finding in flagged for item in finding.evidence)]
+    tiles = panel(run)
+    drawn += [thumbnail(tile.picture) for tile in tiles]
+    drawn += [p for f in flagged for r in f.remedies[:1] if r.trial for p in r.trial.pictures]
     rows = {int(row) for e in drawn if isinstance(e, Plot) and e.cloud for row in e.cloud.rows}
     named = {
         row for finding in run.findings for row in finding.rows if finding.check != "missing_data"
@@ -102,10 +112,13 @@ def report_html(
         ),
         versions={"linlens": run.version} | {name: version(name) for name in LIBRARIES},
         date=datetime.now(UTC).date().isoformat(),
+        panel=tiles,
+        effects=_effects(run) if run.coefficients else [],
         trial_text=trial_text,
+        trial_line=trial_line,
+        trial_pictures=trial_pictures,
         signs=SIGNS,
         words=WORDS,
-        config=CONFIG,
         styles=(ASSETS / "content.css").read_text(encoding="utf-8"),
         plotly=get_plotlyjs(),
     )
@@ -153,10 +166,15 @@ def _performance(run: Run) -> list[Evidence]:
                 (f"Actually {negative}", cell(counts.false_alarms), cell(counts.rejections)),
             ),
         )
-        evidence += [plots["roc"], plots["precision"], matrix]
+        evidence += [plots["roc"], plots["precision"], plots["benefit"], matrix]
         calibration = run.finding("miscalibration")
         evidence += calibration.evidence if calibration.status in ("ok", "inconclusive") else ()
     return evidence
+
+
+def _effects(run: Run) -> list[Evidence]:
+    curves = [effect_plot(run, name) for name in ranked_columns(run)[:MAX_EFFECT_PLOTS]]
+    return [each for each in (effects_table(run), importance_plot(run), *curves) if each]
 
 
 def _coefficients(run: Run) -> list[Evidence]:

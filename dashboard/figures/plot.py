@@ -29,6 +29,8 @@ COORDINATES = "%{x:,.4~r}, %{y:,.4~r}<extra></extra>"
 def plot_figure(plot: Plot) -> Figure:
     traces = _cloud(plot.cloud, plot) if plot.cloud else []
     colours = cycle(PALETTE[1:] if plot.cloud else PALETTE)
+    if plot.cloud and plot.cloud.group_names:
+        colours = cycle([GREY])
     named: dict[str, str] = {}
     names = list(dict.fromkeys(curve.name for curve in plot.curves))
     short = dict(zip(names, shortened(names, 30), strict=True))
@@ -42,8 +44,16 @@ def plot_figure(plot: Plot) -> Figure:
     y = log_axis(plot.y_label, [d.y for d in drawn], 38) if plot.log_y else axis(plot.y_label, 38)
     if plot.x_categories:
         x |= named_ticks(plot.x_categories, 16) | {"showgrid": False}
+        x["range"] = [-0.5, len(plot.x_categories) - 0.5]
         x["showticklabels"] = len(plot.x_categories) <= MAX_NAMED_TICKS
     frame = layout(x, y, plot.guides)
+    if plot.rug is not None:
+        mark = {"symbol": "line-ns-open", "size": 9, "color": tint(GREY, 0.6)}
+        ticks = {"x": values(plot.rug), "y": [0.015] * len(plot.rug), "yaxis": "y2", "marker": mark}
+        traces.append(ticks | {"mode": "markers", "hoverinfo": "skip", "showlegend": False})
+        frame["yaxis2"] = {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True}
+    if plot.cloud:  # for the drawer, which names what was clicked
+        frame["meta"] = {"y": plot.y_label}
     listed = sum(trace.get("showlegend", False) for trace in traces)
     frame["showlegend"] = listed > (not plot.cloud)
     frame["height"] += LEGEND_ROW * max(0, (listed - 2) // 2)
@@ -71,7 +81,13 @@ def _cloud(cloud: Cloud, plot: Plot) -> list[Figure]:
     few = len(cloud.x) < 300
     ordinary = {"color": tint(PALETTE[0], 0.7 if few else 0.4), "size": 7 if few else 5}
     flagged = {"color": MARKED, "size": 9, "symbol": "diamond"}
-    for chosen, marker in ((~marked, ordinary), (marked, flagged)):
+    sets = [(~marked, ordinary, ""), (marked, flagged, "")]
+    if cloud.groups is not None:
+        sets = [
+            (cloud.groups == k, ordinary | {"color": tint(PALETTE[k], 0.75)}, name)
+            for k, name in enumerate(shortened(cloud.group_names, 36))
+        ]
+    for chosen, marker, name in sets:
         if chosen.any():
             traces.append(
                 {
@@ -83,7 +99,8 @@ def _cloud(cloud: Cloud, plot: Plot) -> list[Figure]:
                     "text": [_row_name(cloud, point) for point in np.flatnonzero(chosen).tolist()],
                     "marker": marker,
                     "hovertemplate": "Row %{text} (click to see it)<br>" + COORDINATES,
-                    "showlegend": False,
+                    "name": plain(name),
+                    "showlegend": bool(name),
                 }
             )
     return traces

@@ -16,7 +16,7 @@ def cross_check_within(run: Run, progress: Progress, rows: int | None) -> CrossC
     # Setting the rest aside keeps the file's row numbers.
     rest = np.random.default_rng(run.spec.seed).permutation(used)[rows:] + 1
     spec = run.spec.revise(set_aside=[*run.spec.set_aside, *np.sort(rest).tolist()])
-    refit = run_spec(run.dataset, spec, part(progress, 0, 0.4))
+    refit = run_spec(run.dataset, spec, part(progress, 0, 0.4), trial=True)
     checked = cross_check(refit, part(progress, 0.4, 1))
     note = (
         "This server has too little memory for statsmodels and scikit-learn to fit every row. "

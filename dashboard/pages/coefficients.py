@@ -1,4 +1,4 @@
-"""The coefficients, their uncertainty and the equation."""
+"""What the model says: each column's effect, what if, and the coefficients behind them."""
 
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, html
@@ -10,16 +10,30 @@ from core.effects.coefficients import (
     how_to_read,
     with_classical_errors,
 )
+from core.effects.curves import effect_plot, importance_plot, ranked_columns
 from core.effects.equation import equation
+from core.effects.summary import effects_table
 from core.fitting.coefficients import Coefficient
 from core.run import Run
-from dashboard.components.blocks import Content, aria, card, controls, heading, notice
-from dashboard.components.evidence import evidence_card
+from dashboard.components.blocks import (
+    Content,
+    aria,
+    card,
+    columns,
+    controls,
+    disclosure,
+    heading,
+    notice,
+    stack,
+)
+from dashboard.components.evidence import evidence_card, show
 from dashboard.components.findings import evidence_link, topic_sections
 from dashboard.components.grid import grid, name_column, number_column, text_column
+from dashboard.components.what_if import register_what_if, what_if_section
 from dashboard.navigation import ADDRESS, View
 from dashboard.pages.page import Page
 
+MORE_PLOTS = 4
 UNITS = [
     {"value": "original", "label": "Original units"},
     {"value": "standardised", "label": "Standardised"},
@@ -37,22 +51,54 @@ def layout(view: View) -> Content:
         checked=False,
         display="block" if robust else "none",
     )
+    equation_card = card(
+        "The equation", "Rounded only as far as the predictions allow.", html.Code(text, tabIndex=0)
+    )
+    names = ranked_columns(run)
     return [
         heading(
-            "Coefficients", "What each term adds to the prediction when the others stay fixed."
+            "Coefficients", "What the model says of each column, with the others held as they are."
         ),
+        _effects(run, names) if names else None,
         _caveats(view),
-        controls(units, classical),
-        html.Div(_estimates(run, standardised=False), id="estimates", className="stack"),
-        card(
-            "The equation",
-            "Rounded only as far as the predictions allow.",
-            html.Code(text, tabIndex=0),
-        )
-        if text
-        else None,
+        *show([*filter(None, [effects_table(run)])]),
+        *show([effect_plot(run, name) for name in names[1 : MORE_PLOTS + 1]]),
+        what_if_section(run),
+        disclosure(
+            "Every term: estimates, errors and the equation",
+            controls(units, classical),
+            html.Div(_estimates(run, standardised=False), id="estimates", className="stack"),
+            equation_card if text else None,
+            # Without curves or categories, the terms are the columns.
+            opened=len(run.predictor.design.terms) <= len(names),
+        ),
         *topic_sections(view, "coefficients"),
     ]
+
+
+def _effects(run: Run, names: list[str]) -> Content:
+    single, options = (
+        run.spec.offers("working_fit"),
+        {"data": names, "searchable": True, "limit": 200},
+    )
+    choosers = controls(
+        dmc.Select(
+            id="effect-column", label="Effect of", value=names[0], allowDeselect=False, **options
+        ),
+        dmc.Select(
+            id="effect-by", label="Split by", clearable=True, disabled=not single, **options
+        ),
+        dmc.Switch(
+            id="effect-residuals",
+            label="Partial residuals",
+            checked=False,
+            disabled=not single,
+            mb=8,
+        ),
+    )
+    plot = html.Div(evidence_card(effect_plot(run, names[0])), id="effect-plot", className="fills")
+    ranking = importance_plot(run)
+    return stack(choosers, columns(plot, evidence_card(ranking) if ranking else None))
 
 
 def _caveats(view: View) -> Content:
@@ -104,8 +150,8 @@ def _estimates(run: Run, *, standardised: bool) -> Content:
     plot = coefficient_plot(run, standardised=standardised)
     title = "Per standard deviation of each term" if standardised else "Per unit of each term"
     return [
-        card(title, how_to_read(run), grid(headers, rows, "coefficients")),
         evidence_card(plot) if plot else None,
+        card(title, how_to_read(run), grid(headers, rows, "coefficients")),
     ]
 
 
@@ -118,6 +164,18 @@ def _ratio(coefficient: Coefficient, standardised: bool) -> float | None:
 
 
 def register(app: Dash) -> None:
+    register_what_if(app)
+
+    @app.callback(
+        Output("effect-plot", "children"),
+        Input("effect-column", "value"),
+        Input("effect-by", "value"),
+        Input("effect-residuals", "checked"),
+        ADDRESS,
+    )
+    def draw_effect(name: str, by: str | None, residuals: bool, search: str) -> Content:
+        return evidence_card(effect_plot(View.of(search).run, name, by, residuals=residuals))
+
     @app.callback(
         Output("estimates", "children"),
         Input("units", "value"),

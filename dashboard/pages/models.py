@@ -72,9 +72,9 @@ def layout(view: View) -> Content:
         heading(
             "Models", f"Every model is scored on the same folds{sample}: {run.validation.scheme}."
         ),
+        evidence_card(difference_plot(run.comparison, scorer(run.spec).loss_name)),
         _scoreboard(run),
         *[each for each in findings if getattr(each, "id", None) == families],
-        evidence_card(difference_plot(run.comparison, scorer(run.spec).loss_name)),
         section(
             "What the penalty does",
             controls(

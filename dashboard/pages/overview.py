@@ -1,14 +1,15 @@
-"""The verdict, the scores, and the findings by importance with their remedies."""
+"""The verdict, the scores, a panel of small plots, and the findings with their remedies."""
 
 from contextlib import suppress
 
 import dash_mantine_components as dmc
 from dash import Dash, Input, dcc, html
 
+from core.checks.common.panel import panel
 from core.findings import Finding
 from core.methods import REPAIR_NEEDS
 from core.metrics.scoring import baseline_name
-from core.run import RepairReport
+from core.run import RepairReport, Run
 from core.wording import count, listing
 from dashboard.components.blocks import (
     Content,
@@ -21,11 +22,11 @@ from dashboard.components.blocks import (
     stack,
     with_names,
 )
-from dashboard.components.evidence import show, tiles
-from dashboard.components.findings import evidence_link, finding_card
+from dashboard.components.evidence import show, small_figure, tile
+from dashboard.components.findings import badge, evidence_address, evidence_link, finding_card
 from dashboard.components.jobs import start, start_fit
 from dashboard.components.remedies import remedy_list, tried
-from dashboard.navigation import ADDRESS, View, link
+from dashboard.navigation import ADDRESS, View, go, link
 from dashboard.pages.page import Page
 from dashboard.scores import score_metrics
 from dashboard.store.outages import DiskFull
@@ -38,7 +39,7 @@ def layout(view: View) -> Content:
     urgent = [
         _card(view, finding, remedy_list(view, finding))
         for finding in run.findings
-        if finding.status in ("problem", "error", "note")
+        if finding.needs_attention
     ]
     seen = (
         "Scored on rows the model had not seen."
@@ -48,21 +49,59 @@ def layout(view: View) -> Content:
     if run.spec.scores:
         seen = "Scored as given." if run.spec.as_given else "Recalibrated out of fold."
     decided = run.dependence.decisions if run.dependence else ()
+    notes = [*run.dataset.notes, *(note for note in run.notes if note not in decided)]
+    verdict = html.H1(with_names(run.verdict, [run.spec.target]), className="verdict")
     return [
-        stack(
-            _origin(view), html.H1(with_names(run.verdict, [run.spec.target]), className="verdict")
-        ),
+        stack(_origin(view), verdict, _scores(run), _panel(view)),
         _decisions(decided),
-        stack(
-            tiles(score_metrics(run)),
-            hint(f"{seen} The baseline always predicts {baseline_name(run.spec)}."),
-            bullets([*run.dataset.notes, *(note for note in run.notes if note not in decided)]),
-        ),
         _repaired(run.repair) if run.repair else None,
         stack(*urgent, *trying) if urgent else None,
+        card(
+            "About this run",
+            f"{seen} The baseline always predicts {baseline_name(run.spec)}.",
+            bullets(notes),
+        ),
         _repair_offer(view) if not run.repair and run.spec.offers(*REPAIR_NEEDS) else None,
-        stack(_folded(view, "inconclusive", "could not tell"), _folded(view, "ok", "passed")),
+        stack(
+            _folded(view, "note", "noted, with nothing to do"),
+            _folded(view, "inconclusive", "could not tell"),
+            _folded(view, "ok", "passed"),
+            controls(_finder(run)),
+        ),
     ]
+
+
+def _scores(run: Run) -> Content:
+    """The baseline stays in view, and what a score means shows on hovering."""
+    boxes = []
+    for metric in score_metrics(run):
+        baseline, _, meaning = metric.explanation.partition(". ")
+        boxes.append(html.Div(tile(metric.label, metric.value, baseline), title=meaning))
+    return html.Div(boxes, className="tiles compact")
+
+
+def _panel(view: View) -> Content:
+    return html.Div(
+        [
+            dcc.Link(
+                [html.Div([html.H2(title), badge(finding.status)]), small_figure(picture)],
+                evidence_address(view, finding),
+                title=f"{finding.title} ({finding.term}): {finding.headline}",
+                className="card",
+            )
+            for title, finding, picture in panel(view.run)
+        ],
+        className="panel",
+    )
+
+
+def _finder(run: Run) -> Content:
+    checks = [
+        {"value": f.check, "label": f"{f.title} ({f.term})"}
+        for f in sorted(run.findings, key=lambda f: f.title)
+        if f.status != "not_applicable"
+    ]
+    return dmc.Select(id="find-check", label="Find a check", data=checks, searchable=True, w=380)
 
 
 def _origin(view: View) -> Content:
@@ -90,7 +129,11 @@ def _card(view: View, finding: Finding, remedies: Content = None) -> Content:
 
 
 def _folded(view: View, status: str, outcome: str) -> Content:
-    findings = [finding for finding in view.run.findings if finding.status == status]
+    findings = [
+        finding
+        for finding in view.run.findings
+        if finding.status == status and not finding.needs_attention
+    ]
     if not findings:
         return None
     titles = listing([finding.title.lower() for finding in findings], len(findings))
@@ -114,6 +157,12 @@ def _repaired(report: RepairReport) -> Content:
 
 
 def register(app: Dash) -> None:
+    @app.callback(Input("find-check", "value"), ADDRESS)
+    def find(check: str | None, search: str) -> None:
+        if check:
+            view = View.of(search)
+            go(evidence_address(view, view.run.finding(check)))
+
     @app.callback(Input("independent", "n_clicks"), ADDRESS)
     def treat_as_independent(_: int, search: str) -> None:
         view = View.of(search)

@@ -14,7 +14,7 @@ from core.titles import rule_title, scoring_text
 from core.wording import number
 from dashboard.components.blocks import Content, card, controls, heading, notice
 from dashboard.components.jobs import start_fit
-from dashboard.components.threshold_board import board, register_board
+from dashboard.components.threshold_board import board, register_board, slider_power
 from dashboard.drafts import DraftStore, refuse, withdraw_refusal
 from dashboard.navigation import ADDRESS, View
 from dashboard.pages.page import Page
@@ -46,7 +46,12 @@ def layout(view: View) -> Content:
 
     limits: dict[str, Any] = {"min": 0, "max": 1, "value": decisions.threshold}
     slider = dmc.Slider(
-        id="threshold-slider", step=0.005, updatemode="drag", thumbLabel="Threshold", **limits
+        id="threshold-slider",
+        step=0.005,
+        updatemode="drag",
+        thumbLabel="Threshold",
+        label=None,
+        **limits | {"value": decisions.threshold ** (1 / slider_power(decisions))},
     )
     typed = dmc.NumberInput(
         id="threshold", label="Threshold", step=0.01, clampBehavior="none", **limits
@@ -63,6 +68,7 @@ def layout(view: View) -> Content:
         placeholder="Choose a goal",
     )
     value_label = GOALS.get(form.value("goal"), ("", None, None))[1]
+    curves, rest = _board(run, decisions)
     usual_rate = f"As here: {number(run.predictor.training_rate)}"
     return [
         *DRAFT.stores(draft),
@@ -70,6 +76,15 @@ def layout(view: View) -> Content:
         dcc.Store(id="by-hand", data=form.value("by-hand")),
         dcc.Store(id="proposed", data={}),
         heading("Thresholds", lead),
+        html.Div(
+            [
+                typed,
+                html.Div(slider, className="slider"),
+                dmc.Button("Save with the model", id="save-threshold"),
+            ],
+            className="controls card pinned",
+        ),
+        html.Div(curves, id="board", className="stack"),
         card(
             "What matters to you?",
             "A rate in production shifts the probabilities, precision and cost to that base rate.",
@@ -82,15 +97,7 @@ def layout(view: View) -> Content:
             ),
             html.Div(id="advice"),
         ),
-        html.Div(
-            [
-                typed,
-                html.Div(slider, className="slider"),
-                dmc.Button("Save with the model", id="save-threshold"),
-            ],
-            className="controls card pinned",
-        ),
-        html.Div(_board(run, decisions), id="board", className="stack"),
+        html.Div(rest, id="board-rest"),
     ]
 
 
@@ -131,7 +138,7 @@ def register(app: Dash) -> None:
     )
 
     @app.callback(
-        Output("board", "children"),
+        output=[Output("board", "children"), Output("board-rest", "children")],
         inputs=[{name: Input(name, "value") for name in SETTINGS}, ADDRESS],
     )
     def redraw_board(typed: Json, search: str) -> Content:

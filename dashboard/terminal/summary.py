@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from core.effects.coefficients import FLAGS
+from core.effects.summary import leading_effects
 from core.findings import Remedy
 from core.fitting.coefficients import StandardErrors
 from core.metrics.scoring import SCORES, scorer
@@ -23,7 +24,7 @@ from dashboard.status import WORDS
 from dashboard.terminal.printable import printable
 
 COLOURS = {"problem": "bold red", "error": "bold red", "note": "bold yellow"}
-MAX_COEFFICIENTS, MAX_ROW_FLAGS = 30, 10
+MAX_COEFFICIENTS, MAX_EFFECTS, MAX_ROW_FLAGS = 30, 12, 10
 
 
 def text(words: str, style: str = "") -> Text:
@@ -48,6 +49,12 @@ def print_run(run: Run, *, as_json: bool) -> None:
         for place, step in enumerate(run.repair.steps, start=1):
             console.print(text(f"  {place}. {step}"))
     _print_findings(console, run)
+    if effects := leading_effects(run)[:MAX_EFFECTS]:
+        console.print()
+        console.print(text("What the model says, from the most important column down:", "bold"))
+    for effect in effects:
+        sentence = f"{effect.sentence} {effect.ratio}{'.' * bool(effect.ratio)}"
+        console.print(Padding(text(sentence.strip()), (0, 2), expand=False))
     fitted = (_comparison(run), _coefficients(run)) if run.coefficients else ()
     for table in (_scores(run), *fitted):
         console.print()
@@ -70,7 +77,10 @@ def _print_findings(console: Console, run: Run) -> None:
         if finding.status in COLOURS:
             console.print()
             console.print(
-                text(f"{WORDS[finding.status]}: {finding.title}", COLOURS[finding.status])
+                text(
+                    f"{WORDS[finding.status]}: {finding.title} ({finding.term})",
+                    COLOURS[finding.status],
+                )
             )
             console.print(
                 Padding(text(f"{finding.headline} {finding.meaning}"), (0, 2), expand=False)

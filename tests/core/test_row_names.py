@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import core
-from core.checks.common.run_residuals import overall_plots
+from core.checks.common.panel import panel
 
 WRONG = 20  # a position
 
@@ -22,7 +22,7 @@ def frame():
 def rows_mentioned(run):
     finding = run.finding("influence")
     texts = [finding.headline, finding.remedies[0].label, run.finding("funnel").meaning]
-    texts += [plot.title for plot in overall_plots(run)]
+    texts += [tile.picture.title for tile in panel(run)]
     return set(re.findall(r"\b[Rr]ow ([A-Z]*\d+)", " ".join(texts)))
 
 

@@ -11,9 +11,9 @@ def test_one_click_mends_the_houses_funnel_and_undo_restores_it(analyst):
     analyst.diagnose(reference.path("houses"), "price")
     first = page.url
     funnel = page.locator(".finding.problem", has_text="Uneven spread")
-    remedy = funnel.locator(".entry").first
+    remedy = funnel.locator(".remedy").first
     expect(remedy).to_contain_text("Clears this, and predicts clearly better")
-    expect(remedy).to_contain_text("from 15,681 to 15,")
+    expect(remedy).to_contain_text("Before: RMSE 15,681")
     remedy.get_by_role("button").click()
     expect(page.locator("#main")).to_contain_text("Last step")
     expect(page.locator(".finding.problem")).to_have_count(0)

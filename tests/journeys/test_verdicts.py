@@ -133,3 +133,4 @@ def test_a_clicked_point_shows_its_row(analyst):
     page.mouse.click(point["x"] + point["width"] / 2, point["y"] + point["height"] / 2, delay=100)
     expect(page.get_by_role("dialog")).to_contain_text("Row 13")
     expect(page.get_by_role("dialog")).to_contain_text("166")
+    expect(page.get_by_role("dialog")).to_contain_text("Studentised residual, as plotted")

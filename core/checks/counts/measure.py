@@ -51,7 +51,7 @@ def straightened(fit: Fit) -> tuple[WorkingFit, Floats | None, str] | None:
         return None
     causes = [f"a missed curve in {curve.axis.label}" for curve in curves.found]
     causes += [f"a missed interaction of {pair}" for pair in curves.pairs]
-    causes += ["a few wrong rows"] * ("Judged without row" in curves.sample.basis)
+    causes += ["a few wrong rows"] * curves.sample.without_outliers
     sizes, rows = (
         fit.cases.precisions,
         np.searchsorted(fit.cases.row_numbers, curves.sample.row_numbers),

@@ -25,7 +25,7 @@ from core.findings import Judgement, Remedy
 from core.fitting.fit import Fit
 from core.models.spread import SpreadModel
 from core.spec import ModelSpec
-from core.wording import listing, number, p_value, times
+from core.wording import number, p_value, times
 
 THIRDS_APART = 2.18  # SDs between the means of the outer thirds of a normal column
 MAX_IMPORTANCE = 0.7  # a funnel leaves predictions unbiased, so a gross curve or pair comes first
@@ -89,7 +89,7 @@ def run(fit: Fit) -> Judgement:
     return Judgement(
         status=status,
         headline=headline,
-        meaning=" ".join(filter(None, [meaning, _allowance(spreads), spreads.sample.basis])),
+        meaning=f"{meaning} {_basis(spreads)}".strip(),
         importance=_importance(shown.spread) if flagged else 0.0,
         columns=tuple(name for pattern in flagged[:LISTED] for name in pattern.axis.columns),
         evidence=(
@@ -120,14 +120,16 @@ def _importance(spread: Spread) -> float:
     return min(importance(-np.expm1(-2 * deviation**2)), MAX_IMPORTANCE)
 
 
-def _allowance(spreads: Spreads) -> str:
+def _basis(spreads: Spreads) -> str:
     causes = [f"a missed curve in {curve.axis.label}" for curve in spreads.curves]
     causes += [f"a missed interaction of {pair}" for pair in spreads.pairs]
-    return f"Measured after allowing for {listing(causes)}." if causes else ""
+    return spreads.sample.basis(*causes)
 
 
 def _plot(fit: Fit, spreads: Spreads, shown: Unevenness, title: str) -> Plot:
-    adjusted = "missed effects removed" if _allowance(spreads) else "adjusted for leverage"
+    adjusted = (
+        "missed effects removed" if spreads.curves or spreads.pairs else "adjusted for leverage"
+    )
     if spreads.sample.model.order is not None:
         adjusted = "drift removed"
     return residuals_against(

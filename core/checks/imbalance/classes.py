@@ -11,6 +11,7 @@ from core.models.output_codes import is_one_vs_rest
 from core.wording import listing, percent
 
 NEGLECTED = 0.1  # a class with less recall than this is all but never found
+SMALL = 0.75  # of an equal share
 
 
 def _run(fit: Fit) -> Judgement:
@@ -19,12 +20,14 @@ def _run(fit: Fit) -> Judgement:
     shares, recall = counts.support / counts.support.sum(), counts.recall
     worst = int(np.nanargmin(recall))
     never = [name for name, amount in zip(names, counts.predicted, strict=True) if not amount]
-    status: Status = "note" if never or recall[worst] < NEGLECTED else "ok"
+    small = shares * len(names) < SMALL
+    neglected = small & ((counts.predicted == 0) | (recall < NEGLECTED))
+    status: Status = "note" if neglected.any() else "ok"
     headline = (
         f"The model finds {percent(recall[worst])} of {names[worst]}, its hardest class "
         f"({percent(shares[worst])} of rows)."
     )
-    meaning = "Every class is predicted for some rows."
+    meaning = "No class is neglected for being small."
     if never:
         headline = f"The model never predicts {listing(never)}."
     if status == "note":
@@ -33,7 +36,7 @@ def _run(fit: Fit) -> Judgement:
             "probability "
             "can still be useful, and the Classes page shows how well it ranks the rows."
         )
-    if (code := fit.trained.predictor.code) is not None and is_one_vs_rest(code):
+    if (code := fit.trained.predictor.code) is not None and is_one_vs_rest(code) and small.any():
         status = "note"
         meaning += (
             f" One-vs-rest sets each class against all the others, so its classifier for "

@@ -41,7 +41,9 @@ def _pair(fit: Fit, label: int, common: int) -> ShapeSample | None:
     if fit.spec.groups:
         model = replace(model, clusters=(cases.take(rows).codes(fit.spec.groups),))
     predictions, axes = Axis("the predicted log-odds", model.linear), column_axes(fit, model.terms)
-    return ShapeSample(cases.row_numbers[rows], model, predictions, axes, np.ones(len(rows)), 0, "")
+    return ShapeSample(
+        cases.row_numbers[rows], model, predictions, axes, np.ones(len(rows)), 0, False, ()
+    )
 
 
 def _run(fit: Fit) -> Judgement:

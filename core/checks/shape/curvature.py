@@ -71,14 +71,13 @@ def run(fit: Fit) -> Judgement:
         title = f"No curve that matters is missed along {shown.axis.label}"
         headline = f"No curve that matters is missed: {best}."
         meaning = "Bending any one column would barely change the predictions."
-    if curves.pairs and not curves.explained:
-        meaning += f" Measured after allowing for the missed interaction of {curves.pairs[0]}."
+    added = [f"the missed interaction of {pair}" for pair in curves.pairs[: not curves.explained]]
     others = [curve for curve in curves.found if curve is not shown]
     found = [shown, *others] if curves.found else []
     return Judgement(
         status=status,
         headline=headline,
-        meaning=f"{meaning} {sample.basis}".strip(),
+        meaning=f"{meaning} {sample.basis(*added)}".strip(),
         importance=importance(shown.bend.share) if found else 0.0,
         columns=tuple(name for curve in found for name in curve.axis.columns),
         evidence=(

@@ -63,7 +63,7 @@ def run(fit: Fit) -> Judgement:
     return Judgement(
         status=status,
         headline=headline,
-        meaning=" ".join(filter(None, [meaning, pairs.basis, sample.basis])),
+        meaning=" ".join(filter(None, [meaning, pairs.basis, sample.basis()])),
         importance=importance(shown.gain.share) if found else 0.0,
         columns=tuple(dict.fromkeys(name for pair in named for name in pair.columns)),
         evidence=(

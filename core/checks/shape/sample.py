@@ -81,7 +81,13 @@ class ShapeSample:
     columns: tuple[Axis, ...]
     stands_for: Floats  # (n,) the table's rows per sampled row
     log_odds_shift: float  # what keeping extra rows of a rare class added to the constant
-    basis: str  # sentences on which rows and model were judged; empty if the fit's own
+    without_outliers: bool
+    steps: tuple[str, ...]  # clauses on how its rows and model differ from the fit's own
+
+    def basis(self, *added: str) -> str:
+        """One sentence on what was done first. `added` are the terms that the model was given."""
+        steps = [*self.steps, *[f"adds {listing(added)} to the model"] * bool(added)]
+        return f"This check {listing(steps, len(steps))}." if steps else ""
 
     @property
     def min_share(self) -> float:
@@ -163,14 +169,12 @@ def shape_sample(fit: Fit) -> ShapeSample | Unjudged:
     if len(rows) - _parameters(fit) < MIN_SPARE_ROWS:
         return Unjudged("inconclusive", f"Too few rows to tell: {len(rows):,} can be used.")
     sampled = "a sample of " * bool(stands_for.max() > 1 or fit.spec.absorb)
-    notes = [f"Judged on {sampled}{len(rows):,} rows."] if len(rows) < len(fit.cases) else []
+    notes = [f"uses {sampled}{len(rows):,} rows"] if len(rows) < len(fit.cases) else []
     wrong, but_for = fit.once(wrong_rows), ""
     kept = ~np.isin(rows, wrong)
     if len(wrong) and kept.sum() - _parameters(fit) >= MIN_SPARE_ROWS:
         rows, stands_for = rows[kept], stands_for[kept]
-        named = fit.cases.name_rows(wrong)
-        verb = "is" if len(wrong) == 1 else "are"
-        notes.append(f"Judged without {named}, which {verb} at odds with the rest.")
+        notes.append(f"leaves out the outlying {fit.cases.name_rows(wrong)}")
         but_for = f" but for {count(len(wrong), 'row')}"
     model = _refit(fit, rows)
     if model.perfect:
@@ -179,12 +183,12 @@ def shape_sample(fit: Fit) -> ShapeSample | Unjudged:
     if fit.spec.groups:
         names = [fit.spec.groups, *([second.column] if (second := crossing(fit)) else [])]
         model = replace(model, clusters=tuple(fit.cases.take(rows).codes(name) for name in names))
-        notes.append(f"Judged after allowing for the groups of {listing(names)}.")
+        notes.append(f"allows for the groups of {listing(names)}")
     elif drift := carry_over(fit):
         model = replace(model, order=np.searchsorted(rows, drift.order[np.isin(drift.order, rows)]))
-        notes.append("Judged after allowing for errors that carry over from row to row.")
+        notes.append("allows for autocorrelation")
     if fit.method.penalty is not None:
-        notes.append("Judged without the penalty, so that shrinkage is not taken for a pattern.")
+        notes.append("removes the penalty")
     return ShapeSample(
         fit.cases.row_numbers[rows],
         model,
@@ -192,7 +196,8 @@ def shape_sample(fit: Fit) -> ShapeSample | Unjudged:
         column_axes(fit, model.terms),
         stands_for,
         shift,
-        " ".join(notes),
+        bool(but_for),
+        tuple(notes),
     )
 
 

@@ -88,7 +88,7 @@ def test_ridge_offered_for_twins_steadies_them():
 
 def test_no_remedy_drops_or_shrinks_the_focus_and_each_says_how_it_moves():
     run = core.diagnose(twins().eval("y = y + 30 * age**2"), "y", focus="feet")
-    assert run.verdict.startswith("One more unit of feet")
+    assert run.verdict.startswith("A rise of")
     assert offered(run)
     for _, remedy in offered(run):
         assert "feet" in remedy.spec.features

@@ -1,0 +1,97 @@
+"""Predictions when some columns are set to other values and the rest stay put."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from core.arrays import Floats
+from core.data.cases import Cases
+from core.models.predictor import Predictor
+from core.solvers.linalg.matrix import Matrix
+
+Changes = Mapping[str, Any]  # for a column: one label or number for every row, or one for each
+STEP = 1e-4  # of a central difference in η, in its own units or SDs
+
+
+@dataclass(frozen=True, eq=False)
+class Counterfactual:
+    predictor: Predictor
+    frame: pd.DataFrame
+    shares: Floats  # of each row in an average
+    _parts: dict[tuple[str, ...], Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, predictor: Predictor, cases: Cases, linear: Floats, most: int) -> Self:
+        """Of many cases it takes `most`, at even steps of the prediction, to keep their mean."""
+        rows, shares = np.arange(len(cases)), cases.weights_or_ones
+        if len(cases) > most:
+            order = np.argsort(linear if linear.ndim == 1 else linear[:, -1])
+            total = np.cumsum(shares[order])
+            rows = order[np.searchsorted(total, (np.arange(most) + 0.5) * total[-1] / most)]
+            shares = np.ones(most)
+        frame = cases.dataset.frame[list(predictor.kinds)].iloc[cases.positions[rows]]
+        return cls(predictor, frame, shares / shares.sum())
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        return self.predictor.design.matrix(self.frame, np.arange(len(self.frame)))
+
+    @cached_property
+    def linear(self) -> Floats:
+        return self.predictor.linear(self.matrix)
+
+    def _moved(self, changes: Changes) -> tuple[Floats, list[int], Matrix, Matrix]:
+        """η after the changes, and the places of the terms that change, before and after."""
+        rows, names = np.arange(len(self.frame)), tuple(changes)
+        if names not in self._parts:
+            part, places = self.predictor.design.about(*names)
+            self._parts[names] = part, places, part.matrix(self.frame, rows)
+        part, places, before = self._parts[names]
+        used = {*part.by_column, *(name for smooth in part.smooths for name in smooth.columns)}
+        cells = {name: self.frame[name].array for name in used - {*names}}
+        for name, value in changes.items():
+            if isinstance(value, str):
+                value = pd.Categorical.from_codes(np.zeros(len(rows), np.int8), pd.Index([value]))
+            cells[name] = value
+        after = part.matrix(pd.DataFrame(cells, index=pd.RangeIndex(len(rows)), copy=False), rows)
+        slopes = self.predictor.coefficients[places]
+        level = np.zeros(slopes.shape[1:])
+        shift = after.linear(slopes, level) - before.linear(slopes, level)
+        return self.linear + shift, places, before, after
+
+    def linear_at(self, changes: Changes) -> Floats:
+        return self._moved(changes)[0]
+
+    def mean(self, changes: Changes) -> Floats:
+        """The average prediction: one number, or one for each of several classes."""
+        return np.atleast_1d(self.shares @ self.predictor.average(self.linear_at(changes)))
+
+    def mean_and_gradient(self, changes: Changes, steps: Floats | float = 1.0) -> Floats:
+        """The average of prediction / step, and then its derivative in each parameter."""
+        (linear, places, before, after), predictor = self._moved(changes), self.predictor
+        shares = self.shares / steps
+        slopes = shares * slope_of_mean(predictor, linear)
+        terms = slopes @ self.matrix
+        terms[places] += slopes @ after - slopes @ before
+        level, cuts = slopes.sum(), np.empty(0)
+        if predictor.cuts:  # each has the intercept taken off it
+            chances = expit(np.subtract.outer(linear, predictor.cuts))
+            level, cuts = (
+                0.0,
+                -(shares @ (chances * (1 - chances))) * np.diff(predictor.class_values),
+            )
+        return np.concatenate([[shares @ predictor.average(linear), level], terms, cuts])
+
+
+def slope_of_mean(predictor: Predictor, linear: Floats) -> Floats:
+    """dμ/dη."""
+    spec = predictor.spec
+    if spec.offers("least_squares") and not spec.transformed:
+        return np.ones(len(linear))
+    step = STEP * (float(linear.std() or abs(linear[0]) or 1) if spec.box_cox else 1)
+    return (predictor.average(linear + step) - predictor.average(linear - step)) / (2 * step)
