@@ -96,7 +96,7 @@ class ModelSpec(Record):
     )
     task: Task | None = fitless(None, "Task", "The kind of target.", unset="From the target")
     positive: str | None = fitless(
-        None, "Positive class", "The positive label.", unset="1, true or yes, else the rarer"
+        None, "Positive class", "The positive label.", unset="The one that says yes, else the rarer"
     )
     model: str | None = option(None, "Model", "What to fit.", unset="Unpenalised", prompt="Model")
     scores: str | None = fitless(
@@ -229,6 +229,7 @@ class ModelSpec(Record):
         "Codes or words that stand for an empty cell, in every column or in one.",
         "[COLUMN=]VALUE",
         section="Columns and rows",
+        prompt="Cells that mean missing",
     )
     screen: bool = of_rows(
         False,

@@ -33,6 +33,7 @@ class Memory:
         return Limits(
             file_bytes=min(text_bytes, MOST_FILE_BYTES),
             unpacked_bytes=min(text_bytes, 2 * MOST_FILE_BYTES),
+            memory_bytes=self.for_jobs,
             rows=MOST_ROWS,
             columns=MOST_COLUMNS,
             cells=min(round(self.for_jobs // READING_PER_CELL, -5), MOST_CELLS),

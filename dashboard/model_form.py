@@ -19,6 +19,7 @@ from core.fitting.prepare import prepare
 from core.methods import L1_RATIOS, suited_models
 from core.models.external import needing_a_fit
 from core.read_options import ReadOptions
+from core.reading.declared import as_declared, written_codes
 from core.run import Run
 from core.spec import OPTIONS, PER_COLUMN, ModelSpec
 from dashboard.components.reading import SETTINGS, reading_values
@@ -84,19 +85,32 @@ class ModelForm:
     def target(self) -> str | None:
         return self.draft.get("target", self.earlier.target) or None
 
+    @property
+    def _codes(self) -> list[str] | dict[str, list[str]]:
+        return written_codes(self.value("missing_values"), self.dataset.kinds)
+
+    @cached_property
+    def declared(self) -> Dataset:
+        """Without the cells that mean missing, which may change what a column holds."""
+        return as_declared(
+            self.dataset, ModelSpec.of({"target": "", "missing_values": self._codes})
+        )
+
     @cached_property
     def task(self) -> Task | None:
         """None while there is no target that can be predicted."""
         if self.target in self.dataset.kinds:
             with suppress(InputError):
-                return detect_task(self.dataset, self.target)
+                return detect_task(self.declared, self.target)
         return None
 
     @cached_property
     def kind(self) -> Kind | None:
         """What the target looks like, if the model chosen is not made for that."""
         kind = (
-            recognise(self.dataset, str(self.target)) if self.task not in (None, "binary") else None
+            recognise(self.declared, str(self.target))
+            if self.task not in (None, "binary")
+            else None
         )
         taken = kind and any(all(self.value(k) == v for k, v in own.items()) for own in kind.models)
         return None if taken or self.value("scores") else kind
@@ -105,15 +119,16 @@ class ModelForm:
     def same_target(self) -> bool:
         if self.run is None or self.target != self.earlier.target:
             return False
-        same_table = self.run.dataset is self.dataset
-        return same_table or self.task == detect_task(self.run.dataset, self.earlier.target)
+        return self.task == detect_task(
+            as_declared(self.run.dataset, self.earlier), self.earlier.target
+        )
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
         """For two classes: the labels to choose from, with the usual positive one last."""
         if self.task != "binary":
             return ()
-        column = self.dataset.frame[str(self.target)]
+        column = self.declared.frame[str(self.target)]
         labels = as_labels(column[present(column)])
         earlier = self.earlier.positive if self.same_target else None
         return binary_classes(labels, earlier if earlier in labels.cat.categories else None)
@@ -131,6 +146,13 @@ class ModelForm:
             return None
         if name == "interactions":
             return [":".join(pair) for pair in spec.interactions]
+        if name == "missing_values":
+            codes = spec.missing_values
+            return (
+                [f"{k}={v}" for k in codes for v in codes[k]]
+                if isinstance(codes, dict)
+                else list(codes)
+            )
         if name == "weight_kind" and self.value("weights") != spec.weights:
             return None
         return (
@@ -155,7 +177,7 @@ class ModelForm:
 
     @cached_property
     def exclusions(self) -> dict[str, str]:
-        return suggested_exclusions(self.dataset)
+        return suggested_exclusions(self.declared)
 
     @cached_property
     def used(self) -> dict[str, bool]:
@@ -285,6 +307,7 @@ class ModelForm:
             "rare_levels": cells["rare"],
             "expected_signs": cells["sign"],
             **{name: self.value(name) for name in (*SELECTS, *SWITCHES)},
+            "missing_values": self._codes,
             **self._kept_options(features),
         } | {
             name: getattr(DEFAULTS, name)
@@ -312,7 +335,7 @@ class ModelForm:
             raise InputError("Press Read again to use these settings, or clear them.", "reading")
         require_column(self.dataset, self.target or "", "target")
         if self.task is None:
-            detect_task(self.dataset, self.target or "")  # which says why
+            detect_task(self.declared, self.target or "")  # which says why
         spec = ModelSpec.of(self.options())
         if spec.scores and (idle := needing_a_fit(spec)):
             raise InputError(

@@ -16,6 +16,7 @@ from core.wording import count, listing, number, p_value, percent
 LEVEL = 0.01
 MATERIAL_DIFFERENCE = 0.25  # in standard deviations: the usual bound for comparable groups
 MATERIAL_LOSS = 0.1  # fewer lost rows than this can hardly bias a fit
+MATERIAL_CENSORING = 0.03  # the lost rows are then the most extreme ones
 HEAVY_LOSS = 0.5  # intervals are then 1.4 times as wide, however alike the rows
 MIN_COMPARED = 5
 MAX_LISTED, MAX_ROWS = 20, 1_000
@@ -93,6 +94,19 @@ def _run(fit: Fit) -> Judgement:
     if share >= HEAVY_LOSS or (differing and share >= MATERIAL_LOSS):
         status = "problem"
     fillable = spec.missing == "drop" and not set(causes).isdisjoint(fit.cases.features)
+    if bounded := [name for name in causes if name in fit.cases.dataset.bounds]:
+        name, fillable = bounded[0], False
+        status = "problem" if shares[name] >= MATERIAL_CENSORING else status
+        headline += f" In {name}, {fit.cases.dataset.bounds[name]} is a limit, and not a gap."
+        meaning = (
+            f"Dropping those rows cuts off one end of {name}. "
+            + (
+                "That biases the slopes towards zero"
+                if name == spec.target
+                else "Filling them in with a typical value would bias its slope"
+            )
+            + ". Use a model for censored values (Tobit), or write a value just past the limit."
+        )
     remedy = Remedy(label="Fill in the empty cells", spec=spec.revise(missing="impute"))
     return Judgement(
         status=status,

@@ -6,7 +6,7 @@ from scipy.special import softmax
 from core.arrays import Floats
 from core.crosscheck import logistic, penalised
 from core.crosscheck.ledger import ITERATIVE, Kind, Ledger
-from core.crosscheck.problem import Problem
+from core.crosscheck.problem import SHORTFALL, Problem
 from core.models.output_codes import binary_problems
 from core.terms.model_data import ModelData
 
@@ -54,6 +54,9 @@ def _check_softmax(ledger: Ledger, data: ModelData) -> None:
     if penalty or problem.aliased or data.cases.weights is not None:
         return
     result = MNLogit(problem.y, problem.with_constant(problem.columns)).fit(disp=0, tol=TOLERANCE)
+    if not result.llf >= (1 + SHORTFALL) * (run.statistics.log_likelihood or 0):
+        ledger.unconverged("statsmodels")
+        return
     floor = np.tile(problem.usual_sizes, result.params.shape[1])
     ledger.coefficients("statsmodels", problem.original(result.params.T).ravel(), floor)
     ledger.compare("Log-likelihood", "statsmodels", run.statistics.log_likelihood, result.llf)

@@ -17,7 +17,7 @@ from core.crosscheck import (
 )
 from core.crosscheck.ledger import Kind, Ledger
 from core.crosscheck.matrix import independent_data
-from core.crosscheck.result import CrossCheck, Library, TermEstimates
+from core.crosscheck.result import CrossCheck, Library, TermEstimates, of_the_fit
 from core.crosscheck.scores import check_held_out, check_scores
 from core.errors import InputError
 from core.progress import Progress, part, silent
@@ -81,8 +81,6 @@ def _headline(ledger: Ledger) -> str:
         return f"{len(failed)} of {total} failed: {listing(list(dict.fromkeys(failed)))}."
     libraries = listing(sorted({compared.library for compared in comparisons}, reverse=True))
     largest = max(compared.difference for compared in comparisons)
-    caveat = "" if ledger.estimates else " The coefficients could not be compared."
-    return (
-        f"All {total} with {libraries} agree; the largest relative difference is "
-        f"{largest:.1e}.{caveat}"
-    )
+    caveat = "The coefficients could not be compared. " * (not of_the_fit(comparisons))
+    agreed = f"All {total} with {libraries} agree"
+    return f"{caveat}{agreed}; the largest relative difference is {largest:.1e}."

@@ -73,6 +73,12 @@ def _check_estimates(ledger: Ledger, data: ModelData, offset: Floats) -> None:
     # Its IRLS takes no care of long steps, so it starts from our answer, and must stay there.
     start = np.linalg.lstsq(model.exog, ledger.run.rows.fitted - offset)[0]
     result = model.fit(start, maxiter=MAX_ITERATIONS, atol=TOLERANCE, **options)
+    if (
+        problem.falls_short(model.exog @ result.params + offset, ledger.run.rows.fitted)
+        and not data.cases.family.quadratic
+    ):
+        ledger.unconverged("statsmodels")
+        return
     estimates = problem.original(problem.expand(result.params))
     unit = 1.0 if data.cases.family.quadratic else 1 / problem.target_spread
     ledger.coefficients("statsmodels", estimates, NEAR_ZERO * unit * problem.usual_sizes)

@@ -35,6 +35,12 @@ class Ledger:
     def row(self, index: int) -> str:
         return self.run.cases.name_rows(np.array([index]))
 
+    def unconverged(self, library: Library) -> None:
+        self.notes.append(
+            f"{library} did not converge: its fit is less likely than ours, so the two are not "
+            "compared."
+        )
+
     def compare(
         self,
         quantity: str,

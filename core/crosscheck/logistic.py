@@ -8,12 +8,14 @@ from core.crosscheck.ledger import NEAR_ZERO, Kind, Ledger
 from core.crosscheck.penalised_fits import in_scikit_learn
 from core.crosscheck.problem import Problem
 from core.crosscheck.wald import check_wald
+from core.models.estimator import train_plain
 from core.solvers.glm.separation import find_separation, is_separated
 from core.terms.model_data import ModelData
 from core.wording import count
 
 TOLERANCE = 1e-12
 MAX_ITERATIONS = 200
+CERTAIN = 100.0  # log-odds
 
 
 def _check(ledger: Ledger, data: ModelData) -> None:
@@ -38,6 +40,13 @@ def _check(ledger: Ledger, data: ModelData) -> None:
             "whose classes overlap, which is the limit of the fit. Coefficients that diverge are "
             "not compared."
         )
+    elif (certain := (2 * cases.outcome - 1) * run.rows.fitted > CERTAIN).any():
+        overlap = np.flatnonzero(~certain)
+        data = data.take(overlap)
+        ledger.notes.append(
+            f"The libraries are fitted without {cases.name_rows(np.flatnonzero(certain))}. A row "
+            "that is predicted with certainty adds nothing to the fit, and upsets their steps."
+        )
     problem = Problem.of(data)
     allow_for_rounding(ledger, problem)
     exog = problem.with_constant(problem.independent)
@@ -49,8 +58,15 @@ def _check(ledger: Ledger, data: ModelData) -> None:
     finite = np.where(problem.estimable | (separation is None), 1.0, np.nan)
     estimates = finite * problem.original(problem.expand(result.params))
     floor = NEAR_ZERO * problem.usual_sizes
+    ours, theirs = run.rows.fitted[overlap], _in_scikit_learn(problem)
+    if problem.falls_short(problem.with_constant(problem.columns) @ theirs, ours):
+        ledger.unconverged("scikit-learn")
+    else:
+        ledger.coefficients("scikit-learn", finite * problem.original(theirs), floor)
+    if problem.falls_short(exog @ result.params, ours):
+        ledger.unconverged("statsmodels")
+        return
     ledger.coefficients("statsmodels", estimates, floor)
-    ledger.coefficients("scikit-learn", finite * problem.original(_in_scikit_learn(problem)), floor)
     check_wald(ledger, problem, result, estimates, data.cases.clusters)
     likelihood = -result.deviance / 2
     if not cases.spec.recalibration:
@@ -58,7 +74,7 @@ def _check(ledger: Ledger, data: ModelData) -> None:
     fitted = np.full(len(cases), np.nan)
     fitted[overlap] = exog @ result.params
     ledger.compare("Fitted log-odds", "statsmodels", run.rows.fitted, fitted, ledger.row, floor=1.0)
-    if separation is None:
+    if len(overlap) == len(cases):
         check_collinearity(ledger, data, problem, problem.weights * result.mu * (1 - result.mu))
 
 
@@ -80,7 +96,9 @@ def refit(training: ModelData, held_out: Floats) -> Floats | None:
     cases = training.cases
     if not is_separated(training.matrix, cases.outcome, intercept=cases.spec.intercept):
         problem = Problem.of(training)
-        return problem.linear(_in_scikit_learn(problem), held_out)
+        theirs, ours = problem.linear(_in_scikit_learn(problem), held_out), train_plain(training)
+        short = problem.falls_short(theirs[: len(cases)], ours.predictor.linear(training.matrix))
+        return None if short else theirs
     problem = Problem.of(training, penalised=True)
     ridge = in_scikit_learn(problem, 1 / len(cases), 0.0)
     return problem.linear(ridge.parameters, held_out) if ridge.converged else None

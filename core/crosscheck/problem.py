@@ -18,6 +18,7 @@ from core.terms.model_data import ModelData
 EPSILON = float(np.finfo(np.float64).eps)
 ROUNDINGS = 100  # how many rounding errors may pile up in a result
 VALUE_ROUNDINGS = 4  # and how many in a cell that was computed from other cells
+SHORTFALL = 1e-11  # of the deviance, which is more than its rounding
 ESTIMABLE = 1e-6  # a term with less than this in the null space is determined by the data
 
 
@@ -69,6 +70,13 @@ class Problem:
     def linear(self, parameters: Floats, matrix: Floats) -> Floats:
         """Predict for other rows, given in the original units."""
         return self.with_constant((matrix - self.centre) / self.scale) @ parameters
+
+    def falls_short(self, theirs: Floats, ours: Floats) -> bool:
+        """Whether a library's linear predictor has a lower likelihood, and so is no maximum."""
+        lost, best = (
+            self.weights @ self.family.unit_deviance(self.y, each) for each in (theirs, ours)
+        )
+        return not lost <= best * (1 + max(SHORTFALL, min(self.rounding, EXACT)))
 
     @cached_property
     def target_spread(self) -> float:

@@ -1,5 +1,6 @@
 """What a cross-check finds."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from core.records import Record
@@ -20,6 +21,13 @@ class Compared(Record):
     passed: bool
 
 
+def of_the_fit(comparisons: Iterable[Compared]) -> bool:
+    return any(
+        each.quantity.startswith(("Coefficients", "Optimality", "Fitted probabilities", "Each classifier"))
+        for each in comparisons
+    )
+
+
 class TermEstimates(Record):
     """NaN where there is no finite estimate; None where the library gave none."""
 
@@ -36,3 +44,14 @@ class CrossCheck(Record):
     versions: dict[str, str]
     comparisons: tuple[Compared, ...]
     coefficients: tuple[TermEstimates, ...]
+
+    @property
+    def outcome(self) -> Literal["pass", "fail", "inconclusive"]:
+        """Agreeing on the scores alone says little of the fit."""
+        return (
+            "fail"
+            if not self.passed
+            else "pass"
+            if of_the_fit(self.comparisons)
+            else "inconclusive"
+        )

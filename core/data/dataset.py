@@ -32,6 +32,7 @@ class Dataset:
     sheets: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # everything left out, merged or reinterpreted, in sentences
     units: dict[str, str] = field(default_factory=dict)  # written with a column's numbers
+    bounds: dict[str, str] = field(default_factory=dict)  # a cell such as <2.5, read as missing
     orders: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of ordered categories
     guessed_decimal: bool = False  # no cell proved `read_as.decimal`
     truth: dict[str, float] | None = None  # a generated table's true coefficients, by term
@@ -44,6 +45,10 @@ class Dataset:
         """From data rows to what the user calls them."""
         labels = self.row_labels.take(np.asarray(rows, dtype=np.int64) - 1)
         return [str(label).removesuffix(" 00:00:00") for label in labels]
+
+    def notes_on(self, name: str) -> str:
+        """What the reader said of a column, for a message that it may explain."""
+        return "".join(f" {note}" for note in self.notes if f"'{name}'" in note)
 
     def places_in(self, other: "Dataset") -> Ints:
         """Each row's position in another reading of the same file, or −1 if it is not there."""

@@ -16,6 +16,12 @@ from core.spec import ModelSpec
 from core.wording import listing
 
 POSITIVE_WORDS = ("1", "true", "yes")
+# The second of each is the event.
+ANSWERS = (
+    "n y, f t, negative positive, neg pos, - +, absent present, "
+    "nein ja, non oui, no sí, no si, não sim, 否 是"
+)
+NEGATION = re.compile(r"(no|not|non)[ _-]?")
 MAX_CLASSES = 50
 LEADING_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 # Labels that all come from one of these scales have its order.
@@ -39,7 +45,7 @@ def detect_task(dataset: Dataset, target: str) -> Task:
     column = dataset.frame[target]
     values = column[present(column)]
     if values.empty:
-        raise InputError(f"The target {target} has no values.", "target")
+        raise InputError(f"The target {target} has no values.{dataset.notes_on(target)}", "target")
     kind = dataset.kinds[target]
     if kind == "numeric":
         low, high = values.min(), values.max()
@@ -49,7 +55,7 @@ def detect_task(dataset: Dataset, target: str) -> Task:
     if distinct == 1:
         raise InputError(
             f"The target {target} is constant (always {label_of(values.iloc[0])}), "
-            "so there is nothing to predict.",
+            f"so there is nothing to predict.{dataset.notes_on(target)}",
             "target",
         )
     if kind == "numeric":
@@ -58,7 +64,9 @@ def detect_task(dataset: Dataset, target: str) -> Task:
     if kind != "categorical":
         holds = "dates" if kind == "date" else f"{distinct:,} different labels, like free text"
         raise InputError(
-            f"The target {target} holds {holds}. Choose numbers or a set of classes.", "target"
+            f"The target {target} holds {holds}. Choose numbers or a set of classes."
+            + dataset.notes_on(target),
+            "target",
         )
     return "binary" if distinct == 2 else "multiclass"
 
@@ -97,6 +105,11 @@ def ordered_classes(dataset: Dataset, spec: ModelSpec, classes: Sequence[str]) -
     return tuple(label for label in order if label in classes)
 
 
+def _affirms(label: str, other: str) -> bool:
+    negated = other.endswith(label) and NEGATION.fullmatch(other.removesuffix(label))
+    return label in POSITIVE_WORDS or f"{other} {label}" in ANSWERS.split(", ") or bool(negated)
+
+
 def binary_classes(labels: "pd.Series[Any]", positive: str | None) -> tuple[str, str]:
     """Return the negative class, then the positive one."""
     counts = labels.value_counts(sort=False)
@@ -108,7 +121,11 @@ def binary_classes(labels: "pd.Series[Any]", positive: str | None) -> tuple[str,
             "model",
         )
     if positive is None:
-        worded = [name for name in names if name.casefold() in POSITIVE_WORDS]
+        worded = [
+            name
+            for name, other in (names, names[::-1])
+            if _affirms(name.casefold(), other.casefold())
+        ]
         # On a tie the later label is positive, as in R.
         chosen = worded[0] if worded else min(reversed(names), key=lambda name: counts[name])
     else:

@@ -33,6 +33,7 @@ from core.wording import count, listing
 
 MIN_ROWS = 2  # two points fix a line
 MIN_COPY_EFFECT = 1.05  # on variances: that of one row in forty being there twice
+MAX_DECADES = 60  # checks take fourth powers, which must stay within float64
 SIZES = ("exposure", "offset", "trials")
 HOLDS: dict[Task, str] = {
     "regression": "numbers",
@@ -107,6 +108,7 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
     if spec.set_aside_table is None or not spec.set_aside:
         spec = setting_aside(dataset, spec, spec.set_aside)
     _check_sizes(dataset, spec)
+    _check_magnitudes(dataset, spec)
     usable, missing = _usable_rows(dataset, spec)
     positions = np.flatnonzero(usable)
     target = dataset.frame[spec.target].iloc[positions]
@@ -204,6 +206,22 @@ def _check_sizes(dataset: Dataset, spec: ModelSpec) -> None:
         if wrong.any():
             rows = dataset.name_rows(np.flatnonzero(wrong) + 1)
             raise InputError(f"{rule}, which does not hold in {rows}.", option)
+
+
+def _check_magnitudes(dataset: Dataset, spec: ModelSpec) -> None:
+    for name in spec.columns:
+        cells = dataset.frame[name].to_numpy()
+        if cells.dtype.kind != "f" or name in spec.transforms or not len(cells):
+            continue
+        size = max(np.fmax.reduce(cells), -np.fmin.reduce(cells))
+        size = np.abs(cells[np.isfinite(cells)]).max(initial=0) if np.isinf(size) else size
+        if size > 0 and abs(np.log10(size)) * spec.powers.get(name, 1) > MAX_DECADES:
+            raise InputError(
+                f"{name} has values near {size:.0e}, which are too "
+                f"{'large' if size > 1 else 'small'} "
+                "to compute with. Change its unit, or correct those cells.",
+                "target" if name == spec.target else "features",
+            )
 
 
 def _copies_matter(dataset: Dataset, positions: Ints) -> bool:

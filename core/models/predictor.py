@@ -90,11 +90,12 @@ class Predictor(Record):
         """The keywords of `read_table` for a file of new rows, on every route that reads one."""
         kinds = self.kinds | {self.spec.target: "categorical" if self.classes else "numeric"}
         like = self.conventions.model_dump(exclude_defaults=True)
-        return {"kinds": {tidy(k): v for k, v in kinds.items()}, "every_row": True, "like": like}
+        named = {tidy(name): kind for name, kind in kinds.items()}
+        return {"kinds": named, "ignore_unknown_kinds": True, "every_row": True, "like": like}
 
     def read(self, path: str | Path, **options: Any) -> Dataset:
         """A file of new rows. `options` are those of `read_table`."""
-        return read_table(path, ignore_unknown_kinds=True, **self.file_options | options)
+        return read_table(path, **self.file_options | options)
 
     @property
     def outputs(self) -> tuple[str | None, ...]:

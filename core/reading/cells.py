@@ -65,6 +65,10 @@ def spell(value: object) -> str:
         return ""
     if isinstance(value, datetime.datetime):
         return value.isoformat(sep=" ").removesuffix(" 00:00:00")
+    if isinstance(value, datetime.timedelta):
+        minutes, seconds = divmod(abs(value.total_seconds()), 60)
+        clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
+        return "-" * (value.days < 0) + clock
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return str(value)

@@ -16,7 +16,7 @@ from core.reading.cells import Cells, Distinct, is_missing_value, is_text
 from core.reading.dates import Order, is_date, may_be_numeric_dates, parse_dates, spell_numeric_date
 from core.reading.labels import as_categories, as_text, label_texts, mostly_distinct
 from core.reading.number_columns import GLANCE, WrittenNumbers, are_codes, narrowed, plain_numbers
-from core.reading.number_text import Mark, parse_number
+from core.reading.number_text import DURATION, Mark, parse_number
 from core.reading.wording import quoted
 
 DATE_SHARE = 0.8  # of the filled cells; the rest are named as strays
@@ -48,6 +48,7 @@ class ColumnReader:
         self.guessed_marks: set[Mark] = set()
         self.orders: set[Order] = set()
         self.units: dict[str, str] = {}
+        self.bounds: dict[str, str] = {}
         self.other_units: dict[str, Bools] = {}
 
     @property
@@ -101,15 +102,27 @@ class ColumnReader:
             dates = self._dates(name, distinct, forced=kind == "date")
             if dates:
                 return dates
-        labels = label_texts(distinct)
+        labels = label_texts(distinct, declared=kind is not None)
         if kind == "text" or (kind is None and mostly_distinct(distinct, labels)):
             return Column("text", as_text(distinct, labels))
-        return Column("categorical", as_categories(name, distinct, labels, self.notes))
+        return Column(
+            "categorical",
+            as_categories(name, distinct, labels, self.notes, declared=kind is not None),
+        )
 
     def _are_numbers(self, name: str, numbers: WrittenNumbers) -> bool:
-        if numbers.share < 0.5:
+        if numbers.share < 0.5 and not (
+            numbers.mixes_units and (numbers.strays == numbers.other_unit).all()
+        ):
             return False
-        if are_codes(numbers.distinct):
+        if numbers.mixes_units:
+            units = wording.listed([quoted(unit) for unit in (numbers.unit, *numbers.other_units)])
+            self.notes.append(
+                f"{quoted(name)} mixes the units {units}, so it is not read as numbers. Write it "
+                "in one unit."
+            )
+            return False
+        if are_codes(name, numbers.distinct):
             cause = "codes (leading zeros or very long numbers)"
         elif numbers.convincing:
             return True
@@ -139,6 +152,17 @@ class ColumnReader:
                 values = np.where(numbers.ambiguous, numbers.with_comma, values)
         elif len(numbers.marks) == 2:
             self.notes.append(f"{quoted(name)} mixes decimal points and commas. Both were read.")
+        if (bounds := numbers.bounds).any():
+            self.bounds[name] = distinct.texts[int((distinct.counts * bounds).argmax())]
+        if numbers.zero_dashes:
+            self.notes.append(
+                f"In {quoted(name)}, a dash is read as 0. If it means missing, leave those cells "
+                "empty."
+            )
+        elif "-" in distinct.texts and not (values == 0).any() and numbers.unit != DURATION:
+            self.notes.append(
+                f"In {quoted(name)}, a dash is read as missing. If it means zero, write 0."
+            )
         self._report_strays(name, distinct, strays & ~foreign, "number", ~np.isnan(values))
         if foreign.any():
             self.other_units[name] = foreign[distinct.codes]
@@ -150,6 +174,8 @@ class ColumnReader:
             self.units[name] = numbers.unit
         if numbers.unit == "%":
             self.notes.append(f"Percentages in {quoted(name)} are read as shares: 25% is 0.25.")
+        elif numbers.unit == DURATION:
+            self.notes.append(f"The times in {quoted(name)} are read as seconds.")
         elif numbers.unit:
             self.notes.append(f"The numbers in {quoted(name)} are in {quoted(numbers.unit)}.")
         return Column("numeric", narrowed(values[distinct.codes]), bool(strays.any()))

@@ -1,5 +1,6 @@
 """A table as a spec declares it: with its codes for missing cells, and its numbers as labels."""
 
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -43,3 +44,15 @@ def without_codes(cells: "pd.Series[Any]", codes: tuple[str, ...]) -> "pd.Series
     else:
         found = cells.astype("str").str.casefold().isin([code.strip().casefold() for code in codes])
     return cells.mask(found) if found.any() else None
+
+
+def written_codes(
+    values: Sequence[str], columns: Collection[str]
+) -> list[str] | dict[str, list[str]]:
+    """Each is for every column, unless it starts with a column's name and an equals sign."""
+    own = [(name, code) for name, _, code in (v.rpartition("=") for v in values) if name in columns]
+    shared = [value for value in values if value.rpartition("=")[0] not in columns]
+    if not own:
+        return shared
+    by_column = {name: [*shared, *(code for k, code in own if k == name)] for name in columns}
+    return {name: codes for name, codes in by_column.items() if codes}

@@ -42,6 +42,9 @@ def read_delimited(
     if separator == " ":
         lines = [" ".join(line.split()) for line in lines]
     plan = _plan(lines, separator, options, limits)
+    width = len(plan.layout.names) or plan.width
+    if text.line_ends > min(limits.rows, limits.cells // width):  # refused before it takes memory
+        limits.check_shape(text.records() - plan.lines_before_data, width)
     utf8 = text.as_utf8(aligned=separator == " ")
     large = utf8.size > LARGE_BYTES and lines[-1].endswith("\n")
     try:

@@ -12,7 +12,7 @@ from core.errors import InputError
 from core.reading.cells import tidy
 from core.reading.layout import COLUMNS_JUDGED, ROWS_JUDGED, shape_of
 from core.reading.number_text import parse_number
-from core.reading.wording import FORMATS, SET_ENCODING, SET_SEPARATOR
+from core.reading.wording import ALIGNED, FORMATS, SET_ENCODING, SET_SEPARATOR
 
 SEPARATORS = "\t;|,"  # ties go to the first, since commas also occur inside cells
 SENTENCE_WORDS = 5
@@ -49,6 +49,9 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     best = max(scores, key=scores.__getitem__)
     if not scores[best] and _is_aligned(lines):
         return Dialect(" ", False)
+    padded = sum("  " in line.strip() and _holds_number(line) for line in lines)
+    if not scores[best] and 2 * padded > len(lines) > 2:
+        raise InputError(ALIGNED)
     if best == "," and _is_one_number_a_line(lines):
         return Dialect(";", False)
     _refuse_prose(lines, best)
@@ -98,6 +101,10 @@ def _is_aligned(lines: list[str]) -> bool:
     names_rows = all(len(row) == len(rows[0]) + 1 for row in rows[1:]) and lines[0][0] == '"'
     numbers = any(shape_of(cell) == "number" for cell in _cells(rows))
     return width > 1 and len(rows[0]) > 1 and numbers and (share > 0.8 or names_rows)
+
+
+def _holds_number(line: str) -> bool:
+    return any(map(parse_number, line.split()[:COLUMNS_JUDGED]))
 
 
 def _is_one_number_a_line(lines: list[str]) -> bool:

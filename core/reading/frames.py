@@ -111,6 +111,7 @@ def dataset_of(
         read_as=options.model_copy(update=reader.settled | {"kinds": known}),
         notes=(*notes, *reader.notes),
         units=reader.units,
+        bounds=reader.bounds,
         guessed_decimal=reader.guessed_decimal,
         written=written,
         other_units=reader.other_units,

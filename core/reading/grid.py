@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 
 from core.arrays import Bools, Ints
 from core.reading.cells import Cells, is_text, spell, tidy
-from core.reading.layout import shape_of
+from core.reading.layout import COLUMNS_JUDGED, shape_of
 from core.reading.wording import quoted, rows_named
 from core.wording import count
 
-LONGEST_FOOTER = 30  # rows
+LONGEST_FOOTER, ROWS_GLANCED = 30, 9  # rows
 
 _FOOTNOTE = re.compile(r"[*#†©`]|(sources?|notes?|quelle|generated|exported|注|来源)\b.", re.I)
 
@@ -104,11 +104,22 @@ def _drop_footer(grid: Grid) -> bool:
     if width < 2 or height < 2:
         return False
     labelled = shape_of(grid.row(0)[0]) in ("word", "gap")
+    above = [grid.row(place) for place in range(min(height - 1, ROWS_GLANCED))]
+    valued = [
+        place
+        for place in range(0, width, 1 + width // COLUMNS_JUDGED)
+        if 2 * sum(shape_of(row[place]) in ("number", "date") for row in above) > len(above)
+    ]
     start = height
     for position in range(height - 1, max(0, height - 1 - LONGEST_FOOTER), -1):
         row = grid.row(position)
         filled = [cell for cell in row if cell]
         number = grid.row_numbers[position]
+        # Words where numbers belong, and no number, make a note whatever its label.
+        shapes = {shape_of(row[place]) for place in valued} - {"gap"}
+        if len(valued) > 1 and shapes == {"word"}:
+            start = position
+            continue
         if not row[0] or shape_of(row[0]) != "word":
             break
         announced = _FOOTNOTE.match(row[0]) and (" " in row[0] or row[0].endswith((":", "`")))
@@ -123,6 +134,9 @@ def _drop_footer(grid: Grid) -> bool:
     if start == height:
         return False
     where = rows_named(grid.row_numbers[start:].tolist())
-    grid.notes.append(f"Left out {where} below the table, beginning {quoted(grid.row(start)[0])}.")
+    grid.notes.append(
+        f"Left out {where} below the table, beginning "
+        f"{quoted(next(filter(None, grid.row(start))))}."
+    )
     grid.drop_rows(np.arange(start, height))
     return True

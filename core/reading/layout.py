@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from core.errors import InputError
-from core.reading.cells import is_missing_value, tidy
+from core.reading.cells import STORED, is_missing_value, tidy
 from core.reading.dates import is_date
 from core.reading.number_text import parse_number
 from core.reading.wording import SET_HEADER, listed, quoted, rows_named
@@ -149,7 +149,7 @@ class _Opening:
             if self.valued:
                 words = self.words(index)
                 data_rows += not words
-                named = 2 * len(words) > len(self.valued) and not self.is_units(index)
+                named = 2 * len(words) + after_gap > len(self.valued) and not self.is_units(index)
                 # "Exported by, Ann" is as wide as a table of two columns.
                 details = after_gap and filled == widest <= 2 and data_rows < 3
                 if named and (filled > widest or details or self.is_heading(first, index)):
@@ -186,6 +186,14 @@ def find_layout(rows: list[list[str]], header_row: int | None) -> Layout:
             )
         return Layout(0, [], first, notes)
     names = opening.tidied(first)
+    if tidied := [
+        quoted(new)
+        for old, new in zip(rows[first], names, strict=True)
+        if new and old != new and not old.startswith(STORED)
+    ]:
+        notes.append(
+            f"Stray spaces or invisible characters are taken out of the names {listed(tidied)}."
+        )
     if first - 1 in above and opening.filled[first - 1] > 1:
         names = _with_groups(names, opening.tidied(first - 1))
     start = first + 1

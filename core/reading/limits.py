@@ -10,10 +10,13 @@ class Limits:
     """The defaults suit a laptop. A hosted app passes smaller ones."""
 
     file_bytes: int = 2_000_000_000
-    unpacked_bytes: int = 4_000_000_000  # after gzip, zip or Parquet compression is undone
+    unpacked_bytes: int = (
+        4_000_000_000  # after compression is undone, and repeated texts are written out
+    )
     rows: int = 50_000_000
     columns: int = 20_000
     cells: int = 500_000_000  # 4 GB as float64
+    memory_bytes: int | None = None  # a host holds the process that reads to this
 
     def check_file(self, size: int) -> None:
         if size > self.file_bytes:

@@ -12,14 +12,28 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from core.arrays import Bools, Floats
+from core.data.exclusions import ID_WORDS, NUMBER_WORDS, name_words
 from core.reading.cells import EXACT_INTEGERS, STORED, Cells, Distinct
-from core.reading.number_text import Mark, Number, is_code, is_currency, parse_number
+from core.reading.number_text import (
+    DURATION,
+    Mark,
+    Number,
+    is_bound,
+    is_code,
+    is_currency,
+    parse_duration,
+    parse_number,
+)
 
 PLAIN_GAPS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"]
 GLANCE = 50  # cells looked at before a whole column is tried one way
 LONGEST_QUANTITY = 15  # digits; longer whole numbers of one length are account numbers
 FEW_LEVELS = 12  # up to this many numbers and a recurring word are a scale: 0, 1, 2, "3+"
 
+_TIME_WORDS = {"second", "sec", "minute", "min", "hour", "hr", "day", "age"}
+_CODE_WORDS = {*ID_WORDS, *NUMBER_WORDS, "fip", "state", "region", "district", "department", "dept"}
+_DASHES = ("-", "–", "—")
+_AMOUNT = re.compile(r"\(.*\d.*\)|.*\d[,.]\d{3}[,.]\d.*")
 _GAPS = pa.array(PLAIN_GAPS)
 _PLAIN = {mark: re.compile(rf"[-+]?(\d*[{mark}])?\d+([eE][-+]?\d+)?") for mark in ".,"}
 _PROVES = {mark: re.compile(rf"(?![-+]?[1-9]\d?\d?[{mark}]\d{{3}}$).*[{mark}]") for mark in ".,"}
@@ -90,12 +104,18 @@ def narrowed(values: NDArray[Any]) -> NDArray[Any]:
     return values
 
 
-def are_codes(distinct: Distinct) -> bool:
+def are_codes(name: str, distinct: Distinct) -> bool:
     digits = [text for text in distinct.texts if text.isdigit()]
     lengths = set(map(len, digits))
     typed = not any(text.startswith(STORED) for text in distinct.raw)
-    long = typed and len(lengths) == 1 and max(lengths) > LONGEST_QUANTITY
-    return long or any(map(is_code, digits))
+    if typed and len(lengths) == 1 and max(lengths) > LONGEST_QUANTITY:
+        return True
+    if not (padded := [text for text in digits if is_code(text)]):
+        return False
+    # Clocks and calendars pad quantities to two digits.
+    words = {word.removesuffix("s") for word in name_words(name)}
+    counted = bool(words & _TIME_WORDS) or (len(digits) > FEW_LEVELS and not words & _CODE_WORDS)
+    return max(map(len, padded)) > 2 or not counted
 
 
 @dataclass(frozen=True)
@@ -108,6 +128,8 @@ class WrittenNumbers:
     strays: Bools  # neither missing nor a number in the column's unit
     other_unit: Bools  # the strays that are numbers
     unit: str
+    other_units: tuple[str, ...]
+    zero_dashes: bool  # a bare dash was read as zero
 
     @classmethod
     def of(cls, distinct: Distinct, unit: str | None = None) -> "WrittenNumbers":
@@ -117,7 +139,17 @@ class WrittenNumbers:
             _stored(text) if raw.startswith(STORED) else parse_number(text)
             for raw, text in zip(distinct.raw, distinct.texts, strict=True)
         ]
+        if unit == DURATION or any(n and n.unit == DURATION for n in numbers):
+            numbers = [
+                n or parse_duration(text) for n, text in zip(numbers, distinct.texts, strict=True)
+            ]
         units = _agreeing_units(numbers, distinct.counts.tolist(), unit)
+        dashes = np.array([text in _DASHES for text in distinct.texts], dtype=bool)
+        # Accounts write zero as a dash, so there it is one unless a zero is written out too.
+        if zero_dashes := bool(dashes.any()) and _are_amounts(distinct, numbers, max(units)):
+            numbers = [
+                Number(0.0, 0.0) if dash else n for n, dash in zip(numbers, dashes, strict=True)
+            ]
         readings = np.array(
             [
                 (n.with_point, n.with_comma) if n and n.unit in units else (np.nan, np.nan)
@@ -126,7 +158,17 @@ class WrittenNumbers:
         ).reshape(-1, 2)
         strays = np.isnan(readings).all(axis=1) & ~gaps
         other_unit = np.array([n is not None and n.unit not in units for n in numbers], dtype=bool)
-        return cls(distinct, readings[:, 0], readings[:, 1], strays, other_unit, max(units))
+        others = tuple(sorted({n.unit for n in numbers if n and n.unit} - units))
+        return cls(
+            distinct,
+            readings[:, 0],
+            readings[:, 1],
+            strays,
+            other_unit,
+            max(units),
+            others,
+            zero_dashes,
+        )
 
     def proving(self, mark: Mark) -> Bools:
         point, comma = np.isnan(self.with_point), np.isnan(self.with_comma)
@@ -155,13 +197,33 @@ class WrittenNumbers:
         return numbers / (numbers + strays) if strays else 1.0
 
     @property
+    def bounds(self) -> Bools:
+        pairs = zip(self.strays.tolist(), self.distinct.texts, strict=True)
+        return np.array([stray and is_bound(text) for stray, text in pairs], dtype=bool)
+
+    @property
+    def mixes_units(self) -> bool:
+        """Leaving out the rows of one unit would leave out the large values, or the small."""
+        return bool(self.unit and self.other_units) and self.rows(self.other_unit) > 1
+
+    @property
     def convincing(self) -> bool:
         """Whether the cells that are not numbers are slips, and not labels in their own right."""
         if self.rows(self.strays) <= 1:
             return self.share > 2 / 3
         if np.count_nonzero(~np.isnan(self.either)) <= FEW_LEVELS:
-            return self.share >= 0.99
-        return self.share >= (0.5 if self.strays.sum() <= 3 else 0.9)
+            # "3+" belongs to the scale, and "refused" does not.
+            scale = any(
+                re.search(r"\d", self.distinct.texts[k]) for k in np.flatnonzero(self.strays)
+            )
+            return self.share >= (0.99 if scale else 0.85)
+        return self.share >= (0.5 if (self.strays & ~self.bounds).sum() <= 3 else 0.9)
+
+
+def _are_amounts(distinct: Distinct, numbers: list[Number | None], unit: str) -> bool:
+    if any(n and 0 in (n.with_point, n.with_comma) for n in numbers):
+        return False
+    return is_currency(unit) or any(map(_AMOUNT.fullmatch, distinct.texts))
 
 
 def _stored(text: str) -> Number:

@@ -26,6 +26,10 @@ _NUMBER = re.compile(
 _IS_CURRENCY = re.compile(_CURRENCY)
 _INFINITY = re.compile(r"([-+]?)(inf|infinity|∞)", re.IGNORECASE)
 _TYPOGRAPHY = str.maketrans("−–‐‒’", "----'")
+_ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY}) ?[-—]|[-—] ?({_CURRENCY})")
+_CLOCK = re.compile(r"(-?)(?:(\d{1,9}):)?(\d{1,9}):([0-5]\d(?:[.,]\d+)?)")
+_BOUND = re.compile(r"(?:[<>]=?|[≤≥]) ?(.+)")
+DURATION = "h:mm:ss"  # as a unit
 _CODE = re.compile(r"0[0-9]+")
 
 
@@ -57,6 +61,20 @@ def is_code(text: str) -> bool:
     return _CODE.fullmatch(text) is not None
 
 
+def is_bound(text: str) -> bool:
+    """Such as "<2.5", for a value beyond what could be measured."""
+    return (match := _BOUND.fullmatch(text)) is not None and parse_number(match[1]) is not None
+
+
+def parse_duration(text: str) -> Number | None:
+    """In seconds, from h:mm:ss or m:ss."""
+    if (match := _CLOCK.fullmatch(text)) is None:
+        return None
+    seconds = 3600 * int(match[2] or 0) + 60 * int(match[3]) + float(match[4].replace(",", "."))
+    seconds = -seconds if match[1] else seconds
+    return Number(seconds, seconds, DURATION)
+
+
 def parse_number(text: str) -> Number | None:
     if len(text) > LONGEST_NUMBER:
         return None
@@ -64,6 +82,10 @@ def parse_number(text: str) -> Number | None:
         text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
     match = _NUMBER.fullmatch(text)
     if match is None:
+        if zero := _ACCOUNTING_ZERO.fullmatch(text):
+            return Number(0.0, 0.0, zero[1] or zero[2])
+        if text.count(":") == 2:
+            return parse_duration(text)
         infinity = _INFINITY.fullmatch(text)
         if infinity is None:
             return None

@@ -28,6 +28,7 @@ FOOT_ROWS = 6  # room for a total, a mean and a few more statistics
 MOST_TOTALS = 2000  # with more, "Total" is one of a column's labels
 SMALL_COUNT = 20  # a whole number up to this equals a sum or mean by chance too often
 ROUNDING = 1e-3  # a total of rounded figures is off by about this share
+EXACT = 1e-6
 
 
 def find_totals(grid: Grid, columns: Sequence[Column]) -> list[int]:
@@ -46,7 +47,7 @@ def find_totals(grid: Grid, columns: Sequence[Column]) -> list[int]:
     totals: list[int] = []
     data = np.ones(count, dtype=bool)
     others = sum(column.kind != "numeric" for column in columns) > 1
-    for position in sorted({*labelled, count - 1}):
+    for position in sorted({*labelled, 0, count - 1}):
         row = grid.row(position)
         pairs = zip(row, columns, strict=True)
         labels = sum(bool(cell) for cell, column in pairs if column.kind != "numeric")
@@ -56,9 +57,7 @@ def find_totals(grid: Grid, columns: Sequence[Column]) -> list[int]:
         spans += [slice(0, position)] if at_foot and totals else []
         spans += [slice(1, count)] if position == 0 else []
         if label is None:
-            found = not labels and any(
-                _adds_up_unlabelled(numbers, data, position, s) for s in spans
-            )
+            found = any(_adds_up_exactly(numbers, data, position, s) for s in spans)
         elif at_foot and label.kind in ("numeric", "date") and labels <= (label.kind == "date"):
             found = True
         else:
@@ -116,15 +115,22 @@ def _adds_up(
     return agree > 0 and (bare or (2 * agree >= filled and (telling or agree > 1)))
 
 
-def _adds_up_unlabelled(numbers: list[Floats], data: Bools, position: int, span: slice) -> bool:
-    """With no label, every number in the row must be a sum that chance would not give."""
-    filled = [values for values in numbers if not np.isnan(values[position])]
-    for values in filled:
+def _adds_up_exactly(numbers: list[Floats], data: Bools, position: int, span: slice) -> bool:
+    """Whatever its label, its numbers are sums that chance would not give. Some may be rates."""
+    filled, beyond, sums = (
+        [values for values in numbers if not np.isnan(values[position])],
+        False,
+        0,
+    )
+    for place, values in enumerate(filled):
         parts = _finite(values[span][data[span]])
-        if np.count_nonzero(parts) < 3 or not _close(values[position], parts.sum(), 1e-9):
+        if np.count_nonzero(parts) >= 3 and _close(values[position], parts.sum(), EXACT):
+            sums += 1
+            beyond |= abs(values[position]) > 2 * np.abs(parts).max()
+        elif place - sums >= len(filled) / 2:  # most are no sums
             return False
-    beyond = any(abs(v[position]) > 2 * np.abs(_finite(v[span])).max() for v in filled)
-    return beyond and (len(filled) > 1 or len(numbers) > 1 or position > 10)
+    long = len(data) > SMALL_COUNT or (sums == len(filled) and len(data) > 11)
+    return beyond and 2 * sums >= len(filled) and (sums > 1 or long or len(numbers) > len(filled))
 
 
 def _finite(values: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """A file as a Dataset."""
 
 import hashlib
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -16,24 +17,27 @@ from core.read_options import Conventions, ReadOptions
 from core.reading.cells import Cells, as_written
 from core.reading.columns import Column, ColumnReader
 from core.reading.delimited import read_delimited
+from core.reading.formats import unpacked
 from core.reading.frames import assemble, dataset_of, type_frame
 from core.reading.grid import Grid, trim
 from core.reading.limits import Limits
 from core.reading.names import distinct_names
-from core.reading.parquet import read_parquet
 from core.reading.summaries import find_totals, is_exported_index, refuse_second_table
 from core.reading.text import TextFile
-from core.reading.wording import FORMATS, SET_HEADER, listed, quoted, rows_named, set_kind
-from core.reading.workbook import read_sheet
+from core.reading.typed_files import (
+    STATISTICAL,
+    read_columnar,
+    read_json_lines,
+    read_statistical,
+    without_objects,
+)
+from core.reading.wording import ALIGNED, SET_HEADER, listed, quoted, rows_named, set_kind
+from core.reading.workbook import read_sheet, read_web_table
 from core.solvers.threads import side_by_side
 
-_GZIP, _ZIP, _XLS, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
-_NOT_TABLES = {
-    (b"%PDF-",): "a PDF",
-    (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\x00", b"MM\x00*"): "an image",
-    (b"SQLite format 3",): "a database",
-}
 _LOCAL_LIMITS = Limits()
+_JSON_LINES = re.compile(r'\s*\{\s*".*\}\s*[\r\n]\s*\{')
+_WEB_TABLE = re.compile(r"\s*<(?!.*<Workbook).*<table[\s>]", re.IGNORECASE | re.DOTALL)
 PROGRESS_STEPS = 20
 
 
@@ -47,22 +51,22 @@ def read_table(
     like: Conventions | Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Dataset:
-    """Read CSV or other separated text (perhaps gzipped), .xlsx, .xls, .ods or Parquet.
+    """Read separated text, a workbook, Parquet, Arrow, JSON Lines, Stata, SPSS or SAS.
 
-    The format is decided from the content. `options` are the fields of `ReadOptions`.
+    The content decides the format, and may be compressed.
+    `options` are the fields of `ReadOptions`.
     `like` is for rows to predict: how the model's training table was written.
     """
     asked, path = ReadOptions.checked(**options), Path(path)
     name, usual = name or path.name, Conventions.model_validate(like or {})
     try:
         limits.check_file(path.stat().st_size)
-        with path.open("rb") as file:
-            signature = file.read(16)
+        path.open("rb").close()
     except OSError as error:
         raise InputError(f"Cannot open {quoted(name)}: {error.strerror}.") from error
     try:
         jobs: list[Callable[[], Any]] = [
-            lambda: _read(path, signature, asked, usual, limits, progress),
+            lambda: _read(path, asked, usual, limits, progress),
             lambda: _digest(path),
         ]
         read, content_hash = side_by_side(jobs)
@@ -82,35 +86,29 @@ def _digest(path: Path) -> str:
 
 
 def _read(
-    path: Path,
-    signature: bytes,
-    options: ReadOptions,
-    like: Conventions,
-    limits: Limits,
-    progress: Progress,
+    packed: Path, options: ReadOptions, like: Conventions, limits: Limits, progress: Progress
 ) -> Dataset:
-    for signatures, what in _NOT_TABLES.items():
-        if signature.startswith(signatures):
-            raise InputError(f"The file is {what}, not a table. {FORMATS}")
-    reading, typing = part(progress, 0.0, 0.7), part(progress, 0.7, 1.0)
-    if signature.startswith(_PARQUET):
-        notes: list[str] = []
-        frame = read_parquet(path, limits, notes)
-        if frame.empty:
-            raise InputError("The file has no data rows.")
-        table = type_frame(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), options, like)
-        return replace(table, notes=(*notes, *table.notes))
-    if signature.startswith((_ZIP, _XLS)):
-        sheet = read_sheet(path, signature.startswith(_ZIP), options, limits, reading, like.sheet)
-        return replace(_typed(sheet.grid, sheet.read_as, like, typing), sheets=sheet.names)
-    try:
-        text = TextFile.of(
-            path, signature.startswith(_GZIP), options.encoding, limits, like.encoding
-        )
-    except OSError as error:
-        raise InputError("The file is damaged or incomplete. Save it again.") from error
-    grid, read_as = read_delimited(text, options, limits, reading)
-    return _typed(grid, read_as, like, typing)
+    reading, typing, notes = part(progress, 0.0, 0.7), part(progress, 0.7, 1.0), list[str]()
+    with unpacked(packed, limits) as (path, format):
+        if format in ("parquet", "arrow"):
+            frame = read_columnar(path, format, limits, notes)
+        elif format in STATISTICAL:
+            frame = read_statistical(path, format, limits, notes)
+        elif format != "text":
+            sheet = read_sheet(path, format, options, limits, reading, like.sheet)
+            return replace(_typed(sheet.grid, sheet.read_as, like, typing), sheets=sheet.names)
+        elif _JSON_LINES.match(
+            opening := (text := TextFile.of(path, options.encoding, like.encoding)).opening()
+        ):
+            frame = read_json_lines(text, limits)
+        elif _WEB_TABLE.match(opening):
+            return _typed(*read_web_table(text, options, limits), like, typing)
+        else:
+            return _typed(*read_delimited(text, options, limits, reading), like, typing)
+    if (frame := without_objects(frame, notes)).empty:
+        raise InputError(" ".join(["The file has no data rows.", *notes]))
+    table = type_frame(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), options, like)
+    return replace(table, notes=(*notes, *table.notes))
 
 
 def _typed(grid: Grid, options: ReadOptions, like: Conventions, progress: Progress) -> Dataset:
@@ -136,6 +134,8 @@ def _typed(grid: Grid, options: ReadOptions, like: Conventions, progress: Progre
     if short := sorted(
         grid.short_rows.intersection(grid.row_numbers.tolist()) if grid.short_rows else []
     ):
+        if options.separator == " ":  # which cell is absent cannot be told
+            raise InputError(f"Cells are absent in {rows_named(short)}. {ALIGNED}")
         grid.notes.append(
             f"There are too few cells in {rows_named(short)}, so the last columns are read as "
             "missing there. If a cell in the middle is absent, add its separator."

@@ -1,19 +1,19 @@
-"""A text file, plain or gzipped, as UTF-8."""
+"""A text file as UTF-8."""
 
 import csv
 import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import chardet
+import numpy as np
 import pyarrow as pa
 
 from core.errors import InputError
-from core.reading.limits import Limits
 from core.reading.wording import FORMATS, SET_ENCODING
 
 CHUNK = 1 << 20
@@ -34,28 +34,19 @@ csv.field_size_limit(2**31 - 1)
 @dataclass(frozen=True)
 class TextFile:
     source: Any  # a path, or an Arrow buffer
-    compression: str | None
     encoding: str
-    size: int  # bytes, unpacked
+    size: int  # bytes
     has_quotes: bool
+    line_ends: int
 
     @classmethod
-    def of(
-        cls,
-        path: Path,
-        gzipped: bool,
-        encoding: str | None,
-        limits: Limits,
-        usual: str | None = None,
-    ) -> "TextFile":
+    def of(cls, path: Path, encoding: str | None, usual: str | None = None) -> "TextFile":
         """`usual` is the encoding of a model's training file."""
-        compression = "gzip" if gzipped else None
-        size, has_quotes, evidence = 0, False, bytearray()
-        with io.BufferedReader(pa.input_stream(path, compression=compression)) as stream:
+        size, has_quotes, line_ends, evidence = 0, False, 0, bytearray()
+        with path.open("rb") as stream:
             while chunk := stream.read(CHUNK) + stream.readline(CHUNK):
                 size += len(chunk)
-                if gzipped:
-                    limits.check_unpacked(size)
+                line_ends += _count(chunk, "\n") or _count(chunk, "\r")
                 has_quotes = has_quotes or b'"' in chunk
                 if len(evidence) < EVIDENCE_BYTES:
                     evidence += _telling_lines(chunk)
@@ -68,10 +59,27 @@ class TextFile:
                 encoding = usual
         if encoding is None:
             raise InputError(f"The file does not hold a table. {FORMATS}")
-        return cls(path, compression, encoding, size, has_quotes)
+        return cls(path, encoding, size, has_quotes, line_ends)
 
     def bytes(self) -> Any:
-        return pa.input_stream(self.source, compression=self.compression)
+        return pa.input_stream(self.source, compression=None)
+
+    def opening(self) -> str:
+        with self.lines() as stream:
+            return stream.read(CHUNK).removeprefix("\ufeff")
+
+    def records(self) -> int:
+        """Lines that are not empty, leaving aside line breaks inside quotes."""
+        count, quotes = 0, 0
+        with self.lines() as stream:
+            while chunk := (stream.read(CHUNK) + stream.readline(CHUNK)).encode():
+                codes = np.frombuffer(chunk, np.uint8)
+                ends = (codes == ord("\n")) | (codes == ord("\r"))
+                last = np.flatnonzero(~ends & np.append(ends[1:], True))
+                marks = np.flatnonzero(codes == ord('"'))
+                count += int(((np.searchsorted(marks, last, "right") + quotes) % 2 == 0).sum())
+                quotes += len(marks)
+        return count
 
     @contextmanager
     def lines(self) -> Iterator[io.TextIOWrapper]:
@@ -94,7 +102,11 @@ class TextFile:
                     lines = [" ".join(line.split()) + "\n" for line in lines]
                 sink.write("".join(lines).encode())
         buffer = sink.getvalue()
-        return TextFile(buffer, None, "utf-8", buffer.size, self.has_quotes)
+        return replace(self, source=buffer, encoding="utf-8", size=buffer.size)
+
+
+def _count(chunk: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(character)))
 
 
 def _distinct_cells(lines: bytes) -> bytes:

@@ -13,7 +13,10 @@ SET_DECIMAL = "set the decimal mark (`decimal`)"
 SET_HEADER = "set the header row (`header_row`)"
 SET_SHEET = "choose the sheet (`sheet`)"
 SET_DATE_ORDER = "set the date order (`date_order`)"
-FORMATS = "Give a CSV, TSV, Excel, ODS or Parquet file."
+FORMATS = "Give a CSV, Excel, ODS, Parquet, Arrow, JSON Lines, Stata, SPSS or SAS file."
+ALIGNED = (
+    "The file is text aligned in columns, with cells that are empty or hold spaces. Save it as CSV."
+)
 
 EXAMPLES = 5  # enough to find the rest, few enough for one line
 LONGEST_QUOTE = 60

@@ -37,9 +37,9 @@ def model_choices(form: ModelForm) -> list[dict[str, str]]:
     """Those that suit the target. Numbers suit least squares, and a few of them may be classes."""
     tasks: set[Task] = {form.task} if form.task else set(get_args(Task))
     unsuited = set[str]()
-    if form.task and form.dataset.kinds[target := str(form.target)] == "numeric":
+    if form.task and form.declared.kinds[target := str(form.target)] == "numeric":
         tasks.add("regression")
-        values = form.dataset.frame[target].value_counts()
+        values = form.declared.frame[target].value_counts()
         distinct = numbers(values.index.to_series().dropna())
         distinct = distinct[np.isfinite(distinct)]
         unsuited = {family.model for family in FAMILIES if family.validate(distinct)}
@@ -96,6 +96,15 @@ def _select(form: ModelForm, field: Field) -> Component:
             **own_props(form, field.name),
         )
         return number
+    if field.name == "missing_values":
+        tags: Component = dmc.TagsInput(
+            id=field.name,
+            label=about.prompt,
+            value=value,
+            placeholder="-999, or column=word",
+            splitChars=[],
+        )
+        return tags
     if field.default == ():
         data = [{"value": name, "label": name} for name in dict.fromkeys([*choices, *value])]
         several: Component = dmc.MultiSelect(

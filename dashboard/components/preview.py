@@ -1,4 +1,4 @@
-"""The first rows of a table."""
+"""The first and last rows of a table, where titles and totals would show."""
 
 import pandas as pd
 from dash import html
@@ -6,11 +6,11 @@ from dash.development.base_component import Component
 
 from core.data.dataset import Dataset
 from core.evidence import Cell
-from core.wording import count, shortened
+from core.wording import shortened
 from dashboard.components.blocks import card
 from dashboard.components.evidence import table
 
-PREVIEW_ROWS, PREVIEW_COLUMNS = 10, 100
+END_ROWS, PREVIEW_COLUMNS = 5, 100
 LONGEST_CELL, LONGEST_HEADER = 80, 30
 
 
@@ -23,16 +23,21 @@ def cell_as_read(cell: object) -> str:
 
 
 def preview(dataset: Dataset) -> Component:
-    corner = dataset.frame.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
-    labels = dataset.labels_of(range(1, len(corner) + 1))
+    every = range(len(dataset.frame))
+    places = sorted({*every[:END_ROWS], *every[-END_ROWS:]})
+    corner = dataset.frame.iloc[places, :PREVIEW_COLUMNS]
+    labels = dataset.labels_of([place + 1 for place in places])
     headers = ["Row", *shortened(list(corner.columns), LONGEST_HEADER)]
     rows: list[list[Cell]] = [
         [label, *map(cell_as_read, cells)]
         for label, *cells in corner.set_axis(labels).itertuples(name=None)
     ]
-    shown = f"The first {count(len(corner), 'row')}"
+    shown = "Every row"
+    if len(places) < len(every):
+        shown = f"The first {END_ROWS} rows and the last {END_ROWS}"
+        rows.insert(END_ROWS, ["⋮", *[""] * corner.shape[1]])
     if corner.shape[1] < dataset.frame.shape[1]:
-        shown += f" and {corner.shape[1]} columns"
+        shown += f", in {corner.shape[1]} columns"
     return card(
         "Preview",
         f"{shown}, as linlens read them.",

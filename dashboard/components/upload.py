@@ -19,7 +19,8 @@ def drop_zone(run: str | None = None) -> Component:
                 [
                     html.Strong("Drop a table here, or choose a file"),
                     html.Span(
-                        f"CSV, text, Excel or Parquet, up to {limit / 1e6:,.0f} MB. "
+                        "CSV, Excel, Parquet, Stata, SPSS, SAS and more, up to "
+                        f"{limit / 1e6:,.0f} MB. "
                         "It stays on this server.",
                         className="hint",
                     ),

@@ -17,6 +17,7 @@ from dashboard.store.records import Json
 
 WAITING = "Waiting for other jobs to free memory"
 GLANCE_SECONDS = 0.2  # how soon a waiting job notices that it was cancelled
+READER_BYTES = 60 * MB  # of the process that reads, before it has read anything
 UNPACKING = 20  # bytes of memory for a byte of file, allowing for a compressed one
 # A sampled cross-check leaves room for the libraries that it loads.
 SAMPLED_SHARE = 0.1
@@ -43,7 +44,7 @@ class Budget:
                 raise InputError(self._refusal(demand))
             size = demand.bytes
         elif kind == "read":  # the reader's own limits refuse what is too large
-            size = UNPACKING * workspace.upload_entry(arguments["upload"]).size
+            size = READER_BYTES + UNPACKING * workspace.upload_entry(arguments["upload"]).size
         else:
             size = room
         if cross_checks(kind, arguments):

@@ -1,8 +1,6 @@
 """Reading a stored file: as a table of its own, or as new rows for a model."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,7 +9,7 @@ from core.built_in import read_built_in
 from core.data.dataset import Dataset
 from core.models.predictor import Predictor
 from core.progress import Progress, part
-from core.reading.table import read_table
+from dashboard.confined_reading import read_confined
 from dashboard.store import NotFound, Workspace
 from dashboard.store.records import Json
 
@@ -21,14 +19,16 @@ def read(workspace: Workspace, arguments: Json, progress: Progress) -> Json:
     upload_id, options = arguments["upload"], arguments.get("options", {})
     earlier = arguments.get("replaces")
     # A kind outlasts a reading that lacks its column, such as one with the wrong header row.
-    reader: Callable[..., Dataset] = partial(read_table, ignore_unknown_kinds=True)
+    options = options | {"ignore_unknown_kinds": True}
     if "run" in arguments:
         # It is listed as a table like any other, so totals go. `new_rows` reads them again.
-        reader = partial(workspace.run(arguments["run"]).predictor.read, every_row=False)
+        options = (
+            workspace.run(arguments["run"]).predictor.file_options | options | {"every_row": False}
+        )
     if earlier and (source := workspace.table(earlier).built_in):
-        dataset = read_built_in(source, ignore_unknown_kinds=True, **options)
+        dataset = read_built_in(source, **options)
     else:
-        dataset = _read_upload(workspace, upload_id, reader, options, part(progress, 0, 0.85))
+        dataset = _read_upload(workspace, upload_id, options, part(progress, 0, 0.85))
     progress(0.85, "Saving the table")
     table_id = workspace.save_table(dataset, upload_id)
     if earlier:
@@ -46,13 +46,12 @@ def new_rows(
         return stored
     options = stored.options.model_dump(exclude_defaults=True, exclude={"kinds"})
     options["sheet"] = stored.read_as.sheet
-    return _read_upload(workspace, upload_id, predictor.read, options, progress)
+    return _read_upload(workspace, upload_id, predictor.file_options | options, progress)
 
 
 def _read_upload(
     workspace: Workspace,
     upload_id: str,
-    reader: Callable[..., Dataset],
     options: dict[str, Any],
     progress: Progress,
 ) -> Dataset:
@@ -64,4 +63,4 @@ def _read_upload(
                 progress(0.1 * file.tell() / upload.size, "Opening the file")
                 file.write(piece)
         rest = part(progress, 0.1, 1)
-        return reader(path, name=upload.name, limits=workspace.limits, progress=rest, **options)
+        return read_confined(path, workspace.limits, rest, name=upload.name, **options)

@@ -11,6 +11,12 @@ from dashboard.navigation import View
 from dashboard.pages.page import Page
 from dashboard.store.records import Json
 
+OUTCOMES = {
+    "pass": ("✓ Pass", "ok"),
+    "fail": ("✕ Fail", "problem"),
+    "inconclusive": ("? Inconclusive", "inconclusive"),
+}
+
 
 def layout(view: View) -> Content:
     lead = "linlens has its own solvers. This refits the model in statsmodels and scikit-learn."
@@ -22,10 +28,8 @@ def layout(view: View) -> Content:
 
 def _result(stored: Json) -> list[Content]:
     result = CrossCheck.model_validate_json(stored["record"])
-    outcome = html.Div(
-        [html.H2("✓ Pass" if result.passed else "✕ Fail"), html.P(result.headline)],
-        className=f"finding {'ok' if result.passed else 'problem'}",
-    )
+    title, status = OUTCOMES[result.outcome]
+    outcome = html.Div([html.H2(title), html.P(result.headline)], className=f"finding {status}")
     return [outcome, bullets(result.notes), *map(evidence_card, cross_check_tables(result))]
 
 

@@ -133,7 +133,7 @@ def _positive(form: ModelForm) -> dict[str, Any]:
 def _drawn_for(form: ModelForm) -> Json:
     """The choices on which the other controls' contents depend."""
     return {
-        "target": form.target,
+        "target": [form.target, form.task],
         "model": form.value("model"),
         "roles": list(map(list, form.roles.items())),
         "kept": list(form.kept),

@@ -9,6 +9,7 @@ from core.data.dataset import Dataset
 from core.errors import InputError
 from core.fitting.columns import column_pair
 from core.read_options import ReadOptions
+from core.reading.declared import written_codes
 from core.spec import PER_COLUMN, ModelSpec
 
 ASSIGNMENTS = (*PER_COLUMN, "kinds")
@@ -40,7 +41,7 @@ def chosen_spec(dataset: Dataset, saved: ModelSpec | None, given: dict[str, Any]
             for text in given["smooths"]
         ]
     if "missing_values" in given:
-        options["missing_values"] = _codes(given["missing_values"], dataset.kinds)
+        options["missing_values"] = written_codes(given["missing_values"], dataset.kinds)
     for name in given.keys() & {"features", "held_level", "absorb", "categorical", "focus"}:
         options[name] = tuple(_names(given[name], dataset.kinds))
     if "features" in given:
@@ -62,16 +63,6 @@ def _names(values: Sequence[str], columns: Collection[str]) -> list[str]:
     """Commas separate names, unless the whole value is a column's name."""
     parts = ([value] if value in columns else value.split(",") for value in values)
     return [name.strip() for names in parts for name in names]
-
-
-def _codes(values: Sequence[str], columns: Collection[str]) -> list[str] | dict[str, list[str]]:
-    """Each is for every column, unless it starts with a column's name and an equals sign."""
-    own = [(name, code) for name, _, code in (v.rpartition("=") for v in values) if name in columns]
-    shared = [value for value in values if value.rpartition("=")[0] not in columns]
-    if not own:
-        return shared
-    by_column = {name: [*shared, *(code for k, code in own if k == name)] for name in columns}
-    return {name: codes for name, codes in by_column.items() if codes}
 
 
 def _assignments(flag: str, values: Sequence[str]) -> dict[str, str]:

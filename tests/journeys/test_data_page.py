@@ -59,3 +59,16 @@ def test_another_sheet_can_be_picked(analyst, tmp_path):
     page.get_by_role("option", name="二月").click()
     analyst.press("Read again")
     expect(page.locator("#preview")).to_contain_text("密度")
+
+
+def test_codes_for_missing_cells_are_declared_on_the_page(analyst, tmp_path):
+    page = analyst.page
+    analyst.upload(reference.case("missing-code.csv"))
+    expect(page.locator("#preview")).to_contain_text("201")
+    analyst.choose("target", "ozone")
+    page.get_by_text("Model and validation options").click()
+    page.fill("#missing_values", "-999")
+    page.press("#missing_values", "Enter")
+    analyst.run()
+    expect(page.locator("#main")).to_contain_text("20 of 200 rows")
+    assert analyst.spec(tmp_path)["missing_values"] == ["-999"]

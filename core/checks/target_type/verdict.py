@@ -26,6 +26,7 @@ BY_ORDER = "Ordinal regression gives each term one odds ratio, in place of one f
 MATERIAL_GAIN = 0.03  # of the held-out loss
 CODED_GAIN = 0.05  # of the log loss, by which softmax beats ordinal regression
 MATERIAL_SHARE, MIN_IMPOSSIBLE = 0.01, 2  # of predictions
+WILD = 6.0  # standardised residuals
 MATERIAL_POWER = 0.25  # by which the power of an exposure may differ from 1
 
 
@@ -139,6 +140,8 @@ def _disproportion(fit: Fit) -> Judgement | None:
     """An exposure's log has a slope of 1 by assumption, which this tests."""
     spec, name = fit.spec, fit.spec.exposure
     if not name or name in fit.cases.features or fit.separated or fit.working.df < 3:
+        return None
+    if np.nanmax(np.abs(fit.working.standardised), initial=0) > WILD:  # such rows decide any slope
         return None
     wider = fit.working.adding(np.log(numbers(fit.cases.column(name))))
     errors = wider.vcov("hc3" if fit.cases.clusters is None else "cluster", fit.cases.clusters)

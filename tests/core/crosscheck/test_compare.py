@@ -150,3 +150,19 @@ def test_a_fault_of_encoding_is_caught(encoder, monkeypatch):
         core.read_table(reference.path("salaries")), "salary", splines={"yrs.service": 4}
     )
     assert not cross_check(run).passed
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_peer_that_does_not_converge_is_no_failure_of_ours(classes):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(300, 2)), columns=["a", "b"])
+    labels = np.digitize(frame.a + rng.logistic(size=300), [0, 1][: classes - 1])
+    frame = frame.assign(y=np.array([*"uvw"])[labels])
+    frame.loc[labels.argmax(), "a"] = 1e9
+    checked = cross_check(core.diagnose(frame, "y"))
+    assert checked.outcome != "fail", checked.headline
+
+
+def test_without_coefficients_to_compare_it_is_inconclusive():
+    frame = pd.DataFrame({"x": np.arange(40.0), "y": np.arange(40) > 20})
+    assert cross_check(core.diagnose(frame, "y", model="logistic")).outcome == "inconclusive"

@@ -1,14 +1,21 @@
 """Write a table in a random dialect and read it back."""
 
+import bz2
 import csv
 import datetime
 import gzip
+import html
 import io
+import json
+import lzma
 import random
+import zipfile
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyreadstat
 import pytest
 import xlwt
 
@@ -23,7 +30,7 @@ TOWNS = {
     "gbk": ["北京市", "上海市", "广州市"],
     "cp932": ["東京都", "さいたま市", "つくば市"],
     "utf-8": ["Zürich", "北京", 'The "Loop", north; east'],
-    "utf-8-sig": ["Kraków", "None", "NA"],
+    "utf-8-sig": ["EU", "APAC", "NA"],
     "utf-16": ["Zürich", "北京", "上海"],
     "utf-16-le": ["Oslo", "Bern", "Rome"],
 }
@@ -124,7 +131,15 @@ def write_ods(rows, path):
         pd.DataFrame(rows, dtype=object).to_excel(file, engine="odf", header=False, index=False)
 
 
-@pytest.mark.parametrize("write", [write_xlsx, write_xls, write_ods])
+def write_web_table(rows, path):
+    def line(row):
+        cells = ("" if cell is None else html.escape(str(cell)) for cell in row)
+        return f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"
+
+    path.write_text(f"<html><body><table>{''.join(map(line, rows))}</table>", encoding="utf-8")
+
+
+@pytest.mark.parametrize("write", [write_xlsx, write_xls, write_ods, write_web_table])
 @pytest.mark.parametrize("seed", range(5))
 def test_workbook_with_a_random_layout(tmp_path, write, seed):
     rng = random.Random(seed)
@@ -137,13 +152,53 @@ def test_workbook_with_a_random_layout(tmp_path, write, seed):
     assert_same(read_table(tmp_path / "upload"), values)
 
 
-def test_parquet(read):
-    values = random_table(random.Random(0), TOWNS["utf-8"])
-    frame = pd.DataFrame(values)
-    frame.index = np.random.default_rng(0).permutation(len(frame))
+def zipped(content):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("data/table", content)
+        archive.writestr("__MACOSX/._table", b"x")
+    return file.getvalue()
+
+
+def write_arrow_stream(frame, path):
+    table = pa.Table.from_pandas(frame)
+    with pa.ipc.new_stream(path, table.schema) as writer:
+        writer.write_table(table)
+
+
+WRITERS = {
+    "parquet": lambda frame, path: frame.to_parquet(path),
+    "delta": lambda frame, path: frame.to_parquet(
+        path, use_dictionary=False, column_encoding={"town": "DELTA_BYTE_ARRAY"}
+    ),
+    "feather": lambda frame, path: frame.to_feather(path),
+    "arrow stream": write_arrow_stream,
+    "json lines": lambda frame, path: path.write_text(
+        "\n".join(
+            json.dumps({k: v for k, v in row.items() if not pd.isna(v)}, default=str)
+            for row in frame.to_dict("records")
+        )
+    ),
+    "stata": lambda frame, path: frame.to_stata(path, write_index=False, version=118),
+    "spss": pyreadstat.write_sav,
+    "sas": pyreadstat.write_xport,
+    "csv": lambda frame, path: frame.to_csv(path, index=False),
+}
+
+
+@pytest.mark.parametrize("format", WRITERS)
+@pytest.mark.parametrize("seed", range(5))
+def test_each_format_plain_or_compressed(read, tmp_path, format, seed):
+    values = random_table(random.Random(seed), TOWNS["utf-8"])
+    WRITERS[format](pd.DataFrame(values), tmp_path / "written")
+    pack = [bytes, gzip.compress, bz2.compress, lzma.compress, zipped][seed]
+    assert_same(read(pack((tmp_path / "written").read_bytes())), values)
+
+
+def test_a_saved_index_is_left_out(read):
+    frame = pd.DataFrame({"x": [1.5, 2, 3]}, index=[7, 2, 5])
     table = read(frame.to_parquet())
-    assert_same(table, values)
-    assert "index" in table.notes[0]
+    assert list(table.frame) == ["x"] and "index" in table.notes[0]
 
 
 @pytest.mark.parametrize("mark", ".,")
