@@ -9,7 +9,8 @@ from core.version import __version__
 if TYPE_CHECKING:
     from core.built_in import read_built_in
     from core.data.dataset import Dataset
-    from core.diagnosis import diagnose, repair
+    from core.diagnosis import diagnose, fit, repair
+    from core.estimation import Model
     from core.findings import Finding
     from core.models.saved import load_model
     from core.reading.table import read_table
@@ -21,11 +22,13 @@ __all__ = [
     "Dataset",
     "Finding",
     "InputError",
+    "Model",
     "ModelSpec",
     "Run",
     "__version__",
     "compare_paths",
     "diagnose",
+    "fit",
     "load_model",
     "read_built_in",
     "read_table",
@@ -36,10 +39,12 @@ __all__ = [
 _HOMES = {
     "Dataset": "core.data.dataset",
     "Finding": "core.findings",
+    "Model": "core.estimation",
     "ModelSpec": "core.spec",
     "Run": "core.run",
     "compare_paths": "core.solvers.paths",
     "diagnose": "core.diagnosis",
+    "fit": "core.diagnosis",
     "load_model": "core.models.saved",
     "read_built_in": "core.built_in",
     "read_table": "core.reading.table",
@@ -51,3 +56,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'core' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -8,12 +8,18 @@ from typing import Any
 from core.data.dataset import Dataset
 from core.data.generated import FAULT_TITLES, Recipe, generate
 from core.data.samples import SAMPLES
+from core.errors import no_such
 from core.reading.table import read_table
 
 
 def read_built_in(source: str | dict[str, Any], **options: Any) -> Dataset:
-    """`source` is a sample's name or a `Recipe`'s fields. `options` are those of `read_table`."""
+    """`source` is a sample's name or a `Recipe`'s fields. `options` are those of `read_table`.
+
+    >>> run = linlens.diagnose(linlens.read_built_in("engel"), target="foodexp")
+    """
     if isinstance(source, str):
+        if source not in SAMPLES:
+            raise no_such("sample", source, SAMPLES)
         sample = SAMPLES[source]
         frame, name, credit, truth = sample.load(), sample.title, sample.note, None
     else:

@@ -1,17 +1,25 @@
 """From a table and options to a run."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from inspect import Parameter, Signature, signature
-from typing import Literal, TypedDict, Unpack
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
 
-import pandas as pd
+import numpy as np
+from numpy.typing import ArrayLike
 
+from core.adapters import sklearn, statsmodels
 from core.data.dataset import Dataset
+from core.errors import InputError
+from core.estimation import Model, estimated
 from core.families.family import Task
+from core.findings import Remedy
 from core.methods import Errors
 from core.pipeline import run_spec
-from core.progress import Progress, part, silent
-from core.reading.frames import from_frame
+from core.progress import Progress, on_screen, part
+from core.reading.frames import as_pandas, from_frame
+from core.reading.table import read_table
 from core.remedies.repair import repaired
 from core.remedies.trials import with_trials
 from core.run import Run
@@ -21,12 +29,13 @@ from core.spec import Imbalance, ModelSpec, Recalibration, ThresholdRule, Transf
 class Options(TypedDict, total=False):
     """The options of a spec, as `diagnose` takes them. A test holds the two together."""
 
+    formula: str | None
     features: Sequence[str] | None
     focus: Sequence[str] | str
     task: Task | None
     positive: str | int | bool | None
     model: str | None
-    scores: str | None
+    scores: str | ArrayLike | None
     penalty: float | Literal["cv"] | None
     l1_ratio: float | None
     exposure: str | None
@@ -73,17 +82,77 @@ class Options(TypedDict, total=False):
     expected_signs: Mapping[str, Literal["positive", "negative"]]
 
 
-def diagnose(table: Dataset | pd.DataFrame, target: str, **options: Unpack[Options]) -> Run:
-    """Fit, validate and check a model of `target`, and try the remedies of what is found.
+def diagnose(
+    table: Any, target: str | None = None, *, estimator: Any = None, **options: Unpack[Options]
+) -> Run:
+    """Fit, validate and check a model, and try the remedies of what is found.
 
-    The options are the fields of ModelSpec.
+    `table` is a path, a DataFrame of pandas or Polars, an Arrow table, or a fitted statsmodels
+    model. `estimator` is a scikit-learn estimator to judge beside the linear model. The options are
+    the fields of ModelSpec.
+
+    >>> run = linlens.diagnose(frame, formula="log(price) ~ area + C(rooms)")
+    >>> run.table("findings")
     """
-    dataset = table if isinstance(table, Dataset) else from_frame(table)
-    given = {name: value for name, value in options.items() if value is not None}
-    return with_trials(run_spec(dataset, ModelSpec.of({"target": target, **given})))
+    given = {**options, "target": target}
+    with on_screen() as progress:
+        if statsmodels.is_result(table):
+            return _taken_over(table, given, progress)
+        if estimator is None:
+            run = run_spec(*_table_and_spec(table, given), part(progress, 0, 0.6))
+        else:
+            dataset, spec = _table_and_spec(table, sklearn.task_options(estimator) | _set(given))
+            frame = dataset.frame if isinstance(table, Dataset | str | Path) else as_pandas(table)
+            linear = run_spec(dataset, spec, part(progress, 0, 0.3))
+            run = sklearn.judged(linear, estimator, frame, part(progress, 0.3, 0.6))
+        return with_trials(run, part(progress, 0.6, 1))
 
 
-def _spelled_out(function: Callable[..., Run]) -> Signature:
+def fit(table: Any, target: str | None = None, **options: Unpack[Options]) -> Model:
+    """Fit a model for its estimates and predictions alone, with no validation and no checks.
+
+    >>> model = linlens.fit(frame, target="claims", model="poisson", exposure="years")
+    >>> model.table("coefficients")
+    """
+    return estimated(*_table_and_spec(table, {**options, "target": target}))
+
+
+def _set(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _table_and_spec(table: Any, options: Mapping[str, Any]) -> tuple[Dataset, ModelSpec]:
+    given = _set(options)
+    if ("target" in given) == ("formula" in given):
+        raise InputError("Give either a target or a formula.", "target")
+    if isinstance(table, str | Path):
+        dataset = read_table(table, **dict(given.get("reading", {})))
+    else:
+        dataset = table if isinstance(table, Dataset) else from_frame(table)
+    if not isinstance(scores := given.get("scores", ""), str):
+        if np.shape(scores) != (len(dataset.frame),):
+            raise InputError(
+                f"scores must hold one number for each of the {len(dataset.frame):,} rows.",
+                "scores",
+            )
+        name = given["scores"] = "scores" + "_" * ("scores" in dataset.kinds)
+        frame = dataset.frame.assign(**{name: np.asarray(scores, np.float64)})
+        dataset = replace(dataset, frame=frame, kinds=dataset.kinds | {name: "numeric"})
+    return dataset, ModelSpec.of({"target": ""} | given)
+
+
+def _taken_over(result: Any, options: Mapping[str, Any], progress: Progress) -> Run:
+    dataset, own = statsmodels.table_and_options(result)
+    spec = ModelSpec.of(own | _set(options))
+    run = run_spec(dataset, spec, part(progress, 0, 0.3))
+    # The coefficients must stay the user's, so a label that they fitted as a number is only
+    # reported.
+    if (run.spec.features, run.spec.categorical) != (spec.features, spec.categorical):
+        run = run_spec(dataset, spec.revise(find_dependence=False), part(progress, 0.3, 0.6))
+    return with_trials(run, part(progress, 0.6, 1))
+
+
+def _spelled_out(function: Callable[..., Any]) -> Signature:
     """Notebooks complete keywords from the signature, and do not look inside `Unpack`."""
     own, fields = signature(function), ModelSpec.model_fields
     keywords = [
@@ -94,8 +163,26 @@ def _spelled_out(function: Callable[..., Run]) -> Signature:
 
 
 diagnose.__signature__ = _spelled_out(diagnose)  # type: ignore[attr-defined]
+fit.__signature__ = _spelled_out(fit)  # type: ignore[attr-defined]
 
 
-def repair(run: Run, progress: Progress = silent) -> Run:
-    """The run of a better model, or of the same one, with a report in its `repair`."""
-    return with_trials(repaired(run, part(progress, 0, 0.7)), part(progress, 0.7, 1))
+def apply(run: Run, remedy: Remedy) -> Run:
+    if not isinstance(remedy, Remedy):
+        raise InputError("Give one of a finding's remedies, such as run.finding(name).remedies[0].")
+    with on_screen() as progress:
+        after = with_trials(
+            run_spec(run.dataset, remedy.spec, part(progress, 0, 0.6)), part(progress, 0.6, 1)
+        )
+    return after.replacing(origin=(remedy.label, run), outside=run.outside)
+
+
+def repair(run: Run, progress: Progress | None = None) -> Run:
+    """The run of a better model, or of the same one, with a report in its `repair`.
+
+    >>> better = linlens.repair(run)
+    >>> better.repair.headline
+    """
+    with on_screen() as shown:
+        progress = progress or shown
+        better = with_trials(repaired(run, part(progress, 0, 0.7)), part(progress, 0.7, 1))
+    return better.replacing(origin=("Repair", run))

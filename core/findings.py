@@ -1,5 +1,6 @@
 """What a check concludes."""
 
+from html import escape
 from typing import Literal
 
 from core.differences import Proof
@@ -58,6 +59,11 @@ TERMS = {
 MINOR = 0.2  # the importance below which a note with no remedy asks nothing of the analyst
 
 
+def as_note(markup: str) -> str:
+    """The classes keep a notebook from reading dollar signs in names as mathematics."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
+
+
 class NewFinding(Record):
     check: str
     title: str
@@ -82,6 +88,11 @@ class Remedy(Record):
     spec: ModelSpec
     trial: Trial | None = None
 
+    def __repr__(self) -> str:
+        return f"<Remedy: {self.label}.{f' {self.trial.summary}' if self.trial else ''}>"
+
+    __str__ = __repr__
+
 
 class Judgement(Record):
     status: Status
@@ -96,13 +107,29 @@ class Judgement(Record):
 
 
 class Finding(Judgement):
-    """A judgement together with the check that made it."""
+    """A judgement together with the check that made it.
+
+    >>> finding = run.finding("heteroscedasticity")
+    >>> finding.status, finding.headline, finding.remedies
+    """
 
     check: str
     title: str
     topic: Topic
     explanation: str
     rejected: tuple[str, ...] = ()  # remedies that did harm in their trial, each with how
+
+    def __repr__(self) -> str:
+        headline = f": {self.headline}" * self.needs_attention
+        return f"<Finding {self.check}, {self.status}{headline}>"
+
+    def __str__(self) -> str:
+        return f"{self.title} ({self.term}), {self.status}: {self.headline} {self.meaning}".strip()
+
+    def _repr_html_(self) -> str:
+        remedies = [f"{r.label}. {r.trial.summary if r.trial else ''}" for r in self.remedies]
+        items = "".join(f"<li>{escape(text)}</li>" for text in remedies)
+        return as_note(f"<p>{escape(str(self))}</p><ol start=0>{items}</ol>")
 
     @property
     def term(self) -> str:

@@ -1,6 +1,8 @@
 """The base of everything that is stored: frozen, strict about keys, and able to hold arrays."""
 
-from collections.abc import Mapping
+import re
+import reprlib
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -16,9 +18,16 @@ from pydantic import (
 )
 
 from core.errors import InputError
+from core.wording import did_you_mean
 
 # Shorter arrays stay inside the JSON, where they cost less than an archive member each.
 INLINE_VALUES = 1_000
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = _BRIEF.maxother = 160
+
+
+class _Brief(str):
+    __repr__ = str.__str__
 
 
 class Record(BaseModel):
@@ -37,9 +46,19 @@ class Record(BaseModel):
             reason = first["msg"].removeprefix("Value error, ")
             if first["type"] == "extra_forbidden":
                 reason = "there is no such option"
+            choices = re.findall(r"'(\w+)'", first.get("ctx", {}).get("expected", ""))
+            hint = did_you_mean(str(first["input"]), choices) if choices else ""
             option = str(first["loc"][0]) if first["loc"] else None
+            if first["type"] == "extra_forbidden":
+                hint = did_you_mean(str(option), cls.model_fields)
             where = f"Option {option}" if option else "The options cannot be used"
-            raise InputError(f"{where}: {reason}.", option) from None
+            raise InputError(f"{where}: {reason}.{hint}", option) from None
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        """Without defaults, and with what is long cut short."""
+        for name, value in super().__repr_args__():
+            if isinstance(value, np.ndarray) or value != type(self).model_fields[str(name)].default:
+                yield name, _Brief(_BRIEF.repr(value))
 
     def replacing(self, **changes: Any) -> Self:
         """A validated copy."""

@@ -3,8 +3,9 @@
 import math
 from dataclasses import asdict, replace
 from html import escape
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,9 @@ from pydantic import Field, InstanceOf, model_validator
 from core.data.cases import Cases
 from core.data.dataset import Dataset
 from core.differences import Proof
+from core.errors import InputError, no_such
 from core.evidence import Evidence
-from core.files import replacing
-from core.findings import Finding, Remedy
+from core.findings import Finding, Remedy, as_note
 from core.fitting.coefficients import Coefficient, ColumnTest, Effect, Importance, StandardErrors
 from core.fitting.comparison import Comparison
 from core.fitting.screening import ScreeningStep
@@ -23,11 +24,13 @@ from core.fitting.statistics import Statistics
 from core.metrics.decisions import Decisions
 from core.metrics.scoring import SCORES
 from core.models.predictor import Predictor
-from core.models.saved import model_text
+from core.models.saved import save_model
 from core.models.tuning import standard_mix
 from core.reading.declared import as_declared
 from core.records import Array, Record
 from core.spec import ModelSpec
+from core.tables import TABLES, coefficient_records
+from core.terms.formula import formula_of
 from core.wording import number
 
 FORMAT = 1
@@ -79,7 +82,16 @@ class Dependence(Record):
 
 
 class Run(Record):
+    """A fitted, validated and checked model.
+
+    >>> run = linlens.diagnose(frame, target="price")
+    >>> better = run.apply(run.finding("funnel").remedies[0])
+    """
+
     dataset: InstanceOf[Dataset] = Field(exclude=True, repr=False)
+    # In Python alone: the step that led here, and the scikit-learn estimator being judged.
+    origin: tuple[str, Any] | None = Field(default=None, exclude=True)
+    outside: Any = Field(default=None, exclude=True)
     version: str  # of the package that made it
     verdict: str
     notes: tuple[str, ...]  # what was left out, and what was decided on the analyst's behalf
@@ -167,29 +179,54 @@ class Run(Record):
     def ratio_name(self) -> str:
         return self.spec.method.ratio_name
 
+    @property
+    def formula(self) -> str:
+        return formula_of(self.spec)
+
     def finding(self, check: str) -> Finding:
         """By its id, its title or the field's term for it."""
         names = {name.casefold(): f for f in self.findings for name in (f.term, f.title, f.check)}
+        if check.casefold() not in names:
+            raise no_such("check", check, [*(f.check for f in self.findings), *names])
         return names[check.casefold()]
 
-    def predict(self, rows: Dataset | pd.DataFrame | str | Path) -> pd.DataFrame:
-        return self.predictor.predict(rows)
+    def table(self, name: str) -> pd.DataFrame:
+        """coefficients, covariance, findings, effects, column_tests, importance, comparison, rows
+        or thresholds.
+        """
+        if name not in TABLES:
+            raise no_such("table", name, TABLES)
+        return TABLES[name](self)
+
+    def apply(self, remedy: Remedy) -> "Run":
+        """The run of the model that a remedy leads to."""
+        # Fitting builds on this module, and so cannot be imported by it.
+        return cast(Run, import_module("core.diagnosis").apply(self, remedy))
+
+    def predict(self, rows: Any) -> pd.DataFrame:
+        """For a table or a path: one output row a row, in order."""
+        return self.predictor.predict(self.outside.with_scores(rows) if self.outside else rows)
 
     def save(self, path: str | Path) -> None:
         """Write the model, for `linlens predict` or `core.load_model`."""
-        content = model_text(self.predictor).encode()
-        with replacing(Path(path)) as file:
-            file.write(content)
+        if self.outside:
+            raise InputError("linlens never stores an estimator. Save it with your own tools.")
+        save_model(self.predictor, path)
+
+    def __repr__(self) -> str:
+        return f"<Run of {self.formula[:200]}: {self.verdict}>"
+
+    __str__ = __repr__
 
     def _repr_html_(self) -> str:
         """The verdict, as a notebook shows it."""
         findings = [
             (
-                f"<li><b>{f.status.capitalize()}: {f.title}.</b> {escape(f.headline)} "
+                f"<li><b>{f.status.capitalize()}: {f.title}</b> ({f.term}). {escape(f.headline)} "
                 f"{escape(f.meaning)}</li>"
             )
             for f in self.findings
-            if f.status in ("problem", "error", "note")
+            if f.needs_attention
         ]
         scores = ", ".join(
             f"{SCORES[name][0]} {number(value, 4)}"
@@ -197,10 +234,9 @@ class Run(Record):
             if name in SCORES
         )
         notes = escape(" ".join([f"{scores} ({self.validation.scheme}).", *self.notes]))
-        # The classes keep a notebook from reading dollar signs in names as mathematics.
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(self.verdict)}</b></p>'
-            f"<ul>{''.join(findings)}</ul><p>{notes}</p></div>"
+        return as_note(
+            f"<p><b>{escape(self.verdict)}</b></p><p><code>{escape(self.formula)}</code></p>"
+            f"<ul>{''.join(findings)}</ul><p>{notes}</p>"
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -212,13 +248,8 @@ class Run(Record):
             "notes": [*self.dataset.notes, *self.notes],
             "spec": self.spec.model_dump(mode="json"),
             "rows": {"read": len(self.dataset.frame), "used": self.rows.used},
-            "coefficients": [
-                c.model_dump(exclude_none=True, exclude={"spread", "column", "output"})
-                | ({} if c.output is None else {"class": c.output})
-                | {"standardised": c.standardised}
-                | ({"ratio": c.ratio()} if self.ratio_name else {})
-                for c in self.coefficients
-            ],
+            "formula": self.formula,
+            "coefficients": coefficient_records(self.coefficients, self.predictor),
             "statistics": self.statistics.model_dump(exclude_none=True),
             "validation": {"scheme": self.validation.scheme, **self.validation.scores},
             "comparison": [

@@ -20,6 +20,7 @@ from core.methods import L1_RATIOS, MODELS, Errors, Method, names_family, resolv
 from core.options import option, options_of
 from core.read_options import Kind, ReadOptions
 from core.records import Record
+from core.wording import did_you_mean
 
 Transform = Literal["log", "log1p"]
 Imbalance = Literal["none", "weights", "oversample", "undersample", "smote", "ensemble"]
@@ -77,12 +78,24 @@ class ProbabilityScale(Record):
 
 
 class ModelSpec(Record):
-    """None means "decide from the table"; a run's spec has those choices filled in."""
+    """Everything that decides a fit. None means "decide from the table", and a run's spec has
+    those choices filled in.
+
+    >>> run.spec.revise(model="ridge")
+    """
 
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
     version: Literal[1] = 1
     target: str = fitless(..., "Target")
+    # A run's spec has this written out as the options that it replaces.
+    formula: str | None = option(
+        None,
+        "Formula",
+        "Such as log(y) ~ a + b * c. It replaces the target and the terms.",
+        "FORMULA",
+        prompt="Or write a formula",
+    )
     features: tuple[str, ...] | None = of_rows(
         None, "Features", "The columns to use.", unset="Every usable column", metavar="A,B"
     )
@@ -350,7 +363,11 @@ class ModelSpec(Record):
     @classmethod
     def _known_model(cls, model: str | None) -> str | None:
         if model not in (None, *MODELS):
-            raise ValueError(f"choose one of {', '.join(MODELS)}")
+            raise InputError(
+                "Option model: choose one of "
+                f"{', '.join(MODELS)}.{did_you_mean(str(model), MODELS)}",
+                "model",
+            )
         return model
 
     @field_validator("interactions")

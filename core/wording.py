@@ -1,9 +1,10 @@
 """Numbers and lists as they are written in sentences and tables."""
 
+import difflib
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 UNDEFINED = "–"
 WORD = re.compile(r"[^\W_]+[\W_]*|[\W_]+")
@@ -121,3 +122,10 @@ NAMED = ("Poisson", "Tweedie", "Firth", "LDA")
 def in_sentence(title: str) -> str:
     """A model's title within a sentence, where only a person's name keeps its capital."""
     return title if title.startswith(NAMED) else title[:1].lower() + title[1:]
+
+
+def did_you_mean(name: str, choices: Iterable[str]) -> str:
+    """A sentence, after a space, that gives the nearest valid name. Empty if none is near."""
+    known = {choice.casefold(): choice for choice in choices}
+    close = difflib.get_close_matches(name.casefold(), known, n=1)
+    return f" Did you mean {known[close[0]]}?" if close else ""

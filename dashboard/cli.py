@@ -71,7 +71,8 @@ def serve(
 @app.command()
 @taking(*output_flags(), *option_flags([*SPEC_FIELDS.values(), *READING_FIELDS.values()]))
 def check(
-    file: Annotated[Path, typer.Argument(help="The table.")],
+    file: Annotated[Path | None, typer.Argument(help="The table.")] = None,
+    sample: Annotated[str | None, typer.Option(help="A built-in table, such as engel.")] = None,
     target: Annotated[str | None, typer.Option(help="The column to predict.")] = None,
     spec: Annotated[
         Path | None, typer.Option(help="A saved spec, or a run's JSON. Flags override it.")
@@ -88,7 +89,7 @@ def check(
         from dashboard.terminal.check import check_file
         from dashboard.terminal.summary import print_run
 
-    run = check_file(file, spec, flags | {"target": target, "repair": repair})
+    run = check_file(file, spec, flags | {"target": target, "repair": repair, "sample": sample})
     print_run(run, as_json=as_json)
     # A check that failed to run has not passed.
     failing = {"problem", "error", fail_on}

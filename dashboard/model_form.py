@@ -22,6 +22,7 @@ from core.read_options import ReadOptions
 from core.reading.declared import as_declared, written_codes
 from core.run import Run
 from core.spec import OPTIONS, PER_COLUMN, ModelSpec
+from core.terms.formula import formula_options, written_out
 from dashboard.components.reading import SETTINGS, reading_values
 from dashboard.navigation import View
 from dashboard.options import SPEC_FIELDS
@@ -81,8 +82,11 @@ class ModelForm:
     def earlier(self) -> ModelSpec:
         return self.run.spec if self.run else DEFAULTS
 
-    @property
+    @cached_property
     def target(self) -> str | None:
+        if formula := self.value("formula"):
+            with suppress(InputError):  # `spec` says why
+                return str(formula_options(formula, self.dataset)["target"])
         return self.draft.get("target", self.earlier.target) or None
 
     @property
@@ -308,6 +312,7 @@ class ModelForm:
             "expected_signs": cells["sign"],
             **{name: self.value(name) for name in (*SELECTS, *SWITCHES)},
             "missing_values": self._codes,
+            "formula": self.value("formula") or None,
             **self._kept_options(features),
         } | {
             name: getattr(DEFAULTS, name)
@@ -333,10 +338,12 @@ class ModelForm:
         asked = ReadOptions.checked(**self.reading)
         if any(getattr(asked, name) != getattr(self.dataset.options, name) for name in SETTINGS):
             raise InputError("Press Read again to use these settings, or clear them.", "reading")
+        if formula := self.value("formula"):
+            formula_options(formula, self.dataset)
         require_column(self.dataset, self.target or "", "target")
         if self.task is None:
             detect_task(self.declared, self.target or "")  # which says why
-        spec = ModelSpec.of(self.options())
+        spec = written_out(self.dataset, ModelSpec.of(self.options()))
         if spec.scores and (idle := needing_a_fit(spec)):
             raise InputError(
                 "Given predictions are judged without a fit. Clear this, or clear them.", idle[0]
@@ -350,4 +357,6 @@ class ModelForm:
                 "intercept",
             )
         make_folds(prepared.cases)
+        if formula:
+            return spec
         return spec.revise(rare_levels=default_merging(prepared.cases) | (spec.rare_levels or {}))

@@ -4,14 +4,18 @@ import contextlib
 import logging
 import socket
 import webbrowser
+from functools import cache
 from pathlib import Path
 from threading import Thread
+from typing import cast
 
-from werkzeug.serving import make_server
+from flask import Flask
+from werkzeug.serving import BaseWSGIServer, make_server
 
 import core
 from core.errors import InputError
 from core.pipeline import run_spec
+from core.run import Run
 from core.spec import ModelSpec
 from dashboard.app import create_app
 from dashboard.navigation import link
@@ -28,19 +32,56 @@ def serve(
 ) -> None:
     if target and file is None:
         raise InputError("--target needs a FILE to take the column from.")
+    server = _server(host, port)
+    path = _load(local_visit(_app(server)).workspace, file, target) if file else "/"
+    _announce(server, path, browser=browser)
+    warm_up_in_background()
+    server.serve_forever()
+
+
+def show_run(run: Run, *, browser: bool, block: bool) -> str:
+    """From Python. The server stays for later runs."""
+    server, thread = _background_server()
+    workspace = local_visit(_app(server)).workspace
+    run_id = workspace.save_run(
+        run, workspace.save_with_file(run.dataset), None, f"Predict {run.spec.target}"
+    )
+    address = _announce(server, link("/overview", run=run_id), browser=browser)
+    if block:
+        with contextlib.suppress(KeyboardInterrupt):
+            thread.join()
+    return address
+
+
+@cache
+def _background_server() -> tuple[BaseWSGIServer, Thread]:
+    server = _server("127.0.0.1", None)
+    (thread := Thread(target=server.serve_forever, daemon=True)).start()
+    return server, thread
+
+
+def _server(host: str, port: int | None) -> BaseWSGIServer:
     settings = Settings.from_environment(hosted=False, host=host)
+    logging.getLogger("werkzeug").setLevel(logging.WARNING)
     with _listen(host, port) as listener:
-        app = create_app(settings).server
-        path = _load(local_visit(app).workspace, file, target) if file else "/"
-        port = listener.getsockname()[1]
-        server = make_server(host, port, app, threaded=True, fd=listener.fileno())
-        logging.getLogger("werkzeug").setLevel(logging.WARNING)
-        print(f"linlens is at {settings.address(port, path, settings.token)}", flush=True)
-        warm_up_in_background()
-        if browser:  # on a thread, since a text browser would block until it is closed
-            address = settings.address(port, path, single_use_token(app))
-            Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        server.serve_forever()
+        app, port = create_app(settings).server, listener.getsockname()[1]
+        return make_server(host, port, app, threaded=True, fd=listener.fileno())
+
+
+def _app(server: BaseWSGIServer) -> Flask:
+    return cast(Flask, server.app)
+
+
+def _announce(server: BaseWSGIServer, path: str, *, browser: bool) -> str:
+    settings = local_visit(_app(server)).settings
+    print(
+        f"linlens is at {(address := settings.address(server.port, path, settings.token))}",
+        flush=True,
+    )
+    if browser:  # on a thread, since a text browser would block until it is closed
+        once = settings.address(server.port, path, single_use_token(_app(server)))
+        Thread(target=webbrowser.open, args=[once], daemon=True).start()
+    return address
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

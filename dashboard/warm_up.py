@@ -7,7 +7,9 @@ from threading import Timer
 import numpy as np
 import pandas as pd
 
-import core
+from core.pipeline import run_spec
+from core.reading.frames import from_frame
+from core.spec import ModelSpec
 from dashboard.allocator import release_unused
 
 FIRST_PAGE_SECONDS = 3.0  # the browser that is waiting for a new server goes first
@@ -31,8 +33,8 @@ def warm_up_in_background() -> None:
 
 def _fit_tables(shape: tuple[int, int]) -> None:
     table = pd.DataFrame(np.random.default_rng(0).normal(size=shape)).add_prefix("x")
-    core.diagnose(table, target="x0")
-    core.diagnose(table.assign(x0=table["x0"] > 0), target="x0")
+    for each in (table, table.assign(x0=table["x0"] > 0)):
+        run_spec(from_frame(each), ModelSpec(target="x0"))
     release_unused()
 
 

@@ -23,7 +23,9 @@ class Compared(Record):
 
 def of_the_fit(comparisons: Iterable[Compared]) -> bool:
     return any(
-        each.quantity.startswith(("Coefficients", "Optimality", "Fitted probabilities", "Each classifier"))
+        each.quantity.startswith(
+            ("Coefficients", "Optimality", "Fitted probabilities", "Each classifier")
+        )
         for each in comparisons
     )
 

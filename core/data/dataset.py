@@ -12,13 +12,16 @@ from core.read_options import Kind, ReadOptions
 from core.wording import listing
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Position i of `frame` is data row i + 1, which is how specs and findings store a row.
 
     Column names are distinct, non-empty strings. Dtypes follow the kinds: numeric is float64 or
     int64, categorical is `category` with sorted text labels, date is datetime64, and text (free
     text and identifiers) is `str`.
+
+    >>> table = linlens.read_table("houses.csv")
+    >>> table.frame, table.kinds, table.notes
     """
 
     name: str
@@ -40,6 +43,9 @@ class Dataset:
     # Only for rows to predict: the cells as written, and those in another unit than in training.
     written: pd.DataFrame | None = None
     other_units: dict[str, Bools] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.name}: {len(self.frame):,} rows of {listing(list(self.kinds), 8)}>"
 
     def labels_of(self, rows: Sequence[int] | Ints) -> list[str]:
         """From data rows to what the user calls them."""

@@ -140,11 +140,17 @@ def _suits_cr2(clusters: Ints) -> bool:
 
 
 def coefficient_table(
-    fit: InSample, errors: StandardErrors | None, used: Wald | None, frequencies: Floats | None
+    fit: InSample,
+    errors: StandardErrors | None,
+    used: Wald | None,
+    frequencies: Floats | None,
+    *,
+    every_kind: bool = True,
 ) -> tuple[Coefficient, ...]:
+    """Without `every_kind`, it has only the classical errors and those in use."""
     columns = {"estimate": fit.trained.solution.parameters}
     if errors and used:
-        columns = _columns(fit, errors, used)
+        columns = _columns(fit, errors, used, every_kind)
     if frequencies is not None:
         ends = 1, len(fit.trained.solution.cuts)
         columns["selection_frequency"] = np.pad(frequencies, ends, constant_values=np.nan)
@@ -238,17 +244,19 @@ def coefficient_tests(fit: InSample, errors: StandardErrors) -> Wald:
     return used
 
 
-def _columns(fit: InSample, errors: StandardErrors, used: Wald) -> dict[str, Floats]:
+def _columns(
+    fit: InSample, errors: StandardErrors, used: Wald, every_kind: bool
+) -> dict[str, Floats]:
     kinds: set[CovarianceKind] = {"classical"}
-    if fit.spec.offers("numbers"):
+    if every_kind and fit.spec.offers("numbers"):
         kinds.add("hc3")
-    if fit.cases.clusters is not None:
+    if every_kind and fit.cases.clusters is not None:
         kinds.add("cluster")
     estimator = estimator_of(fit.spec)
     tests: dict[str, Wald] = {
         kind: estimator.wald(fit.data, fit.trained, kind) for kind in kinds - {errors.kind}
     }
-    if has_cr2(fit):
+    if every_kind and has_cr2(fit):
         tests["cr2"] = fit.once(cr2_tests)
     tests[errors.kind] = used
     columns = {name: getattr(used, name) for name in ("estimate", "low", "high", "p_value")}
@@ -271,8 +279,9 @@ def leading_columns(
     for coefficient in table:
         for name in sources.get(coefficient.column or "", ()):
             sizes[name] += np.nan_to_num(abs(coefficient.standardised), nan=1e9)
-    chosen = {*focus, *(name for name, _ in sizes.most_common(most))}
-    return [name for name in design.by_column if name in chosen and name in sizes]
+    chosen = {name for name, _ in sizes.most_common(most)}
+    names = [*focus, *(name for name in design.by_column if name in chosen)]
+    return [name for name in dict.fromkeys(names) if name in sizes]
 
 
 def column_tests(

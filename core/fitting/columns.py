@@ -1,6 +1,5 @@
 """Checking what a spec asks of each column, and settling what it leaves open."""
 
-import difflib
 from collections.abc import Collection
 from itertools import combinations
 
@@ -11,7 +10,7 @@ from core.data.cells import as_time, numbers
 from core.data.dataset import Dataset
 from core.errors import InputError
 from core.spec import ModelSpec, Transform
-from core.wording import count, listing, number
+from core.wording import count, did_you_mean, listing, number
 
 MANY_LEVELS = 15  # a category with more levels has its rare ones merged by default
 RARE_ROWS = 5
@@ -21,13 +20,11 @@ MAX_EXPANDED_TERMS = 1_000
 
 def require_column(dataset: Dataset, name: str, option: str) -> None:
     if name not in dataset.kinds:
-        close = difflib.get_close_matches(name, dataset.kinds, n=1)
-        hint = f"Its columns are {listing(list(dataset.kinds), 12)}."
-        raise InputError(
-            f"The table has no column named {name}. "
-            + (f"Did you mean {close[0]}?" if close else hint),
-            option,
+        hint = (
+            did_you_mean(name, dataset.kinds)
+            or f" Its columns are {listing(list(dataset.kinds), 12)}."
         )
+        raise InputError(f"The table has no column named {name}.{hint}", option)
 
 
 def column_pair(value: str, columns: Collection[str]) -> tuple[str, str]:

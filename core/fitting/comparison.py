@@ -17,6 +17,7 @@ from core.progress import Progress
 from core.records import Array, Record
 from core.solvers.solution import solution_of
 from core.terms.model_data import Partition
+from core.titles import TITLES
 
 MAX_PATH_TERMS = 200  # paths are kept for the terms that grow largest; a plot shows no more
 MIN_ROWS, ROWS_PER_TERM, MIN_CLASS_ROWS = 5_000, 20, 300
@@ -39,13 +40,17 @@ class PenaltyPath(Record):
 class Candidate(Record):
     """A penalised candidate's loss is a tuning score: the same folds chose its penalty."""
 
-    model: str  # in MODELS, or "baseline"
+    model: str  # in MODELS, "baseline", or the name of an estimator from elsewhere
     loss: float | None  # None for a model with no finite fit
     penalty: float | None = None
     l1_ratio: float | None = None
     terms_kept: int
     against_reference: Difference | None = None
     path: PenaltyPath | None = None
+
+    @property
+    def title(self) -> str:
+        return TITLES.get(self.model, self.model)
 
 
 class Comparison(Record):

@@ -16,12 +16,12 @@ def comparison_conclusion(comparison: Comparison) -> str:
     better = [c for c in models if c.against_reference and c.against_reference.high < 0]
     if not better:
         return f"No other model clearly beats {reference}"
-    names = [TITLES[c.model] for c in sorted(better, key=lambda c: c.loss or 0)]
+    names = [c.title for c in sorted(better, key=lambda c: c.loss or 0)]
     return f"{listing(names)} {'beats' if len(names) == 1 else 'beat'} {reference}"
 
 
 def comparison_table(comparison: Comparison, loss_name: str, mix: float) -> Table:
-    titles = TITLES | {"elastic_net": f"Elastic net, α = {mix:.3g}"}
+    titles = {"elastic_net": f"Elastic net, α = {mix:.3g}"}
 
     def against(candidate: Candidate) -> str:
         if candidate.loss is None:
@@ -36,20 +36,20 @@ def comparison_table(comparison: Comparison, loss_name: str, mix: float) -> Tabl
         "scores repeat any such search inside each fold.",
         headers=("Model", "Penalty λ", "Terms", f"Held-out {loss_name}", f"Against {reference}"),
         rows=tuple(
-            (titles[c.model], c.penalty, c.terms_kept, c.loss, against(c))
+            (titles.get(c.model, c.title), c.penalty, c.terms_kept, c.loss, against(c))
             for c in comparison.candidates
         ),
     )
 
 
 def difference_plot(comparison: Comparison, loss_name: str) -> Bars:
-    compared = {c.model: d for c in comparison.candidates[1:] if (d := c.against_reference)}
+    compared = {c.title: d for c in comparison.candidates[1:] if (d := c.against_reference)}
     change, low, high = np.array([[d.change, d.low, d.high] for d in compared.values()]).T
     return Bars(
         title=comparison_conclusion(comparison),
         reading="Paired on the same rows, with 95% intervals. One that crosses zero is a tie.",
         value_label=f"Change in {loss_name} from {in_sentence(TITLES[comparison.reference])}",
-        labels=tuple(TITLES[model] for model in compared),
+        labels=tuple(compared),
         series=(Series(name="Change", values=change, low=low, high=high),),
         style="dots",
         guides=(Guide(axis="x", value=0),),

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from core.data.sampling import sample_rows
-from core.fitting.fit import Fit
+from core.fitting.fit import Fit, InSample
 from core.inference.wald import Wald
 from core.models.intervals import Intervals, Leverage, QuantileIntervals, Uncertainty
 from core.models.predictor import Predictor
@@ -15,14 +15,10 @@ MIN_INTERVAL_ROWS = 3
 MAX_LEVERAGE_TERMS, MAX_COVARIANCE_TERMS = 100, 500  # the model holds matrices of those sizes
 
 
-def finished(fit: Fit, scores: dict[str, float], tests: Wald | None) -> Predictor:
-    predictor, held_out, dataset = fit.trained.predictor, fit.held_out, fit.cases.dataset
-    firsts = {g.name: g.indices[0] for g in fit.design.groups if not g.categorical}
-    rows = sample_rows(len(held_out.cases), INTERVAL_ROWS, fit.spec.seed)
-    weights = fit.partition.whole.cases.weights_or_ones
-    means = weights @ fit.matrix / weights.sum()
-    predictor = predictor.replacing(
-        scores={name: value for name, value in scores.items() if np.isfinite(value)},
+def with_training_facts(fit: InSample, tests: Wald | None = None) -> Predictor:
+    """How its table was written, and what else the fit itself has to say of new rows."""
+    dataset = fit.cases.dataset
+    return fit.trained.predictor.replacing(
         uncertainty=_uncertainty(fit, tests) if tests else None,
         training_rows=len(fit.cases),
         encoding=dataset.read_as.encoding,
@@ -32,6 +28,17 @@ def finished(fit: Fit, scores: dict[str, float], tests: Wald | None) -> Predicto
         units={k: unit for k, unit in dataset.units.items() if k in fit.spec.columns},
         separated=fit.trained.solution.stop == "diverged",
         complete_separation=not fit.side_separation,
+    )
+
+
+def finished(fit: Fit, scores: dict[str, float], tests: Wald | None) -> Predictor:
+    held_out = fit.held_out
+    firsts = {g.name: g.indices[0] for g in fit.design.groups if not g.categorical}
+    rows = sample_rows(len(held_out.cases), INTERVAL_ROWS, fit.spec.seed)
+    weights = fit.partition.whole.cases.weights_or_ones
+    means = weights @ fit.matrix / weights.sum()
+    predictor = with_training_facts(fit, tests).replacing(
+        scores={name: value for name, value in scores.items() if np.isfinite(value)},
         moments={
             name: (means[term], fit.spreads[term])
             for name, term in firsts.items()
@@ -73,7 +80,7 @@ def _leverage(fit: Fit) -> Leverage | None:
     )
 
 
-def _uncertainty(fit: Fit, tests: Wald) -> Uncertainty | None:
+def _uncertainty(fit: InSample, tests: Wald) -> Uncertainty | None:
     known = tests.df[tests.df > 0]
     if fit.trained.solution.stop == "diverged" or tests.se.ndim > 1:
         return None

@@ -73,7 +73,7 @@ def validated(
     respecify: Callable[[Cases], ModelSpec] | None = None,
 ) -> Fit:
     finite = not first.separated
-    spec = _with_model(first)
+    spec = with_model_named(first)
     data, plain = first.data.under(spec), first.plain
     plain = replace(plain, predictor=plain.predictor.replacing(spec=spec))
     partition = Partition(data, make_folds(data.cases), _learner(respecify))
@@ -119,7 +119,7 @@ def validated(
     )
 
 
-def _with_model(first: InSample) -> ModelSpec:
+def with_model_named(first: InSample) -> ModelSpec:
     """A penalty stands in only where the plain model has next to nothing to say."""
     spec = first.spec
     if spec.model is not None and not spec.fallback:

@@ -51,7 +51,7 @@ def run_notes(prepared: Prepared, fit: Fit, errors: StandardErrors | None) -> tu
         notes.append("The intercept is kept: with a category, leaving it out only renames it.")
     if fit.spec.set_aside:
         notes.append(
-            "Rows set aside are not scored here, so compare runs in History, which scores them."
+            "Rows set aside are not scored here. A comparison of two runs does score them."
         )
     if fit.spec.smooths:
         smooths = listing([" with ".join(columns) for columns in fit.spec.smooths], 6)

@@ -28,6 +28,7 @@ from core.methods import L1_RATIOS, MODELS, SEVERAL, PenaltyKind
 from core.models.external import external_spec, needing_a_fit
 from core.reading.declared import as_declared
 from core.spec import OPTIONS, ModelSpec
+from core.terms.formula import written_out
 from core.titles import TITLES
 from core.wording import count, listing
 
@@ -61,6 +62,7 @@ class Prepared:
 
 
 def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
+    spec = written_out(dataset, spec)
     for role in ("target", "scores", "weights", "groups", "order_by", *SIZES):
         if (name := getattr(spec, role)) is not None:
             require_column(dataset, name, role)

@@ -20,7 +20,7 @@ from core.models.recalibration import Isotonic, Platt
 from core.read_options import Conventions, Kind
 from core.reading.cells import tidy
 from core.reading.declared import without_codes
-from core.reading.frames import from_frame, with_kinds
+from core.reading.frames import as_pandas, from_frame, with_kinds
 from core.reading.number_text import is_currency
 from core.reading.table import read_table
 from core.records import Array, Record
@@ -28,7 +28,9 @@ from core.solvers.linalg.matrix import Matrix
 from core.solvers.solution import Solution
 from core.spec import DEFAULT_THRESHOLD, ModelSpec
 from core.terms.design import Design
+from core.terms.formula import formula_of
 from core.terms.model_data import ModelData
+from core.titles import model_title
 from core.wording import listing
 
 CERTAIN = 1e-6  # under separation, a chance this near 0 or 1 is on its way to the limit
@@ -67,6 +69,11 @@ class Predictor(Record):
     units: dict[str, str] | None = None
     separated: bool = False  # some coefficients stand for a limit, and are not estimates
     complete_separation: bool = True  # and then all of them do
+
+    def __repr__(self) -> str:
+        return f"<Predictor: {model_title(self.spec)} of {formula_of(self.spec)[:200]}>"
+
+    __str__ = __repr__
 
     @property
     def kinds(self) -> dict[str, Kind]:
@@ -200,9 +207,10 @@ class Predictor(Record):
             doubts["the classes were separated, so this is overconfident"] = certain | whole
         return doubts
 
-    def predict(self, rows: Dataset | pd.DataFrame | str | Path) -> pd.DataFrame:
-        """One output row per input row, in order. `note` gives any reason to doubt it."""
-        rows = self.read(rows) if isinstance(rows, str | Path) else rows
+    def predict(self, rows: Any) -> pd.DataFrame:
+        """For a table or a path: one row a row, whose `note` gives any reason to doubt it."""
+        if not isinstance(rows, Dataset):
+            rows = self.read(rows) if isinstance(rows, str | Path) else as_pandas(rows)
         given = rows.frame if isinstance(rows, Dataset) else rows
         table = self.typed(rows)
         frame = table.frame

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from core.errors import InputError
+from core.files import replacing
 from core.models.predictor import Predictor
 from core.version import __version__
 
@@ -21,7 +22,18 @@ def model_text(predictor: Predictor) -> str:
     return json.dumps(header | {"model": model}, indent=1, allow_nan=False) + "\n"
 
 
+def save_model(predictor: Predictor, path: str | Path) -> None:
+    content = model_text(predictor).encode()
+    with replacing(Path(path)) as file:
+        file.write(content)
+
+
 def load_model(path: str | Path) -> Predictor:
+    """Read a saved model. Loading runs no code.
+
+    >>> model = linlens.load_model("model.json")
+    >>> model.predict(new_rows)
+    """
     try:
         content = json.loads(Path(path).read_bytes())
     except OSError as error:

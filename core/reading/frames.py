@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,11 +29,23 @@ def from_frame(
     like: Conventions | None = None,
 ) -> Dataset:
     """Keep every row, in order. Float columns are shared with `frame`, which is never changed."""
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"The table must be a pandas DataFrame, not {type(frame).__name__}.")
-    table = type_frame(frame, ReadOptions.checked(kinds=dict(kinds or {})), like or Conventions())
+    table = type_frame(
+        as_pandas(frame), ReadOptions.checked(kinds=dict(kinds or {})), like or Conventions()
+    )
     options = ReadOptions(kinds=table.read_as.kinds)
     return replace(table, name=name, content_hash=_hash(table.frame, table.kinds), options=options)
+
+
+def as_pandas(table: Any) -> pd.DataFrame:
+    """From pandas, Polars, or anything else that speaks Arrow."""
+    if isinstance(table, pd.DataFrame):
+        return table
+    if not hasattr(table, "__arrow_c_stream__") or isinstance(table, pd.Series):
+        raise InputError(
+            "The table must be a path, or a DataFrame of pandas, Polars or Arrow, not "
+            f"{type(table).__name__}."
+        )
+    return pd.DataFrame(pa.table(table).to_pandas(date_as_object=False))
 
 
 def with_kinds(

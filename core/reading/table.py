@@ -56,6 +56,8 @@ def read_table(
     The content decides the format, and may be compressed.
     `options` are the fields of `ReadOptions`.
     `like` is for rows to predict: how the model's training table was written.
+
+    >>> table = linlens.read_table("sales.csv", decimal=",", kinds={"store": "categorical"})
     """
     asked, path = ReadOptions.checked(**options), Path(path)
     name, usual = name or path.name, Conventions.model_validate(like or {})

@@ -55,6 +55,9 @@ def compare_paths(
     "ridge", "lasso" and "elastic_net" to decreasing values of λ; `l1_ratio` is the elastic net's
     α. `task` is "regression", "binary" with y in {0, 1}, or "multiclass" with y in 0..K − 1, or
     any `Family`.
+
+    >>> paths = linlens.compare_paths(X, y, folds, {"lasso": [1.0, 0.1, 0.01]})
+    >>> paths["lasso"].cv_loss
     """
     sample = _sample(X, y, weights, task)
     numbers = _fold_numbers(folds, sample)

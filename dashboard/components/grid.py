@@ -58,6 +58,7 @@ def grid(
             "enableCellTextSelection": True,
             "rowBuffer": 3,  # each row drawn out of sight delays the page
             "animateRows": False,
+            "suppressContentVisibilityAuto": True,  # or a screen reader finds it empty
             "tooltipShowDelay": 300,
         }
         | options,

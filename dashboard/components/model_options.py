@@ -132,11 +132,25 @@ def _select(form: ModelForm, field: Field) -> Component:
     return select
 
 
+def formula_input(form: ModelForm) -> Component:
+    typed: Component = dmc.TextInput(
+        id="formula",
+        label=OPTIONS["formula"].prompt,
+        value=form.value("formula") or "",
+        placeholder=form.run.formula if form.run else "log(price) ~ area + C(rooms) * garden",
+        description="While it is filled in, it takes the place of the target, the ticks, and the "
+        "logs, curves and interactions.",
+        inputWrapperOrder=["label", "input", "error", "description"],
+        spellCheck=False,
+    )
+    return typed
+
+
 def model_options(form: ModelForm) -> list[Component]:
     paired = (k for k, kind in form.dataset.kinds.items() if kind in ("numeric", "categorical"))
     pairs = islice(combinations(paired, 2), MAX_SUGGESTED_PAIRS)
     return [
-        controls(*(_select(form, SPEC_FIELDS[name]) for name in SELECTS)),
+        controls(*(_select(form, SPEC_FIELDS[name]) for name in SELECTS if name != "formula")),
         dmc.TagsInput(
             id="interactions",
             label="Interactions",

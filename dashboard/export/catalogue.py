@@ -13,15 +13,11 @@ from core.errors import InputError
 from core.models.saved import model_text
 from core.progress import Progress
 from core.run import Run
+from core.tables import row_table
+from dashboard.export.new_rows import with_input_columns
 from dashboard.export.report import Checker, Step, report_html
 from dashboard.export.script import script_text
 from dashboard.export.spreadsheets import TABLE_WRITERS
-from dashboard.export.tables import (
-    coefficient_table,
-    row_table,
-    threshold_table,
-    with_input_columns,
-)
 
 
 @dataclass(frozen=True)
@@ -39,9 +35,9 @@ DOCUMENTS: dict[str, Callable[[Subject, Progress], str]] = {
     "script.py": lambda s, _: script_text(s.run),
 }
 TABLES: dict[str, Callable[[Subject], pd.DataFrame]] = {
-    "coefficients": lambda s: coefficient_table(s.run),
+    "coefficients": lambda s: s.run.table("coefficients"),
     "residuals": lambda s: row_table(s.run),
-    "thresholds": lambda s: threshold_table(s.run),
+    "thresholds": lambda s: s.run.table("thresholds"),
 }
 
 

@@ -58,6 +58,14 @@ class Step:
     after: Run
 
 
+def steps_to(run: Run) -> list[Step]:
+    """Those that were taken in this process."""
+    if run.origin is None:
+        return []
+    label, before = run.origin
+    return [*steps_to(before), Step(label, before, run)]
+
+
 def report_html(
     run: Run, steps: list[Step], progress: Progress, check: Checker = cross_check
 ) -> str:

@@ -5,7 +5,6 @@ they name.
 """
 
 from collections.abc import Callable
-from io import BytesIO
 
 from core.built_in import read_built_in
 from core.data.dataset import Dataset
@@ -56,10 +55,7 @@ def fit_generated(workspace: Workspace, arguments: Json, progress: Progress) -> 
 def _fit_new_table(workspace: Workspace, dataset: Dataset, target: str, progress: Progress) -> Json:
     run = run_spec(dataset, ModelSpec.of({"target": target}), part(progress, 0.0, 0.9))
     progress(0.9, "Saving the run")
-    # Kept as a file too, since that is what ties the versions of a table together.
-    content = dataset.frame.to_csv(index=False).encode()
-    upload_id = workspace.save_upload(dataset.name, BytesIO(content), len(content))
-    table_id = workspace.save_table(dataset, upload_id)  # the job is deleted with it
+    table_id = workspace.save_with_file(dataset)  # the job is deleted with it
     return {"table": table_id, "run": workspace.save_run(run, table_id, None, f"Predict {target}")}
 
 

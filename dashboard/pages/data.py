@@ -26,6 +26,7 @@ from dashboard.components.evidence import evidence_card
 from dashboard.components.findings import topic_sections
 from dashboard.components.jobs import start, start_fit
 from dashboard.components.model_options import (
+    formula_input,
     kept_props,
     kept_settings,
     model_choices,
@@ -59,6 +60,7 @@ PLACES: dict[str | None, tuple[str, str | None]] = {
     **{name: (name, "options-section") for name in (*SELECTS, *SWITCHES, "interactions")},
     **dict.fromkeys(PER_COLUMN, ("terms", "preparation-section")),
     **dict.fromkeys(KEPT, ("kept", None)),
+    "formula": ("formula", None),
     "reading": ("reading", "reading-section"),
 }
 
@@ -101,6 +103,7 @@ def layout(view: View) -> Content:
                 "fit",
                 controls(target, positive, dmc.Button("Run", id="run", disabled=not form.target)),
             ),
+            formula_input(form),
             html.Div(suggestion(form), id="suggestion"),
             html.Div(unsaved, id="unsaved", hidden=not form.changed),
             kept_settings(form),
@@ -214,7 +217,9 @@ def register(app: Dash) -> None:
                 set_props(name, own_props(form, name))
             set_props("drawn-for", {"data": now})
         withdraw_refusal()
-        if form.target and (not form.task or form.dataset.frame.size <= CHECKED_CELLS):
+        if (form.target or draft.get("formula")) and (
+            not form.task or form.dataset.frame.size <= CHECKED_CELLS
+        ):
             try:
                 form.spec()
             except InputError as error:

@@ -59,6 +59,7 @@ def layout(view: View) -> Content:
         card(
             "About this run",
             f"{seen} The baseline always predicts {baseline_name(run.spec)}.",
+            html.Code(run.formula, tabIndex=0),
             bullets(notes),
         ),
         _repair_offer(view) if not run.repair and run.spec.offers(*REPAIR_NEEDS) else None,

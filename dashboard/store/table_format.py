@@ -38,7 +38,11 @@ def encode(dataset: Dataset) -> Iterator[bytes]:
         "guessed_decimal": dataset.guessed_decimal,
         "truth": dataset.truth,
         "built_in": dataset.built_in,
-        "row_spans": _spans(dataset.row_labels.to_numpy(np.int64)),
+        **(
+            {"row_spans": _spans(dataset.row_labels.to_numpy(np.int64))}
+            if dataset.row_labels.dtype.kind == "i"
+            else {"row_names": dataset.labels_of(np.arange(1, len(frame) + 1))}
+        ),
         "columns": list(frame.columns),
         "dtypes": [_describe(dtype) for dtype in frame.dtypes],
     }
@@ -70,7 +74,9 @@ def decode(parts: Iterator[bytes]) -> Dataset:
         content_hash=description["content_hash"],
         frame=frame,
         kinds=description["kinds"],
-        row_labels=_row_labels(description.get("row_spans", [[1, len(frame)]])),
+        row_labels=pd.Index(description["row_names"])
+        if "row_names" in description
+        else _row_labels(description.get("row_spans", [[1, len(frame)]])),
         options=ReadOptions(**description["options"]),
         read_as=ReadOptions(**description["read_as"]),
         sheets=tuple(description["sheets"]),

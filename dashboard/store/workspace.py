@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import fields, replace
+from io import BytesIO
 from typing import IO, Any, TypeVar
 
 import sqlalchemy as sa
@@ -106,6 +107,13 @@ class Workspace:
         )
         self._cache.put((table_id, None), replace(dataset, written=None, other_units={}))
         return table_id
+
+    def save_with_file(self, dataset: Dataset) -> str:
+        """A table that came from no upload gets a file, since that ties its versions together."""
+        content = dataset.frame.to_csv(index=False).encode()
+        return self.save_table(
+            dataset, self.save_upload(dataset.name, BytesIO(content), len(content))
+        )
 
     def table(self, table_id: str) -> Dataset:
         parts = blobs.read_parts(self._database, self._row(tables, table_id)["blob_id"])

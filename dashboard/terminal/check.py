@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from core.built_in import read_built_in
+from core.data.samples import SAMPLES
 from core.errors import InputError
 from core.files import replacing
 from core.pipeline import run_spec
@@ -18,32 +20,40 @@ from dashboard.terminal.options import chosen_spec, given_flags, read_spec, read
 from dashboard.terminal.progress import progress_bar
 
 
-def check_file(file: Path, spec_file: Path | None, flags: Mapping[str, Any]) -> Run:
+def check_file(file: Path | None, spec_file: Path | None, flags: Mapping[str, Any]) -> Run:
     given, saved = given_flags(flags), read_spec(spec_file) if spec_file else None
-    if saved is None and "target" not in given:
-        raise InputError("Name the column to predict with --target.")
+    if (file is None) == ((sample := given.get("sample")) is None):
+        raise InputError(f"Give a FILE, or --sample with one of {', '.join(SAMPLES)}.")
+    if "formula" in given:
+        if given.setdefault("target", ""):
+            raise InputError("Give either --target or --formula.")
+    elif saved is None and "target" not in given:
+        if file:
+            raise InputError("Name the column to predict with --target, or give a --formula.")
+        given["target"] = SAMPLES[sample].target if sample in SAMPLES else ""
     outputs = {name: Path(given[flag]) for flag, (name, _) in OUTPUTS.items() if flag in given}
-    check_destinations(outputs.values(), [file])
+    check_destinations(outputs.values(), filter(None, [file]))
     if spec_file:  # only a spec may take its place
         check_destinations((outputs[name] for name in outputs if name != "spec.json"), [spec_file])
     with progress_bar() as progress:
         reading = (saved.reading.model_dump() if saved else {}) | reading_options(flags)
-        dataset = read_table(file, progress=part(progress, 0, 0.3), **reading)
+        reading["progress"] = part(progress, 0, 0.3)
+        dataset = read_table(file, **reading) if file else read_built_in(str(sample), **reading)
         spec = chosen_spec(dataset, saved, given)
-        run = first = run_spec(dataset, spec, part(progress, 0.3, 0.6))
+        run = run_spec(dataset, spec, part(progress, 0.3, 0.6))
         if flags["repair"]:
-            run = repaired(first, part(progress, 0.6, 0.8))
+            run = repaired(run, part(progress, 0.6, 0.8)).replacing(origin=("Repair", run))
         run = with_trials(run, part(progress, 0.8, 0.9))
         if outputs:
-            _write(outputs, first, run, part(progress, 0.9, 1))
+            _write(outputs, run, part(progress, 0.9, 1))
     return run
 
 
-def _write(outputs: dict[str, Path], first: Run, run: Run, progress: Progress) -> None:
+def _write(outputs: dict[str, Path], run: Run, progress: Progress) -> None:
     from dashboard.export.catalogue import Subject, write_export  # these load Plotly
-    from dashboard.export.report import Step
+    from dashboard.export.report import steps_to
 
-    subject = Subject(run, lambda: [Step("Repair", first, run)] if run.repair else [])
+    subject = Subject(run, lambda: steps_to(run))
     for name, path in outputs.items():
         with replacing(path) as file:
             write_export(

@@ -11,8 +11,8 @@ from core.files import replacing
 from core.models.saved import load_model
 from core.progress import part
 from core.studies.new_rows import new_rows_study
+from dashboard.export.new_rows import with_input_columns
 from dashboard.export.spreadsheets import TABLE_WRITERS, write_csv
-from dashboard.export.tables import with_input_columns
 from dashboard.terminal.files import check_destinations, table_extension
 from dashboard.terminal.options import reading_options
 from dashboard.terminal.progress import progress_bar

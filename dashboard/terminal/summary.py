@@ -17,13 +17,14 @@ from core.metrics.scoring import SCORES, scorer
 from core.reading.wording import with_flags
 from core.run import Run
 from core.studies.study import Study
-from core.titles import TITLES, scoring_text
+from core.titles import scoring_text
 from core.wording import capitalised, cell_text, listing, number, p_value
 from dashboard.scores import score_text, trial_text
 from dashboard.status import WORDS
 from dashboard.terminal.printable import printable
 
 COLOURS = {"problem": "bold red", "error": "bold red", "note": "bold yellow"}
+MAX_FORMULA = 300
 MAX_COEFFICIENTS, MAX_EFFECTS, MAX_ROW_FLAGS = 30, 12, 10
 
 
@@ -41,6 +42,7 @@ def print_run(run: Run, *, as_json: bool) -> None:
     console = Console(highlight=False)
     console.print(text(run.verdict, "bold"))
     rows = f"{run.rows.used:,} of {len(run.dataset.frame):,} rows used"
+    console.print(text(run.formula[:MAX_FORMULA] + "…" * (len(run.formula) > MAX_FORMULA)))
     for note in (f"{rows}. Validation: {run.validation.scheme}.", *run.dataset.notes, *run.notes):
         console.print(text(note, "dim"))
     if run.repair is not None:
@@ -124,9 +126,7 @@ def _scores(run: Run) -> Table:
 
 
 def _comparison(run: Run) -> Table:
-    rows = [
-        (TITLES[c.model], number(c.penalty), number(c.loss, 4)) for c in run.comparison.candidates
-    ]
+    rows = [(c.title, number(c.penalty), number(c.loss, 4)) for c in run.comparison.candidates]
     return _table(["Model", "Penalty", f"Tuning {scorer(run.spec).loss_name}"], rows)
 
 

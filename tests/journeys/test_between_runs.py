@@ -13,7 +13,7 @@ def test_no_figure_is_left_behind_on_the_next_page(analyst):
     analyst.open("Classes")
     analyst.open("Overview")
     expect(analyst.page.locator(".tile").first).to_be_visible()
-    expect(analyst.page.locator(".main-svg")).to_have_count(0)
+    expect(analyst.page.locator(".main-svg:not(.panel *, .pair *)")).to_have_count(0)
 
 
 def test_after_undo_the_form_shows_that_runs_own_settings(analyst):

@@ -72,3 +72,14 @@ def test_codes_for_missing_cells_are_declared_on_the_page(analyst, tmp_path):
     analyst.run()
     expect(page.locator("#main")).to_contain_text("20 of 200 rows")
     assert analyst.spec(tmp_path)["missing_values"] == ["-999"]
+
+
+def test_a_formula_is_fitted_or_refused_beside_its_control(analyst):
+    page = analyst.page
+    analyst.upload(reference.path("houses"))
+    page.fill("#formula", "price ~ sqrt(lotsize)")
+    expect(page.locator("#formula-error")).to_contain_text("cannot have sqrt(lotsize)")
+    page.fill("#formula", "log(price) ~ log(lotsize) + C(stories)")
+    page.reload()
+    analyst.run()
+    expect(page.locator("#main code")).to_have_text("log(price) ~ log(lotsize) + C(stories)")

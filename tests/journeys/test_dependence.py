@@ -14,7 +14,7 @@ def test_found_groups_are_shown_and_can_be_undone(analyst, tmp_path):
     expect(page.get_by_role("note")).to_contain_text("firm labels 500 groups")
     analyst.open("Coefficients")
     expect(page.locator("#coefficients")).to_contain_text("0.0506")
-    page.get_by_role("switch").check()
+    page.check("#classical")
     expect(page.locator("#coefficients")).to_contain_text("0.0285")
     analyst.open("Overview")
     analyst.press("Treat the rows as independent")

@@ -66,7 +66,8 @@ def test_a_run_and_its_report_fit_a_phone(analyst, page, tmp_path):
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, title
     expect(page.locator("#navigation a", has_text="Export")).to_be_in_viewport()
     report = analyst.download("Download the report", tmp_path)
-    page.set_content(report.read_text(encoding="utf-8"))
+    page = page.context.browser.new_page(viewport=page.viewport_size)
+    page.goto(report.as_uri())
     expect(page.locator(".panel .main-svg").first).to_be_visible()
     assert page.locator("h1").bounding_box()["x"] >= 12
     assert page.evaluate("document.documentElement.scrollWidth") <= 375

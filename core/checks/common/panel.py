@@ -51,7 +51,7 @@ def _slots(run: Run) -> list[Slot]:
             ("Influence", ("influence",), None),
             overlap,
         ]
-    counts = run.finding("dispersion").status != "not_applicable"
+    counts = any(f.check == "dispersion" and f.status != "not_applicable" for f in run.findings)
     return [
         ("Observed against predicted", ("miscalibration", "weak_signal"), _observed),
         ("Residuals", ("curvature",), run_residuals.against_predictions),
@@ -76,9 +76,9 @@ def _own_picture(finding: Finding) -> Picture | None:
 
 
 def panel(run: Run) -> list[Tile]:
-    tiles = []
+    tiles, applying = [], {f.check: f for f in run.findings if f.status != "not_applicable"}
     for title, checks, make in _slots(run):
-        findings = [f for f in map(run.finding, checks) if f.status != "not_applicable"]
+        findings = [applying[check] for check in checks if check in applying]
         if findings and (drawn := make(run) if make else _own_picture(findings[0])):
             tiles.append(Tile(title, findings[0], drawn))
     return tiles

@@ -34,7 +34,7 @@ def _run(fit: Fit) -> Judgement:
         meaning = (
             "A label goes to the likeliest class, which a small class may never be. Its "
             "probability "
-            "can still be useful, and the Classes page shows how well it ranks the rows."
+            "can still be useful."
         )
     if (code := fit.trained.predictor.code) is not None and is_one_vs_rest(code) and small.any():
         status = "note"

@@ -2,14 +2,17 @@
 
 import numpy as np
 
+from core.arrays import Floats
 from core.checks.check import Check
 from core.checks.common.losses import loss_name, losses, shown_loss
 from core.checks.overfitting.learning_curve import learning_curve
-from core.evidence import Curve, Guide, Plot
+from core.data.cases import Cases
+from core.differences import Difference
+from core.evidence import Bars, Curve, Guide, Plot, Series
 from core.findings import Judgement, Remedy, Status
 from core.fitting.fit import Fit
 from core.metrics.losses import mean
-from core.metrics.scoring import loss_change
+from core.metrics.scoring import loss_change, scorer
 from core.wording import capitalised, count, number
 
 # Least squares with k terms gives a ratio of about 1 / (1 − k/n)²: 2 at 3.4 rows a term.
@@ -73,6 +76,41 @@ def _run(fit: Fit) -> Judgement:
         importance=0.3 + 0.5 * (1 - training / held_out) if status == "problem" else 0.2,
         evidence=(_curve(fit, "The model does worse on unseen rows than on its own", baseline),),
         remedies=_remedies(fit, held_out),
+    )
+
+
+def judge_gap(
+    cases: Cases, training: Floats, held_out: Floats, against_linear: Difference
+) -> Judgement:
+    """For a model from elsewhere. A forest fits its own rows closely by design, so a gap is a
+    problem only if a linear model then predicts better.
+    """
+    own = scorer(cases.spec)
+    seen, unseen = (mean(each, cases.weights) for each in (training, held_out))
+    wide = unseen > LARGE_RATIO[own.loss] * seen
+    status: Status = "ok" if not wide else "problem" if against_linear.low > 0 else "note"
+    sizes = np.array([seen, unseen]) ** (1 / own.power)
+    headline = (
+        f"{capitalised(own.loss_text.format(cases.spec.target))} is {number(sizes[0])} on the "
+        f"training rows and {number(sizes[1])} on unseen rows"
+    )
+    meanings = {
+        "problem": "The model has learned noise, and a linear one predicts better. Constrain it.",
+        "note": "Expect the out-of-fold scores in use, not the in-sample ones.",
+    }
+    bars = Bars(
+        title=headline,
+        reading="Shorter is better.",
+        value_label=own.loss_label.format(cases.spec.target),
+        labels=("Training rows", "Unseen rows"),
+        series=(Series(name="Loss", values=sizes),),
+    )
+    return Judgement(
+        status=status,
+        headline=f"{headline}.",
+        meaning=meanings.get(status, ""),
+        importance=0.7 if status == "problem" else 0.1,
+        evidence=(bars,),
     )
 
 

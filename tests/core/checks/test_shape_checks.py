@@ -129,7 +129,7 @@ def test_one_wrong_row_is_no_shape():
     frame.loc[6, "a"] = 40
     for judgement in judged(frame):
         assert judgement.status == "ok"
-        assert "without row 6" in judgement.meaning
+        assert "outlying row 6" in judgement.meaning
 
 
 def test_units_and_row_order_do_not_matter():

@@ -1,0 +1,1 @@
+"""Models from other libraries, turned into runs."""
