@@ -212,8 +212,9 @@ def _check_sizes(dataset: Dataset, spec: ModelSpec) -> None:
 
 def _check_magnitudes(dataset: Dataset, spec: ModelSpec) -> None:
     for name in spec.columns:
-        cells = dataset.frame[name].to_numpy()
-        if cells.dtype.kind != "f" or name in spec.transforms or not len(cells):
+        if (column := dataset.frame[name]).dtype.kind != "f" or name in spec.transforms:
+            continue
+        if not len(cells := column.to_numpy()):
             continue
         size = max(np.fmax.reduce(cells), -np.fmin.reduce(cells))
         size = np.abs(cells[np.isfinite(cells)]).max(initial=0) if np.isinf(size) else size

@@ -277,7 +277,7 @@ class Design(Record):
         def main_terms(name: str) -> Any:
             encoder, cells = self.by_column[name], frame[name].iloc[positions]
             if isinstance(encoder, CategoryEncoder):
-                return scipy.sparse.csr_array(encoder.coding)[encoder.codes(cells)]
+                return encoder.coding[encoder.codes(cells)]
             return scipy.sparse.csr_array(encoder.encode(cells)[0][:, None])
 
         first, *others = map(main_terms, group.columns)

@@ -1,10 +1,12 @@
 """How one column becomes one or more terms. Everything here is learned on training rows."""
 
 import re
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+import scipy
 from pydantic import Field
 
 from core.arrays import Bools, Floats, Ints
@@ -178,27 +180,39 @@ class CategoryEncoder(Record):
     def main_terms(self) -> int:
         return len(self.levels) - 1
 
-    def codes(self, column: "pd.Series[Any]") -> Ints:
-        """Each row's place in `levels`, or UNSEEN or MISSING. Case does not matter."""
+    @cached_property
+    def _places(self) -> dict[str, int]:
         known = dict.fromkeys(self.merged, len(self.levels) - 1)
         known |= {level: place for place, level in enumerate(self.levels)}
-        known = {_label_key(level): place for level, place in known.items()} | known
-        labels = column.astype("category").cat
+        return {_label_key(level): place for level, place in known.items()} | known
+
+    def codes(self, column: "pd.Series[Any]") -> Ints:
+        """Each row's place in `levels`, or UNSEEN or MISSING. Case does not matter."""
+        known, labels = self._places, column.astype("category").cat
         places = [
-            known.get(k, known.get(_label_key(k), UNSEEN))
+            known[k] if k in known else known.get(_label_key(k), UNSEEN)
             for k in map(label_of, labels.categories.tolist())
         ]
         return np.array([*places, MISSING], dtype=np.int64)[labels.codes.to_numpy()]
 
-    @property
-    def coding(self) -> Floats:
-        """The terms for each code: a row a level, and then rows for UNSEEN and MISSING."""
-        levels, average = np.eye(len(self.levels)), np.array(self.shares)
-        missing = {None: average * np.nan, "reference": levels[0], "average": average}[self.fill]
-        return np.vstack([levels, levels[-1] if self.merged else average, missing])[:, 1:]
+    @cached_property
+    def _strangers(self) -> Floats:
+        """The terms for UNSEEN and for MISSING."""
+        average, places = np.array(self.shares), np.arange(len(self.levels))
+        missing = {None: average * np.nan, "reference": places == 0, "average": average}[self.fill]
+        return np.array([places == places[-1] if self.merged else average, missing], float)[:, 1:]
+
+    @cached_property
+    def coding(self) -> Any:
+        """The terms for each code, sparse: a row a level, and then rows for UNSEEN and MISSING."""
+        levels = scipy.sparse.eye_array(len(self.levels), self.main_terms, k=-1, format="csr")
+        return scipy.sparse.vstack([levels, scipy.sparse.csr_array(self._strangers)], format="csr")
 
     def encode(self, column: "pd.Series[Any]") -> list[Floats]:
-        return list(self.coding.T[:, self.codes(column)])
+        codes = self.codes(column)
+        terms = 1.0 * (codes == np.arange(1, len(self.levels))[:, None])
+        terms[:, codes < 0] = self._strangers.T[:, codes[codes < 0]]
+        return list(terms)
 
     def doubts(self, column: "pd.Series[Any]") -> dict[str, Bools]:
         codes = self.codes(column)

@@ -69,7 +69,9 @@ class Matrix:
         """`X[rows]`, or `X[rows, columns]` for every pair of them."""
         rows, columns = key if isinstance(key, tuple) else (key, slice(None))
         if self.sparse is None:
-            return np.asarray(self.dense[rows][:, columns])
+            if isinstance(rows, slice) or isinstance(columns, slice) or not np.ndim(columns):
+                return np.asarray(self.dense[rows, columns])
+            return np.asarray(self.dense[np.ix_(rows, columns)])
         part, wanted = self.take(rows), np.arange(self.shape[1])[columns]
         flat = np.atleast_1d(wanted)
         is_coded, block = np.isin(flat, self.coded), np.empty((len(part), len(flat)))
