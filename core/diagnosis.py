@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from core.adapters import sklearn, statsmodels
@@ -104,7 +105,8 @@ def diagnose(
             dataset, spec = _table_and_spec(table, sklearn.task_options(estimator) | _set(given))
             frame = dataset.frame if isinstance(table, Dataset | str | Path) else as_pandas(table)
             linear = run_spec(dataset, spec, part(progress, 0, 0.3))
-            run = sklearn.judged(linear, estimator, frame, part(progress, 0.3, 0.6))
+            chosen = bool(spec.features or spec.formula)
+            run = sklearn.judged(linear, estimator, frame, part(progress, 0.3, 0.6), chosen=chosen)
         return with_trials(run, part(progress, 0.6, 1))
 
 
@@ -130,6 +132,8 @@ def _table_and_spec(table: Any, options: Mapping[str, Any]) -> tuple[Dataset, Mo
     else:
         dataset = table if isinstance(table, Dataset) else from_frame(table)
     if not isinstance(scores := given.get("scores", ""), str):
+        if isinstance(scores, pd.Series) and isinstance(table, pd.DataFrame):
+            scores = _aligned(scores, table.index)
         if np.shape(scores) != (len(dataset.frame),):
             raise InputError(
                 f"scores must hold one number for each of the {len(dataset.frame):,} rows.",
@@ -141,14 +145,33 @@ def _table_and_spec(table: Any, options: Mapping[str, Any]) -> tuple[Dataset, Mo
     return dataset, ModelSpec.of({"target": ""} | given)
 
 
+def _aligned(scores: "pd.Series[Any]", index: "pd.Index[Any]") -> "pd.Series[Any]":
+    """By their labels, as pandas would. Scores without labels of their own go by place."""
+    if scores.index.is_unique and scores.index.isin(index).all():
+        return scores.reindex(index)
+    if scores.index.equals(index) or isinstance(scores.index, pd.RangeIndex):
+        return scores
+    raise InputError(
+        "The index of scores is not the table's. Align it, or give an array.", "scores"
+    )
+
+
 def _taken_over(result: Any, options: Mapping[str, Any], progress: Progress) -> Run:
-    dataset, own = statsmodels.table_and_options(result)
+    dataset, own, derived = statsmodels.table_and_options(result)
     spec = ModelSpec.of(own | _set(options))
     run = run_spec(dataset, spec, part(progress, 0, 0.3))
     # The coefficients must stay the user's, so a label that they fitted as a number is only
     # reported.
     if (run.spec.features, run.spec.categorical) != (spec.features, spec.categorical):
         run = run_spec(dataset, spec.revise(find_dependence=False), part(progress, 0.3, 0.6))
+    if derived:  # moving one term would hold the others of its column still
+        note = (
+            "linlens cannot write this formula in its own terms, so each column of the model's "
+            "matrix counts as a feature. Effects are left out, terms made from one column may be "
+            "called collinear, and `predict` needs the matrix. For those, give the table and a "
+            "formula."
+        )
+        run = run.replacing(effects=(), notes=(note, *run.notes))
     return with_trials(run, part(progress, 0.6, 1))
 
 

@@ -29,7 +29,10 @@ def coefficient_frame(
 ) -> pd.DataFrame:
     if (frame := pd.DataFrame(coefficient_records(table, predictor))).empty:
         raise InputError("Given predictions have no coefficients.")
-    return frame.assign(errors=errors.kind) if errors else frame
+    if errors:  # `se` is always the classical one, as in the JSON
+        frame.insert(2, "std_error", frame[errors.field])
+        frame["errors"] = errors.kind
+    return frame
 
 
 def covariance_frame(

@@ -16,7 +16,8 @@ import statsmodels.formula.api as smf
 from nbclient import NotebookClient
 from pytest import approx
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
@@ -179,3 +180,23 @@ def test_the_example_notebook_runs_and_shows_plots(tmp_path):
     for cell in (notebook.cells[1], notebook.cells[3]):
         kinds = {kind for output in cell.outputs for kind in output.get("data", ())}
         assert kinds >= {"text/html", "application/vnd.plotly.v1+json"}
+
+
+def test_an_estimator_sees_only_the_chosen_features(frame):
+    leaky = frame.assign(copy=frame.y)
+    for estimator in (RandomForestRegressor(5, random_state=0), make_pipeline(LinearRegression())):
+        run = linlens.diagnose(leaky, formula="y ~ x", weights="w", estimator=estimator)
+        assert run.outside.columns == ["x"]
+
+
+def test_an_estimator_of_counts_is_given_the_exposure(frame):
+    options = {"features": ["x", "g"], "model": "poisson", "exposure": "w"}
+    run = linlens.diagnose(frame, "n", estimator=PoissonRegressor(alpha=0, tol=1e-9), **options)
+    known = linlens.fit(frame, "n", **options).predict(frame).prediction
+    assert run.predict(frame).prediction.tolist() == approx(known.tolist(), rel=1e-4)
+
+
+def test_scores_in_a_series_are_matched_by_label(frame):
+    scores = frame.x + 9
+    runs = (linlens.diagnose(f[["x", "y"]], "y", scores=scores) for f in (frame, frame[::-1]))
+    assert next(runs).validation.scores == approx(next(runs).validation.scores)

@@ -25,7 +25,7 @@ from core.reading.frames import as_pandas, from_frame
 from core.run import Run
 from core.terms.design import Design
 from core.titles import model_title
-from core.wording import change_with_interval, in_sentence
+from core.wording import change_with_interval, in_sentence, listing
 
 # These ask about the table, so the linear model's answers hold for any model.
 OF_THE_TABLE = ("leakage", "missing_data", "missing_codes", "duplicates")
@@ -39,37 +39,43 @@ class Fitted:
     design: Design | None  # for a bare estimator, which cannot take labels
     classes: tuple[str, ...]
     positive: str | None
+    exposure: Any = None  # the column that turns its rates into counts
 
     @classmethod
-    def to(cls, cases: Cases, estimator: Any, frame: pd.DataFrame) -> "Fitted":
+    def to(cls, cases: Cases, estimator: Any, frame: pd.DataFrame, wanted: list[str]) -> "Fitted":
         from sklearn.base import clone
         from sklearn.utils.validation import has_fit_parameter
 
-        last = estimator[-1] if hasattr(estimator, "steps") else estimator
-        bare = last is estimator and not hasattr(estimator, "estimator")
-        labelled = any(cases.dataset.kinds[name] != "numeric" for name in cases.features)
         # A pipeline may name any column, and has its own way with labels.
-        names = {str(name): name for name in frame}
-        wanted = cases.features if bare else [k for k in names if k != cases.spec.target]
+        parts = [estimator, *estimator.get_params().values()]
+        bare = not any(hasattr(each, "steps") or hasattr(each, "transformers") for each in parts)
+        labelled = any(cases.dataset.kinds[name] != "numeric" for name in cases.features)
+        step, last = estimator.steps[-1] if hasattr(estimator, "steps") else ("", estimator)
+        spec, names = cases.spec, {str(name): name for name in frame}
         own = cls(
             type(last).__name__,
             clone(estimator),
-            [names[name] for name in wanted if name in names],
-            Design.learn(cases) if bare and labelled else None,
+            [names[name] for name in (cases.features if bare else wanted) if name in names],
+            Design.learn(cases).replacing(exposure=None) if bare and labelled else None,
             cases.classes,
-            cases.spec.positive,
+            spec.positive,
+            names.get(spec.exposure or ""),
         )
-        y = (
-            frame[names[cases.spec.target]].iloc[cases.positions]
-            if cases.classes
-            else cases.outcome
-        )
-        weighs = cases.weights is not None and has_fit_parameter(estimator, "sample_weight")
-        own.estimator.fit(
-            own._inputs(frame.iloc[cases.positions]),
-            y,
-            **{"sample_weight": cases.weights} if weighs else {},
-        )
+        rows, weights = frame.iloc[cases.positions], cases.weights
+        y = rows[names[spec.target]] if cases.classes else cases.outcome
+        if own.exposure is not None:
+            sizes = rows[own.exposure].to_numpy(np.float64)
+            y, weights = y / sizes, sizes * cases.weights_or_ones
+        weighs = weights is not None and has_fit_parameter(last, "sample_weight")
+        keyword = f"{step}__sample_weight" if step else "sample_weight"
+        try:
+            own.estimator.fit(own._inputs(rows), y, **{keyword: weights} if weighs else {})
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{own.name} could not be fitted to {listing(list(map(str, own.columns)))}: "
+                f"{error}",
+                "estimator",
+            ) from error
         return own
 
     def _inputs(self, frame: pd.DataFrame) -> Any:
@@ -82,7 +88,8 @@ class Fitted:
 
     def predict(self, frame: pd.DataFrame) -> Floats:
         if not self.classes:
-            return np.asarray(self.estimator.predict(self._inputs(frame)), np.float64).ravel()
+            means = np.asarray(self.estimator.predict(self._inputs(frame)), np.float64).ravel()
+            return means if self.exposure is None else means * frame[self.exposure].to_numpy()
         chances = self.estimator.predict_proba(self._inputs(frame))
         known = [label_of(label).casefold() for label in self.estimator.classes_.tolist()]
         places = [known.index(label.casefold()) for label in self.classes]
@@ -107,16 +114,26 @@ def task_options(estimator: Any) -> dict[str, Any]:
     return {"task": "regression" if is_regressor(estimator) else "multiclass"}
 
 
-def judged(linear: Run, estimator: Any, frame: pd.DataFrame, progress: Progress) -> Run:
-    """`frame` is the user's own, with the rows of the run's table."""
-    cases, folds = linear.cases, make_folds(linear.cases)
+def judged(
+    linear: Run, estimator: Any, frame: pd.DataFrame, progress: Progress, *, chosen: bool
+) -> Run:
+    """`frame` is the user's own, with the rows of the run's table.
+
+    Where they have `chosen` the features, the estimator sees no other column.
+    """
+    cases, folds, spec = linear.cases, make_folds(linear.cases), linear.spec
+    if spec.offset:
+        raise InputError("An estimator cannot take an offset. Give an exposure instead.", "offset")
+    sizes = {spec.target, spec.weights, spec.exposure, spec.trials}
+    wanted = [*cases.features, *spec.absorb]
+    wanted = wanted if chosen else [k for k in map(str, frame) if k not in sizes]
     expected = unpredicted(cases)
     for done, (training, held_out) in enumerate(folds):
         progress(0.8 * done / len(folds), "Fitting the estimator in each fold")
-        own = Fitted.to(cases.take(training), estimator, frame)
+        own = Fitted.to(cases.take(training), estimator, frame, wanted)
         expected[held_out] = own.predict(frame.iloc[cases.positions[held_out]])
     whole, scored, expected = (
-        Fitted.to(cases, estimator, frame),
+        Fitted.to(cases, estimator, frame, wanted),
         linear.scored,
         expected[folds.scored],
     )

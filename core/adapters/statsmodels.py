@@ -24,6 +24,7 @@ FAMILIES = {
     ("Gamma", "Log"): "gamma",
     ("Tweedie", "Log"): "tweedie",
 }
+LOG_LINKS = ("poisson", "negative_binomial", "gamma", "tweedie")
 ERRORS = {"HC3": "hc3", "cluster": "cluster", "HAC": "newey_west"}
 SAME = 1e-3  # statsmodels' optimisers stop early
 
@@ -32,8 +33,11 @@ def is_result(given: Any) -> bool:
     return type(given).__module__.startswith("statsmodels.")
 
 
-def table_and_options(result: Any) -> tuple[Dataset, dict[str, Any]]:
-    """By the formula's columns where a spec can say the same, and else by the model's matrix."""
+def table_and_options(result: Any) -> tuple[Dataset, dict[str, Any], bool]:
+    """By the formula's columns where a spec can say the same, and else by the model's matrix.
+
+    The flag says that a formula had to give way to its matrix.
+    """
     if not hasattr(result, "params") or not hasattr(
         model := getattr(result, "model", None), "exog"
     ):
@@ -46,8 +50,8 @@ def table_and_options(result: Any) -> tuple[Dataset, dict[str, Any]]:
         with suppress(InputError):
             dataset, own = _by_formula(model, sizes, options)
             if _agrees(result, dataset, own):
-                return dataset, own
-    return _by_matrix(model, sizes, options)
+                return dataset, own, False
+    return *_by_matrix(model, sizes, options), bool(getattr(model, "formula", None))
 
 
 def _family(result: Any) -> dict[str, Any]:
@@ -59,9 +63,8 @@ def _family(result: Any) -> dict[str, Any]:
         what = f"a GLM of the {pair[0]} family with the {pair[1]} link" if name == "GLM" else name
         raise InputError(
             f"linlens cannot take over {what}. It takes OLS, WLS, Logit, Poisson, "
-            "NegativeBinomial, "
-            "and GLMs: Gaussian, binomial with the logit link, and Poisson, gamma or Tweedie with "
-            "the log link."
+            "smf.negativebinomial, and GLMs: Gaussian, binomial with the logit link, and Poisson, "
+            "gamma or Tweedie with the log link."
         )
     if own == "logistic" and np.max(getattr(model, "n_trials", 1)) > 1:
         own = "binomial"
@@ -108,7 +111,12 @@ def _with_sizes(
     frame: pd.DataFrame, sizes: dict[str, Any], options: dict[str, Any]
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """An array that is one of the table's columns goes by that column's name."""
-    named = {}
+    named: dict[str, Any] = {}
+    if "offset" in sizes and "exposure" not in sizes and options["model"] in LOG_LINKS:
+        exposure = np.exp(sizes["offset"])
+        if any(_same(cells.to_numpy(), exposure) for _, cells in frame.items()):
+            sizes = {k: v for k, v in sizes.items() if k != "offset"} | {"exposure": exposure}
+            named["offset"] = None
     for role, values in sizes.items():
         same = (name for name, cells in frame.items() if _same(cells.to_numpy(), values))
         named[role] = next(same, role + "_" * (role in frame))

@@ -49,6 +49,7 @@ def importance_plot(run: Run) -> Bars | None:
         labels=tuple(each.column for each in shown),
         series=(Series(name="Rise", values=rise, low=low, high=high),),
         guides=(Guide(axis="x", value=0),),
+        style="dots",
     )
 
 
@@ -109,7 +110,9 @@ def _curves(
     df = min((c.df for c in run.coefficients if c.df and c.column == along.name), default=None)
     y, margin, family = found[:, 0], uncertainty.margin(found[:, 1:], df), run.cases.family
     low, high = y - margin, y + margin
-    if not (family.quadratic or run.predictor.cuts):  # on the link's scale, to stay in range
+    if run.spec.target_transform == "log":
+        low, high = y * np.exp(-margin / y), y * np.exp(margin / y)
+    elif not (family.quadratic or run.predictor.cuts):  # on the link's scale, to stay in range
         linear = family.link(y)
         margin = (
             margin
@@ -143,7 +146,7 @@ def effect_plot(run: Run, name: str, by: str | None = None, *, residuals: bool =
         outcome = f"the chance of each {run.spec.target}"
         widest = max(curves, key=lambda curve: np.ptp(curve.y))
         title = f"Across {name}, the chance of {widest.name} {_course(widest, along, percent)}"
-    elif by in partners:
+    elif by in partners and _depends(run, name, by):
         title = f"The effect of {name} depends on {by}"
     else:
         title = f"Across {name}, {outcome} {_course(curves[len(curves) // 2], along, show)}"
@@ -188,6 +191,14 @@ def effect_plot(run: Run, name: str, by: str | None = None, *, residuals: bool =
         rug=rug,
         x_categories=along.levels,
     )
+
+
+def _depends(run: Run, name: str, by: str) -> bool:
+    """Whether a test of their products, or the search that found them, supports that claim."""
+    terms = [c for c in run.coefficients if c.column in (f"{name}:{by}", f"{by}:{name}")]
+    if not terms or any(c.flag == "selected" for c in terms):
+        return True
+    return any(c.p_value is not None and c.p_value * len(terms) < 0.05 for c in terms)
 
 
 def _course(curve: Curve, along: Along, show: Any) -> str:

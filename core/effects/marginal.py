@@ -8,7 +8,7 @@ import numpy as np
 from core.arrays import Floats
 from core.data.cells import numbers
 from core.effects.counterfactual import Counterfactual, slope_of_mean
-from core.effects.sentences import described
+from core.effects.sentences import Step, described, step_of
 from core.fitting.coefficients import (
     Coefficient,
     Effect,
@@ -53,8 +53,8 @@ def average_effects(
         straight &= not (design.bends(name) or design.partners(name))
         most = int(np.clip(MAX_MOVED_ROWS // max(moves, 1), MIN_ROWS, MAX_ROWS))
         rows, factor = sample(min(MIN_ROWS if straight else most, len(cases)))
-        for term, change in _moves(rows, name):
-            named.append({"term": term, "column": name})
+        for term, change, step in _moves(rows, name):
+            named.append(({"term": term, "column": name}, step))
             changes.append(factor * change)
     if not named:
         return ()
@@ -71,22 +71,26 @@ def average_effects(
         values |= {"se": test.se, "low": test.low, "high": test.high}
     # A level without a test takes only its own interval away.
     untested = untested_columns(design, [c for c in table if c.flag in ("selected", "smoothed")])
-    by_term, effects = {c.term: c for c in table}, []
-    for at, own in enumerate(named):
+    by_term, effects = {c.term: c for c in table}, list[Effect]()
+    for at, (own, step) in enumerate(named):
         flagged = (coefficient := by_term.get(own["term"])) and coefficient.flag == "diverges"
         kept = ["estimate"] if flagged or own["column"] in untested else values
         effect = Effect.of(own | {key: values[key][at] for key in kept})
-        effects.append(described(fit, effect, by_term))
+        if step:
+            effect = described(fit, effects.pop(), effect, step, by_term)
+        elif isinstance(design.by_column[effect.column], CategoryEncoder):
+            effect = described(fit, effect, effect, None, by_term)
+        effects.append(effect)
     return tuple(effects)
 
 
-def _moves(rows: Counterfactual, name: str) -> Iterator[tuple[str, Floats]]:
-    """Each term's effect, followed by its gradient."""
+def _moves(rows: Counterfactual, name: str) -> Iterator[tuple[str, Floats, Step | None]]:
+    """Each term's effect, followed by its gradient. A slope is followed by a step's change."""
     encoder = rows.predictor.design.by_column[name]
     if isinstance(encoder, CategoryEncoder):
         reference = rows.mean_and_gradient({name: encoder.levels[0]})
         for term, level in zip(encoder.terms[:MAX_LEVELS], encoder.levels[1:], strict=False):
-            yield term, rows.mean_and_gradient({name: level}) - reference
+            yield term, rows.mean_and_gradient({name: level}) - reference, None
         return
     values = numbers(rows.frame[name])
     values = np.where(np.isnan(values), np.nanmedian(values), values)
@@ -97,4 +101,7 @@ def _moves(rows: Counterfactual, name: str) -> Iterator[tuple[str, Floats]]:
     below, above = (
         rows.mean_and_gradient({name: values + side * step}, 2 * step) for side in (-1, 1)
     )
-    yield name, above - below
+    yield name, above - below, None
+    said = step_of(encoder, values)
+    before, after = (rows.mean_and_gradient({name: at}) for at in (said.before, said.after))
+    yield name, after - before, said

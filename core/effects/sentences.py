@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
+from core.arrays import Floats
 from core.data.cases import Cases
-from core.data.cells import numbers
-from core.data.sampling import sample_rows
 from core.fitting.coefficients import MAX_EXPONENT, Coefficient, Effect
 from core.fitting.fit import Fit
 from core.terms.encoders import CategoryEncoder, NumericEncoder
 from core.wording import count, listing, number
 
-SPREAD_ROWS = 2_000
 RELATIVE_STEP = 0.1  # for a column that enters as its log
 
 
@@ -32,55 +31,78 @@ def is_chance(cases: Cases) -> bool:
     return bool(cases.spec.positive or cases.spec.trials)
 
 
-def described(fit: Fit, effect: Effect, coefficients: Mapping[str, Coefficient]) -> Effect:
+@dataclass(frozen=True)
+class Step:
+    """The change in a numeric column that its sentence speaks of."""
+
+    subject: str
+    before: Floats | float
+    after: Floats | float
+    size: float  # in the column's first term
+
+
+def step_of(encoder: NumericEncoder, values: Floats) -> Step:
+    """A real change and no slope, since a slope times a long step overshoots on a curve."""
+    name = encoder.column
+    if encoder.transform == "log":
+        subject = f"A rise of {RELATIVE_STEP:.0%} in {name}"
+        return Step(subject, values, values * (1 + RELATIVE_STEP), math.log1p(RELATIVE_STEP))
+    low, high = values.min(), values.max()
+    if encoder.kind != "date" and low < high and np.isin(values, (low, high)).all():
+        return Step(f"Having {name} = {high:g}, not {low:g},", low, high, high - low)
+    spread = float(np.subtract(*np.quantile(values, [0.84, 0.16])) / 2 or values.std() or 1)
+    size = 10.0 ** math.floor(math.log10(spread) + 0.3)
+    size = size if (values % 1).any() else max(size, 1)
+    subject = f"A rise of {number(size, 1)} in {name}"
+    if encoder.kind == "date":
+        unit = "day" if spread > 0.5 else "hour" if spread > 0.5 / 24 else "minute"
+        size = {"day": max(size, 1), "hour": 1 / 24, "minute": 1 / 1440}[unit]
+        subject = f"Putting {name} {count(max(round(size), 1), unit)} later"
+    before = values if encoder.transform else values - size / 2
+    return Step(subject, before, before + size, size)
+
+
+def described(
+    fit: Fit, effect: Effect, said: Effect, step: Step | None, table: Mapping[str, Coefficient]
+) -> Effect:
+    """`said` is the change over the step. A level has no step, and there it is the effect."""
     name, design = effect.column, fit.design
-    encoder, partners, step = design.by_column[name], design.partners(name), 1.0
+    encoder, partners = design.by_column[name], design.partners(name)
     if np.isnan(effect.estimate):
         reason = "since other columns determine it"
         return effect.replacing(
             sentence=f"The effect of {effect.term} cannot be estimated, {reason}."
         )
-    term = effect.term
-    if isinstance(encoder, CategoryEncoder):
-        subject = f"Having {name} = {term.removeprefix(f'{name}=')}, not {encoder.levels[0]},"
-    else:
-        step, term = _round_step(fit.cases, name), encoder.terms[0]
-        subject = f"A rise of {number(step, 1)} in {name}"
-        if encoder.kind == "date":
-            subject = f"Putting {name} {count(round(step), 'day')} later"
-    sentence = f"{subject} {_change(fit.cases, effect, step)}"
-    curved = design.bends(name) or (isinstance(encoder, NumericEncoder) and encoder.transform)
+    term = encoder.terms[0] if step else effect.term
+    level = term.removeprefix(f"{name}=")
+    subject = step.subject if step else f"Having {name} = {level}, not {encoder.levels[0]},"  # type: ignore[union-attr]
+    single = None if partners or design.bends(name) else table.get(term)
+    sentence = f"{subject} {_change(fit.cases, said, single)}"
     if partners:
         sentence += f", on average over {listing(partners)}"
-    elif curved:
+    elif design.bends(name) or getattr(encoder, "transform", None) == "log1p":
         sentence += ", on average along a curve"
-    single = None if partners or design.bends(name) else coefficients.get(term)
-    ratio = _ratio(fit, single, encoder, step) if single and np.isfinite(single.estimate) else ""
+    known = single and np.isfinite(single.estimate)
+    ratio = _ratio(fit, single, encoder, step.size if step else 1) if single and known else ""
     return effect.replacing(sentence=f"{sentence}.", ratio=ratio)
 
 
-def _round_step(cases: Cases, name: str) -> float:
-    """The power of ten nearest to the column's spread, and at least 1 for whole numbers."""
-    rows = cases.positions[sample_rows(len(cases), SPREAD_ROWS)]
-    values = numbers(cases.dataset.frame[name].iloc[rows])
-    values = values[np.isfinite(values)]
-    spread = np.subtract(*np.quantile(values, [0.84, 0.16])) / 2 if len(values) else 0
-    step = 10.0 ** math.floor(math.log10(spread or values.std() or 1) + 0.3) if len(values) else 1
-    return step if (values % 1).any() and cases.dataset.kinds[name] != "date" else max(step, 1)
-
-
-def _change(cases: Cases, effect: Effect, step: float) -> str:
+def _change(cases: Cases, said: Effect, single: Coefficient | None) -> str:
+    """A column's `single` term has the better test, so that one decides what is clear."""
     chance, outcome = is_chance(cases), outcome_name(cases)
-    scale, unit = step * (100 if chance else 1), " points" * chance
-    if not effect.estimate:
+    scale, unit = 100 if chance else 1, " points" * chance
+    if not said.estimate:
         return f"does not change {outcome} in this model"
-    size = f"{number(abs(scale * effect.estimate), 2)}{unit}"
-    change = f"{'raises' if effect.estimate > 0 else 'lowers'} {outcome} by {size}"
-    if effect.low is None or effect.high is None or np.isnan(effect.low):
+    size = f"{number(abs(scale * said.estimate), 2)}{unit}"
+    change = f"{'raises' if said.estimate > 0 else 'lowers'} {outcome} by {size}"
+    if said.low is None or said.high is None or np.isnan(said.low):
         return change
-    ends = scale * np.array([effect.low, effect.high])
-    if ends[0] <= 0 <= ends[1]:
-        return f"has no clear effect on {outcome} ({_range(*ends)}{unit})"
+    ends, vague = scale * np.array([said.low, said.high]), f"has no clear effect on {outcome}"
+    unclear = ends[0] <= 0 <= ends[1]
+    if single and single.low is not None and unclear != (single.low * (single.high or 0) <= 0):
+        return f"{change}, though that size is uncertain" if unclear else vague
+    if unclear:
+        return f"{vague} ({_range(*ends)}{unit})"
     return f"{change} ({_range(*sorted(abs(ends)))})"
 
 
@@ -96,8 +118,6 @@ def _ratio(
     transform = encoder.transform if isinstance(encoder, NumericEncoder) else None
     if not (name or logged) or transform == "log1p" or fit.spec.recalibration:
         return ""
-    if transform:
-        step = math.log1p(RELATIVE_STEP)
     ends = np.array([coefficient.estimate, coefficient.low, coefficient.high], dtype=np.float64)
     ratios = np.exp(np.minimum(step * ends, MAX_EXPONENT))
     shown = [

@@ -140,9 +140,7 @@ class WrittenNumbers:
             for raw, text in zip(distinct.raw, distinct.texts, strict=True)
         ]
         if unit == DURATION or any(n and n.unit == DURATION for n in numbers):
-            numbers = [
-                n or parse_duration(text) for n, text in zip(numbers, distinct.texts, strict=True)
-            ]
+            numbers = _with_short_durations(numbers, distinct.texts)
         units = _agreeing_units(numbers, distinct.counts.tolist(), unit)
         dashes = np.array([text in _DASHES for text in distinct.texts], dtype=bool)
         # Accounts write zero as a dash, so there it is one unless a zero is written out too.
@@ -224,6 +222,21 @@ def _are_amounts(distinct: Distinct, numbers: list[Number | None], unit: str) ->
     if any(n and 0 in (n.with_point, n.with_comma) for n in numbers):
         return False
     return is_currency(unit) or any(map(_AMOUNT.fullmatch, distinct.texts))
+
+
+def _with_short_durations(
+    numbers: list[Number | None], texts: Iterable[str]
+) -> list[Number | None]:
+    """Beside times in full, 3:45 is minutes and seconds or hours and minutes: the nearer one."""
+    whole = [abs(n.with_point) for n in numbers if n and n.unit == DURATION]
+    usual = np.median(whole) if whole else 0.0
+
+    def nearer(text: str) -> Number | None:
+        short, long = parse_duration(text), parse_duration(f"{text}:00")
+        hours = short and long and abs(short.with_point * long.with_point) < usual**2
+        return long if hours and min(whole) >= 3600 and int(text.split(":")[0]) < 24 else short
+
+    return [n or nearer(text) for n, text in zip(numbers, texts, strict=True)]
 
 
 def _stored(text: str) -> Number:

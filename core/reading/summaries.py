@@ -26,7 +26,9 @@ _STATISTIC = re.compile(
 )
 FOOT_ROWS = 6  # room for a total, a mean and a few more statistics
 MOST_TOTALS = 2000  # with more, "Total" is one of a column's labels
+SEARCHED_COLUMNS, LONGEST_GROUP = 8, 2_000  # for subtotals that no word gives away
 SMALL_COUNT = 20  # a whole number up to this equals a sum or mean by chance too often
+GLANCE = 500  # rows enough to show that an ordinary row is no sum
 ROUNDING = 1e-3  # a total of rounded figures is off by about this share
 EXACT = 1e-6
 
@@ -46,8 +48,9 @@ def find_totals(grid: Grid, columns: Sequence[Column]) -> list[int]:
         return []
     totals: list[int] = []
     data = np.ones(count, dtype=bool)
+    foot = range(max(count - FOOT_ROWS, 0), count)
     others = sum(column.kind != "numeric" for column in columns) > 1
-    for position in sorted({*labelled, 0, count - 1}):
+    for position in sorted({*labelled, 0, *foot, *_subtotals(numbers)}):
         row = grid.row(position)
         pairs = zip(row, columns, strict=True)
         labels = sum(bool(cell) for cell, column in pairs if column.kind != "numeric")
@@ -79,6 +82,24 @@ def find_totals(grid: Grid, columns: Sequence[Column]) -> list[int]:
         where = rows_named(grid.row_numbers[totals].tolist())
         grid.notes.append(f"Left out the totals in {where}.")
     return totals
+
+
+def _subtotals(numbers: list[Floats]) -> list[int]:
+    """Rows that each add up those since the last, from the top of the table to its foot."""
+    for values in numbers[:SEARCHED_COLUMNS]:
+        found, start, total = [], 0, 0.0
+        for position, value in enumerate(values):
+            if position - start > LONGEST_GROUP:
+                break
+            if position - start >= 3 and value and _close(value, total, EXACT):
+                found, start, total = [*found, position], position + 1, 0.0
+            elif value == value:
+                total += value
+            if len(found) > MOST_TOTALS:
+                break
+        if len(found) > 1 and found[-1] >= len(values) - FOOT_ROWS:
+            return found
+    return []
 
 
 def _may_hold_label(column: Column) -> bool:
@@ -117,20 +138,24 @@ def _adds_up(
 
 def _adds_up_exactly(numbers: list[Floats], data: Bools, position: int, span: slice) -> bool:
     """Whatever its label, its numbers are sums that chance would not give. Some may be rates."""
-    filled, beyond, sums = (
-        [values for values in numbers if not np.isnan(values[position])],
-        False,
-        0,
-    )
-    for place, values in enumerate(filled):
-        parts = _finite(values[span][data[span]])
-        if np.count_nonzero(parts) >= 3 and _close(values[position], parts.sum(), EXACT):
-            sums += 1
-            beyond |= abs(values[position]) > 2 * np.abs(parts).max()
-        elif place - sums >= len(filled) / 2:  # most are no sums
-            return False
-    long = len(data) > SMALL_COUNT or (sums == len(filled) and len(data) > 11)
-    return beyond and 2 * sums >= len(filled) and (sums > 1 or long or len(numbers) > len(filled))
+    filled = [values for values in numbers if not np.isnan(values[position])]
+
+    def exceeds(values: Floats, rows: slice) -> bool:
+        parts = _finite(values[span][rows][data[span][rows]])
+        return bool(len(parts) and abs(values[position]) > 2 * np.abs(parts).max())
+
+    if not any(exceeds(values, slice(GLANCE)) for values in filled):
+        return False
+    sums = [
+        values
+        for values in filled
+        if np.count_nonzero(parts := _finite(values[span][data[span]])) >= 3
+        and _close(values[position], parts.sum(), EXACT)
+    ]
+    beyond = sum(exceeds(values, slice(None)) for values in sums)
+    long = len(data) > SMALL_COUNT or (len(sums) == len(filled) and len(data) > 11)
+    most = 2 * len(sums) >= len(filled) and (len(sums) > 1 or long or len(numbers) > len(filled))
+    return beyond > 0 and (most or (long and beyond > 1))
 
 
 def _finite(values: Floats) -> Floats:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,6 +18,7 @@ from core.reading.text import TextFile
 from core.reading.wording import listed, quoted
 
 STATISTICAL = {"dta": "Stata", "sav": "SPSS", "sas7bdat": "SAS", "xport": "SAS"}
+STATA_PERIODS = {"%tm": 1, "%tq": 3, "%th": 6}  # in months
 BATCH_ROWS = 8_192
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 
@@ -152,6 +154,10 @@ def read_statistical(path: Path, format: str, limits: Limits, notes: list[str]) 
         raise InputError(
             f"The {name} file is damaged, or in an unknown encoding. Save it again."
         ) from error
+    for name, shown in about.original_variable_types.items():
+        if format == "dta" and (months := STATA_PERIODS.get(shown.replace("-", "")[:3])):
+            since = (frame[name] * months - 120).to_numpy(float)  # Stata counts from 1960
+            frame[name] = since.astype("timedelta64[M]") + np.datetime64("1970-01")
     for name, labels in about.variable_value_labels.items():
         values = frame[name].dropna().drop_duplicates()
         labelled = sorted(value for value in values if value in labels)

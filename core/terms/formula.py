@@ -15,6 +15,7 @@ from core.data.dataset import Dataset
 from core.data.exclusions import suggested_exclusions
 from core.errors import InputError
 from core.spec import PER_COLUMN, SCALE, ModelSpec
+from core.terms.splines import MIN_KNOTS
 from core.wording import did_you_mean
 
 MAX_LENGTH = 50_000
@@ -98,7 +99,8 @@ class Reader:
                         if name == "poly"
                         else {"knots": size + SPLINES[name] + centred}
                     )
-                    return self._wrapped(node, inner, **sizes)
+                    straight = sizes.get("knots", MIN_KNOTS) < MIN_KNOTS
+                    return self._wrapped(node, inner, **{} if straight else sizes)
             case ast.Call(ast.Name(name), [inner], []) if name in LABELS:
                 return self._wrapped(node, inner, labels=True)
             case ast.Call(ast.Name("C"), [inner, ast.Call(ast.Name("Treatment")) as coding], []):
@@ -214,6 +216,8 @@ def formula_options(formula: str, dataset: Dataset, roles: Collection[str] = ())
                 pairs.append((reader.factor(first), reader.factor(second)))
             case [node]:
                 uses[(factor := reader.factor(node)).column].append(factor)
+    for name in (name for columns in smooths for name in columns if name not in uses):
+        uses[name].append(Factor(name))
     # A dot also brings in the columns that the formula uses in another way.
     for name in list(uses) if dotted else ():
         if name in (
@@ -229,9 +233,8 @@ def formula_options(formula: str, dataset: Dataset, roles: Collection[str] = ())
                 side.log == each.log for each in uses.get(side.column, ())
             ):
                 raise _refusal(
-                    f"The product of {pair[0].column} and {pair[1].column} needs both as straight "
-                    "terms "
-                    "of their own, as a * b gives them."
+                    f"The product of {pair[0].column} and {pair[1].column} takes no curve, and "
+                    "needs both as terms of their own: write a * b, or ns(a, df=3) + b + a:b."
                 )
     options |= {
         "features": list(uses),

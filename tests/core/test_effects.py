@@ -146,3 +146,18 @@ def test_a_harmless_note_stays_out_of_the_verdict():
     frame = pd.DataFrame({"x": rng.normal(size=500) * 1e7})
     run = run_of(frame.assign(y=frame.x / 1e7 + rng.normal(size=500)))
     assert run.finding("conditioning").status == "note" and "conditioning" not in run.verdict
+
+
+def test_a_sentence_gives_the_change_over_its_step_and_not_the_slope():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.lognormal(size=400), "on": rng.integers(2, size=400)})
+    frame["y"] = rng.poisson(20 * frame.x**0.5 / 4**frame.on)
+    spec = core.ModelSpec(target="y", model="poisson", transforms={"x": "log"})
+    run = run_spec(from_frame(frame), spec)
+
+    def mean(**changes):
+        return run.predict(frame.assign(**changes)).prediction.mean()
+
+    x, on = (effect.sentence for effect in run.effects)
+    assert x.startswith(f"A rise of 10% in x raises y by {mean(x=frame.x * 1.1) - mean():.2f} (")
+    assert on.startswith(f"Having on = 1, not 0, lowers y by {mean(on=0) - mean(on=1):.0f} (")

@@ -29,11 +29,12 @@ def inflation_bars(fit: Fit, found: Dependence, title: str) -> Bars:
         reading += " The verdict uses the columns as they are."
     if len(names) < len(df):
         reading += f" The {len(names)} highest of {len(df):,} columns are shown."
-    several = any(df[name] > 1 for name in names)
+    if any(df[name] > 1 for name in names):
+        reading += " A column of several terms has GVIF^(1/df)."
     return Bars(
         title=title,
         reading=reading,
-        value_label="VIF, or GVIF^(1/df) for a column of several terms" if several else "VIF",
+        value_label="VIF",
         labels=tuple(
             f"{name} (infinite)" if np.isinf(value) else name
             for name, value in zip(names, values, strict=True)

@@ -40,7 +40,7 @@ def curve_remedies(fit: Fit, curves: Curves, found: list[MissedCurve]) -> tuple[
     """Each mends the first curve and every proven one, and leaves the other columns alone."""
     sample, first = curves.sample, found[0]
     scales = _straightening(fit, sample, first)
-    if first.axis.group is None:
+    if first.axis.group is None or not fit.spec.offers("refit"):
         closer = [s.remedy for s in fit.once(rescalings) if s.loss < sample.model.deviance]
         remedies = scales or joint_remedy(fit, curves) or tuple(closer[:1])
         if "probability" in fit.method.offers and fit.spec.recalibration != "isotonic":

@@ -66,7 +66,7 @@ def test_what_becomes_of_the_other_terms(frame, formula, options):
         ("y ~ sqrt(a)", r"sqrt\(a\)"),
         ("y ~ a * g * k", "three or more"),
         ("y ~ (.)^9", "three or more"),
-        ("y ~ a:g", "a and g needs both"),
+        ("y ~ a:g", "a and g takes no curve"),
         ("y ~ I(a**2)", "a is absent"),
         ("y ~ a + log(a)", "one form only"),
         ("y ~ nett", "no column named nett"),
