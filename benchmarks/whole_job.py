@@ -57,8 +57,8 @@ def against_statsmodels() -> None:
     )
 
 
-def _check(path: Path) -> tuple[float, float]:
-    """Seconds and peak gigabytes of a fresh process."""
+def timed_check(path: Path) -> tuple[float, float, str]:
+    """Seconds, peak gigabytes and output of a fresh process."""
     # The child reports its own peak, since the one that the kernel keeps starts at its parent's.
     script = (
         "import atexit, sys, pathlib; from dashboard.cli import main; "
@@ -69,7 +69,7 @@ def _check(path: Path) -> tuple[float, float]:
     started = time.perf_counter()
     done = subprocess.run(command, capture_output=True, check=True, text=True)
     kilobytes = int(done.stderr.partition("VmHWM:")[2].split()[0])
-    return time.perf_counter() - started, kilobytes * 1024 / 1e9
+    return time.perf_counter() - started, kilobytes * 1024 / 1e9, done.stdout
 
 
 def _read_csv(path: Path) -> float:
@@ -89,10 +89,10 @@ def against_reading(sizes: list[int], kinds: list[str], repeats: int) -> None:
         path = Path(folder) / "table.csv"
         for kind in kinds:
             table(30_000, 30, kind).to_csv(path, index=False)
-            _check(path)  # compiles whatever this kind needs
+            timed_check(path)  # compiles whatever this kind needs
             for rows in sizes:
                 write_csv(pa.Table.from_pandas(table(rows, 30, kind).round(6)), path)
-                turns = [(_read_csv(path), *_check(path)) for _ in range(repeats)]
+                turns = [(_read_csv(path), *timed_check(path)[:2]) for _ in range(repeats)]
                 reading, seconds, peak = np.median(turns, axis=0)
                 print(
                     (

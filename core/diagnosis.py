@@ -17,6 +17,8 @@ from core.estimation import Model, estimated
 from core.families.family import Task
 from core.findings import Remedy
 from core.methods import Errors
+from core.partitioned.source import Source, is_partitioned
+from core.partitioned.whole import on_all_rows
 from core.pipeline import run_spec
 from core.progress import Progress, on_screen, part
 from core.reading.frames import as_pandas, from_frame
@@ -89,7 +91,8 @@ def diagnose(
     """Fit, validate and check a model, and try the remedies of what is found.
 
     `table` is a path, a DataFrame of pandas or Polars, an Arrow table, or a fitted statsmodels
-    model. `estimator` is a scikit-learn estimator to judge beside the linear model. The options are
+    model. A folder, a pattern of files or a Dask frame can be of any size.
+    `estimator` is a scikit-learn estimator to judge beside the linear model. The options are
     the fields of ModelSpec.
 
     >>> run = linlens.diagnose(frame, formula="log(price) ~ area + C(rooms)")
@@ -99,6 +102,12 @@ def diagnose(
     with on_screen() as progress:
         if statsmodels.is_result(table):
             return _taken_over(table, given, progress)
+        if is_partitioned(table) and estimator is None:
+            source = Source.of(table, **dict(options.get("reading", {})))  # type: ignore[call-overload]
+            dataset = source.sample(options.get("seed", 0), part(progress, 0, 0.1))
+            _, spec = _table_and_spec(dataset, given)
+            run = with_trials(run_spec(dataset, spec, part(progress, 0.1, 0.2)))
+            return on_all_rows(run, source, spec, part(progress, 0.2, 1))
         if estimator is None:
             run = run_spec(*_table_and_spec(table, given), part(progress, 0, 0.6))
         else:
@@ -110,12 +119,14 @@ def diagnose(
         return with_trials(run, part(progress, 0.6, 1))
 
 
-def fit(table: Any, target: str | None = None, **options: Unpack[Options]) -> Model:
+def fit(table: Any, target: str | None = None, **options: Unpack[Options]) -> Model | Run:
     """Fit a model for its estimates and predictions alone, with no validation and no checks.
 
     >>> model = linlens.fit(frame, target="claims", model="poisson", exposure="years")
     >>> model.table("coefficients")
     """
+    if is_partitioned(table):
+        return diagnose(table, target, **options)  # the passes cost far more than the checks
     return estimated(*_table_and_spec(table, {**options, "target": target}))
 
 
@@ -196,6 +207,8 @@ def apply(run: Run, remedy: Remedy) -> Run:
         after = with_trials(
             run_spec(run.dataset, remedy.spec, part(progress, 0, 0.6)), part(progress, 0.6, 1)
         )
+        if run.source:
+            after = on_all_rows(after, run.source, remedy.spec, progress)
     return after.replacing(origin=(remedy.label, run), outside=run.outside)
 
 
@@ -207,5 +220,8 @@ def repair(run: Run, progress: Progress | None = None) -> Run:
     """
     with on_screen() as shown:
         progress = progress or shown
-        better = with_trials(repaired(run, part(progress, 0, 0.7)), part(progress, 0.7, 1))
+        sampled = run_spec(run.dataset, run.spec) if run.all_rows else run
+        better = with_trials(repaired(sampled, part(progress, 0, 0.7)), part(progress, 0.7, 1))
+        if run.source:
+            better = on_all_rows(better, run.source, better.spec, progress)
     return better.replacing(origin=("Repair", run))

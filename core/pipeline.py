@@ -65,7 +65,7 @@ def run_spec(
     held_out, fitted = fit.held_out, fit.spec.offers("refit")
     table = coefficient_table(fit, errors, tests, fit.once(frequencies)) if fitted else ()
     columns = leading_columns(fit.design, table, fit.spec.focus, 0 if trial else MAX_EXPLAINED)
-    effects = average_effects(fit, errors, table, columns)
+    effects = average_effects(fit, fit.partition.whole.cases, errors, table, columns)
     focused = [effect.sentence for effect in effects if effect.column in fit.spec.focus]
     flagged = fit.decisions.flagged if fit.spec.offers("probability") else None
     own = scores(held_out.cases, held_out.expected, flagged, held_out.ranking)

@@ -81,6 +81,15 @@ class Dependence(Record):
     without: ModelSpec  # the spec that takes the rows as independent
 
 
+class AllRows(Record):
+    """Of a table in partitions, whose run holds only a sample."""
+
+    read: int
+    used: int
+    passes: int
+    moved: int  # bytes of sums, from the workers
+
+
 class Run(Record):
     """A fitted, validated and checked model.
 
@@ -92,6 +101,7 @@ class Run(Record):
     # In Python alone: the step that led here, and the scikit-learn estimator being judged.
     origin: tuple[str, Any] | None = Field(default=None, exclude=True)
     outside: Any = Field(default=None, exclude=True)
+    source: Any = Field(default=None, exclude=True)  # and the partitions that were sampled
     version: str  # of the package that made it
     verdict: str
     notes: tuple[str, ...]  # what was left out, and what was decided on the analyst's behalf
@@ -110,6 +120,7 @@ class Run(Record):
     column_tests: tuple[ColumnTest, ...] = Field(default=(), repr=False)
     importance: tuple[Importance, ...] = Field(default=(), repr=False)  # the largest first
     dependence: Dependence | None = Field(default=None, repr=False)
+    all_rows: AllRows | None = Field(default=None, repr=False)
 
     @model_validator(mode="before")
     @classmethod
@@ -174,6 +185,13 @@ class Run(Record):
         numbers = self.dataset.kinds[self.spec.target] == "numeric" and not (own and theirs)
         alike = own == theirs or (len(own) > 2 and set(own) == set(theirs)) or numbers
         return same_target and same_rows and alike
+
+    @property
+    def row_counts(self) -> dict[str, int]:
+        """The rows read and used."""
+        if self.all_rows:
+            return self.all_rows.model_dump()
+        return {"read": len(self.dataset.frame), "used": self.rows.used}
 
     @property
     def ratio_name(self) -> str:
@@ -247,7 +265,7 @@ class Run(Record):
             "verdict": self.verdict,
             "notes": [*self.dataset.notes, *self.notes],
             "spec": self.spec.model_dump(mode="json"),
-            "rows": {"read": len(self.dataset.frame), "used": self.rows.used},
+            "rows": self.row_counts,
             "formula": self.formula,
             "coefficients": coefficient_records(self.coefficients, self.predictor),
             "statistics": self.statistics.model_dump(exclude_none=True),

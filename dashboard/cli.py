@@ -71,7 +71,10 @@ def serve(
 @app.command()
 @taking(*output_flags(), *option_flags([*SPEC_FIELDS.values(), *READING_FIELDS.values()]))
 def check(
-    file: Annotated[Path | None, typer.Argument(help="The table.")] = None,
+    file: Annotated[
+        Path | None, typer.Argument(help="The table, or a folder or quoted pattern of files.")
+    ] = None,
+    scheduler: Annotated[str | None, typer.Option(help="The address of a Dask cluster.")] = None,
     sample: Annotated[str | None, typer.Option(help="A built-in table, such as engel.")] = None,
     target: Annotated[str | None, typer.Option(help="The column to predict.")] = None,
     spec: Annotated[
@@ -89,7 +92,8 @@ def check(
         from dashboard.terminal.check import check_file
         from dashboard.terminal.summary import print_run
 
-    run = check_file(file, spec, flags | {"target": target, "repair": repair, "sample": sample})
+    own = {"target": target, "repair": repair, "sample": sample, "scheduler": scheduler}
+    run = check_file(file, spec, flags | own)
     print_run(run, as_json=as_json)
     # A check that failed to run has not passed.
     failing = {"problem", "error", fail_on}
@@ -101,7 +105,7 @@ def check(
 @taking(*option_flags(field for field in READING_FIELDS.values() if field.name != "kinds"))
 def predict(
     model: Annotated[Path, typer.Argument(help="A model saved by `check --save`.")],
-    file: Annotated[Path, typer.Argument(help="The new rows.")],
+    file: Annotated[Path, typer.Argument(help="The new rows: a file, a folder or a pattern.")],
     output: Annotated[
         Path | None, typer.Option(help="A .csv or .xlsx file. By default, printed.")
     ] = None,

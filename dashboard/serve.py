@@ -14,6 +14,7 @@ from werkzeug.serving import BaseWSGIServer, make_server
 
 import core
 from core.errors import InputError
+from core.partitioned.source import is_partitioned
 from core.pipeline import run_spec
 from core.run import Run
 from core.spec import ModelSpec
@@ -42,15 +43,17 @@ def serve(
 def show_run(run: Run, *, browser: bool, block: bool) -> str:
     """From Python. The server stays for later runs."""
     server, thread = _background_server()
-    workspace = local_visit(_app(server)).workspace
-    run_id = workspace.save_run(
-        run, workspace.save_with_file(run.dataset), None, f"Predict {run.spec.target}"
-    )
+    run_id = _saved(local_visit(_app(server)).workspace, run)
     address = _announce(server, link("/overview", run=run_id), browser=browser)
     if block:
         with contextlib.suppress(KeyboardInterrupt):
             thread.join()
     return address
+
+
+def _saved(workspace: Workspace, run: Run) -> str:
+    table_id = workspace.save_with_file(run.dataset)
+    return workspace.save_run(run, table_id, None, f"Predict {run.spec.target}")
 
 
 @cache
@@ -97,6 +100,10 @@ def _listen(host: str, port: int | None) -> socket.socket:
 
 
 def _load(workspace: Workspace, file: Path, target: str | None) -> str:
+    if is_partitioned(file):
+        if target is None:
+            raise InputError("A folder or pattern needs --target.")
+        return link("/overview", run=_saved(workspace, core.diagnose(file, target)))
     dataset = core.read_table(file)
     run = run_spec(dataset, ModelSpec.of({"target": target})) if target else None
     with file.open("rb") as stream:

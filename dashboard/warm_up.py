@@ -38,6 +38,15 @@ def _fit_tables(shape: tuple[int, int]) -> None:
     release_unused()
 
 
+def _fit_counts() -> None:
+    """Codes and the Poisson have kernels of their own too."""
+    rng, rows = np.random.default_rng(0), LONG[0]
+    table = pd.DataFrame({"x": rng.normal(size=rows), "y": rng.poisson(2, rows)})
+    table["level"] = pd.Categorical(rng.integers(LONG[1], size=rows))
+    run_spec(from_frame(table), ModelSpec(target="y", model="poisson"))
+
+
 if __name__ == "__main__":
     _fit_tables(SMALL)
     _fit_tables(LONG)
+    _fit_counts()

@@ -38,6 +38,10 @@ KINDS: dict[str, tuple[Kind, ...]] = {
 def cross_check(run: Run, progress: Progress = silent) -> CrossCheck:
     if not run.spec.offers("refit"):
         raise InputError("Given scores have no fit to cross-check.")
+    if run.all_rows:
+        raise InputError(
+            "The other libraries need all the rows in memory, and this run has a sample."
+        )
     progress(0, "Refitting in statsmodels and scikit-learn")
     method = run.spec.method
     kind = KINDS.get(method.name, (glm.KIND,))[-1 if method.penalty else 0]

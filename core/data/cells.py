@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from core.arrays import Bools, Floats
 
@@ -20,7 +21,12 @@ def present(column: "pd.Series[Any]") -> Bools:
 
 def as_labels(column: "pd.Series[Any]") -> "pd.Series[Any]":
     """The column as text labels, in which 1 and 1.0 are both "1"."""
-    labels = column.astype("category").cat.remove_unused_categories()
+    labels = column.astype("category")
+    labels = labels.cat.remove_unused_categories() if column.dtype == "category" else labels
+    if (values := labels.cat.categories).dtype.kind == "i":
+        return labels.cat.rename_categories(
+            pd.Index(pa.array(values).cast(pa.string()), dtype="str")
+        )
     return labels.cat.rename_categories(lambda value: label_of(value))
 
 

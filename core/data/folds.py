@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from core.arrays import Ints
 from core.data.cases import Cases
@@ -12,6 +13,7 @@ from core.errors import InputError
 SMALL_TABLE = 200  # below this, ten folds leave each fit more rows to learn from
 MAX_LEAVE_ONE_OUT = 1_000  # one fit per row; with more rows, five folds give the same answer
 NEVER_HELD_OUT = -1
+HASHED_ROWS, HASHED_CLASS_ROWS = 200_000, 10_000  # with more, chance alone makes folds alike
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,16 @@ def make_folds(cases: Cases) -> Folds:
 
 def _shuffled(cases: Cases, wanted: int, *, stratify: bool) -> Folds:
     count = max(min(wanted, cases.smallest_class()), 2)
-    order = np.random.default_rng(cases.spec.seed).permutation(len(cases))
     description = f"{count}-fold, shuffled"
     # Dealing each known group in turn leaves some of its rows to learn its effect from.
     known = cases.spec.groups if cases.known_groups else next(iter(cases.spec.absorb), None)
+    large = len(cases) > HASHED_ROWS and cases.smallest_class() > HASHED_CLASS_ROWS
+    if large and not (
+        known or cases.spec.folds == "stratified" or cases.spec.weight_kind == "frequency"
+    ):
+        ids = hashed_folds(cases.positions, count, cases.spec.seed)
+        return Folds(description, ids, stratified=True)
+    order = np.random.default_rng(cases.spec.seed).permutation(len(cases))
     if known:
         order = order[np.argsort(cases.codes(known)[order], stable=True)]
     if stratify and (cases.classes or cases.spec.folds == "stratified"):
@@ -76,6 +84,12 @@ def _shuffled(cases: Cases, wanted: int, *, stratify: bool) -> Folds:
     ids = np.empty(len(cases), dtype=np.int64)
     ids[order] = np.arange(len(cases)) % count
     return Folds(description, ids, stratified=stratify)
+
+
+def hashed_folds(positions: Ints, count: int, seed: int) -> Ints:
+    """A row's fold by its number alone, so that a table in partitions gets the same ones."""
+    hashes = pd.util.hash_array(positions.astype(np.uint64) + np.uint64(seed << 40 & 2**64 - 1))
+    return (hashes % count).astype(np.int64)
 
 
 def _leave_one_out(cases: Cases) -> Folds:

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from core.arrays import Floats
+from core.data.cases import Cases
 from core.data.cells import numbers
 from core.effects.counterfactual import Counterfactual, slope_of_mean
 from core.effects.sentences import Step, described, step_of
@@ -16,7 +17,7 @@ from core.fitting.coefficients import (
     untested_columns,
     wald_tests,
 )
-from core.fitting.fit import Fit
+from core.fitting.fit import InSample
 from core.inference.wald import wald
 from core.models.estimator import estimator_of
 from core.terms.encoders import CategoryEncoder, NumericEncoder
@@ -28,13 +29,16 @@ STEP = 1e-5  # of a central difference, in SDs
 
 
 def average_effects(
-    fit: Fit, errors: StandardErrors | None, table: Collection[Coefficient], columns: Sequence[str]
+    fit: InSample,
+    cases: Cases,
+    errors: StandardErrors | None,
+    table: Collection[Coefficient],
+    columns: Sequence[str],
 ) -> tuple[Effect, ...]:
-    """With errors by the delta method."""
+    """Averaged over `cases`, which have the given weights alone. Errors are by the delta method."""
     design, predictor, working = fit.design, fit.trained.predictor, fit.trained.working
     if not fit.spec.offers("working_fit", "refit") or not columns or (fit.lacks_rows and working):
         return ()
-    cases = fit.partition.whole.cases
     moves = sum(min(design.by_column[name].main_terms, MAX_LEVELS) for name in columns)
     everyone = np.average(slope_of_mean(predictor, fit.linear), weights=cases.weights)
 

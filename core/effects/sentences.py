@@ -9,7 +9,7 @@ import numpy as np
 from core.arrays import Floats
 from core.data.cases import Cases
 from core.fitting.coefficients import MAX_EXPONENT, Coefficient, Effect
-from core.fitting.fit import Fit
+from core.fitting.fit import InSample
 from core.terms.encoders import CategoryEncoder, NumericEncoder
 from core.wording import count, listing, number
 
@@ -63,7 +63,7 @@ def step_of(encoder: NumericEncoder, values: Floats) -> Step:
 
 
 def described(
-    fit: Fit, effect: Effect, said: Effect, step: Step | None, table: Mapping[str, Coefficient]
+    fit: InSample, effect: Effect, said: Effect, step: Step | None, table: Mapping[str, Coefficient]
 ) -> Effect:
     """`said` is the change over the step. A level has no step, and there it is the effect."""
     name, design = effect.column, fit.design
@@ -112,7 +112,7 @@ def _range(low: float, high: float) -> str:
 
 
 def _ratio(
-    fit: Fit, coefficient: Coefficient, encoder: NumericEncoder | CategoryEncoder, step: float
+    fit: InSample, coefficient: Coefficient, encoder: NumericEncoder | CategoryEncoder, step: float
 ) -> str:
     name, logged = fit.method.ratio_name, fit.spec.target_transform == "log"
     transform = encoder.transform if isinstance(encoder, NumericEncoder) else None

@@ -23,6 +23,12 @@ class Poisson(Tweedie):
     def gradient_hessian(self, y: Floats, eta: Floats) -> tuple[Floats, Floats]:
         return (mean := self.mean(eta)) - y, mean
 
+    def level(self, y: Floats, weights: Floats, offset: Floats | None = None) -> float:
+        if offset is None or type(self) is not Poisson:
+            return super().level(y, weights, offset)
+        top = offset.max()
+        return float(self.link(weights @ y / (weights @ np.exp(offset - top))) - top)
+
     def learn_nuisance(self, y: Floats, eta: Floats, weights: Floats) -> tuple[float, ...] | None:
         return None
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection
 from itertools import combinations
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from core.data.cases import Cases
 from core.data.cells import as_time, numbers
@@ -113,14 +115,15 @@ def _check_log(cases: Cases, name: str, transform: Transform, option: str) -> No
 
 
 def default_merging(cases: Cases) -> dict[str, int]:
-    least = {}
-    for name in cases.features:
-        if cases.dataset.kinds[name] in ("categorical", "text"):
-            sizes = cases.column(name).value_counts().to_numpy()
-            sizes = sizes[sizes > 0]
-            if len(sizes) > MANY_LEVELS:
-                least[name] = max(RARE_ROWS, int(sizes[MAX_LEVELS:].max(initial=0)) + 1)
-    return least
+    labelled = (k for k in cases.features if cases.dataset.kinds[k] in ("categorical", "text"))
+    least = {name: least_rows(cases.column(name).value_counts().to_numpy()) for name in labelled}
+    return {name: rows for name, rows in least.items() if rows}
+
+
+def least_rows(sizes: NDArray[Any]) -> int:
+    """That a level needs to stay its own, given every level's. 0 if none are merged."""
+    sizes = np.sort(sizes[sizes > 0])[::-1]
+    return max(RARE_ROWS, int(sizes[MAX_LEVELS:].max(initial=0)) + 1) * (len(sizes) > MANY_LEVELS)
 
 
 def _expanded(cases: Cases, spec: ModelSpec) -> ModelSpec:

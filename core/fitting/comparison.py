@@ -87,7 +87,7 @@ def compare(
 
     candidates = [scored("baseline", terms_kept=0), scored(plain_name, terms_kept=len(terms))]
     for kind, search in tuned.items():
-        path = _path(search, terms, spreads, root=cases.family.quadratic)
+        path = penalty_path(search, terms, spreads, root=cases.family.quadratic)
         candidates.append(
             scored(
                 kind,
@@ -123,7 +123,9 @@ def at_best_penalties(
     return {kind: values[partition.folds.scored] for kind, values in expected.items()}
 
 
-def _path(tuned: Tuned, terms: tuple[str, ...], spreads: Floats, *, root: bool) -> PenaltyPath:
+def penalty_path(
+    tuned: Tuned, terms: tuple[str, ...], spreads: Floats, *, root: bool
+) -> PenaltyPath:
     slopes = tuned.path.coefficients
     # With several classes, a term's size is the length of its coefficients over the classes.
     standardised = (slopes if slopes.ndim == 2 else np.linalg.norm(slopes, axis=2)) * spreads

@@ -48,6 +48,8 @@ def fit_plain(cases: Cases) -> InSample:
         )
     if plain.working and plain.working.solved:
         aliased = plain.working.basis.aliased
+    elif plain.solution.full_rank and not data.design.absorbed:
+        aliased = ()
     else:
         aliased = factorise(data.matrix, intercept=cases.spec.intercept).aliased
     if plain.solution.stop == "diverged":

@@ -111,7 +111,8 @@ def prepare(dataset: Dataset, spec: ModelSpec) -> Prepared:
         spec = setting_aside(dataset, spec, spec.set_aside)
     _check_sizes(dataset, spec)
     _check_magnitudes(dataset, spec)
-    usable, missing = _usable_rows(dataset, spec)
+    usable, missing = usable_rows(dataset, spec)
+    _check_enough(usable, missing)
     positions = np.flatnonzero(usable)
     target = dataset.frame[spec.target].iloc[positions]
     if (target == target.iloc[0]).all():
@@ -264,7 +265,7 @@ def _check_features(spec: ModelSpec, left_out: dict[str, str]) -> None:
         raise InputError("A feature is listed twice.")
 
 
-def _usable_rows(dataset: Dataset, spec: ModelSpec) -> tuple[Bools, dict[str, int]]:
+def usable_rows(dataset: Dataset, spec: ModelSpec) -> tuple[Bools, dict[str, int]]:
     frame = dataset.frame
     usable = np.ones(len(frame), dtype=np.bool_)
     missing = {}
@@ -282,14 +283,17 @@ def _usable_rows(dataset: Dataset, spec: ModelSpec) -> tuple[Bools, dict[str, in
     for name in filter(None, [spec.exposure, spec.trials]):
         usable &= frame[name].to_numpy() > 0
     usable[np.array(spec.set_aside, dtype=np.int64) - 1] = False
+    return usable, missing
+
+
+def _check_enough(usable: Bools, missing: dict[str, int]) -> None:
     if usable.sum() < MIN_ROWS:
         emptiest = sorted(missing, key=lambda name: -missing[name])
         raise InputError(
-            f"Too few rows: {count(int(usable.sum()), 'usable row')} out of {len(frame):,}, and a "
+            f"Too few rows: {count(int(usable.sum()), 'usable row')} out of {len(usable):,}, and a "
             f"model needs at least {MIN_ROWS}."
             + (f" Values are missing in {listing(emptiest)}; try imputing." if missing else "")
         )
-    return usable, missing
 
 
 def _settle_model(spec: ModelSpec) -> ModelSpec:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh, solve_triangular, svdvals
+from scipy.linalg import eigh, solve_triangular
 
 from core.arrays import Bools, Floats
-from core.solvers.linalg.basis import Factorisation
+from core.solvers.linalg.basis import Factorisation, spectral_norm
 from core.solvers.linalg.matrix import Columns
 from core.solvers.linalg.reduction import Reduced, by_gram
 from core.solvers.linalg.row_blocks import EPSILON
@@ -102,7 +102,7 @@ def condition_numbers(factors: Factorisation) -> Conditions:
 
 def _condition(R: Floats) -> float:
     """‖R‖‖R⁻¹‖. An SVD of R alone loses the smallest singular value when units differ widely."""
-    return float(svdvals(R)[0]) * float(svdvals(solve_triangular(R, np.eye(len(R))))[0])
+    return spectral_norm(R) * spectral_norm(solve_triangular(R, np.eye(len(R))))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from core.arrays import Bools, Floats, Ints
 from core.solvers.linalg.basis import Basis
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.linalg.row_blocks import row_blocks, sum_blocks
+from core.solvers.linalg.sparse_products import add_cross
 
 
 @dataclass(frozen=True)
@@ -57,12 +58,12 @@ class Linearised:
 
     def sums(self, codes: Ints, values: Floats) -> Floats:
         """Σ qᵢ · valueᵢ over the rows of each code, (codes, k)."""
-        order, width = np.argsort(codes, stable=True), self.loadings.shape[1]
+        width = self.loadings.shape[1]
         sums = np.zeros((codes.max() + 1, width))
-        for span in row_blocks(len(order), width):
-            rows = order[span]
-            own, starts = np.unique(codes[rows], return_index=True)
-            sums[own] += np.add.reduceat(self.orthonormal(rows) * values[rows, None], starts)
+        for span in row_blocks(len(codes), width):
+            rows = np.arange(span.start, span.stop)
+            block, ones = np.ascontiguousarray(self.orthonormal(rows)), np.ones(len(rows))
+            add_cross(np.arange(len(rows) + 1), codes[rows], ones, values[rows], block, sums)
         return sums
 
 

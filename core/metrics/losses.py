@@ -42,12 +42,19 @@ def paired_difference(
     parts = (changes - change) * (1 / len(changes) if weights is None else weights / weights.sum())
     if clusters is not None:  # rows of one group are one piece of evidence
         parts = np.bincount(clusters, parts)
-    n = len(parts)
+    means = mean(losses, weights), mean(reference, weights)
+    return difference_of(change, float(parts @ parts), len(parts), *means, root=root)
+
+
+def difference_of(
+    change: float, squares: float, n: int, own: float, reference: float, *, root: bool
+) -> Difference:
+    """Of two mean losses. `squares` sums the squared parts that n pieces of evidence have in it."""
     margin = np.inf  # one piece of evidence says nothing of its own spread
     if n > 1:
-        margin = float(stdtrit(n - 1, 0.975) * np.sqrt(parts @ parts * n / (n - 1)))
-    if abs(change) + margin <= ROUNDING * abs(mean(reference, weights)):
+        margin = float(stdtrit(n - 1, 0.975) * np.sqrt(squares * n / (n - 1)))
+    if abs(change) + margin <= ROUNDING * abs(reference):
         return Difference(0.0, 0.0, 0.0)
     # √a − √b = (a − b) / (√a + √b)
-    divisor = (mean(losses, weights) ** 0.5 + mean(reference, weights) ** 0.5 or 1) if root else 1
+    divisor = (own**0.5 + reference**0.5 or 1) if root else 1
     return Difference(change / divisor, (change - margin) / divisor, (change + margin) / divisor)

@@ -96,7 +96,8 @@ class Distinct:
     @classmethod
     def of(cls, cells: Cells) -> "Distinct":
         whole = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else pa.array(cells)
-        encoded = whole.dictionary_encode(null_encoding="encode")
+        coded = isinstance(whole, pa.DictionaryArray)
+        encoded = whole if coded else whole.dictionary_encode(null_encoding="encode")
         raw = [spell(value) for value in encoded.dictionary.to_pylist()]
         codes = encoded.indices.to_numpy().astype(np.int64)
         return cls([tidy(text) for text in raw], raw, codes, np.bincount(codes, minlength=len(raw)))

@@ -174,6 +174,8 @@ def _cells(name: str, values: pd.Series, kind: Kind | None) -> Cells:
             )
             if not is_text(cells):
                 return np.append(cells, np.nan)[codes]
+            if kind == "categorical" and codes.min(initial=0) >= 0:
+                return pa.DictionaryArray.from_arrays(codes, cells)
             return cells.take(pa.array(codes, mask=codes < 0))
         return from_values(values.tolist())
     except UnicodeEncodeError as error:

@@ -87,7 +87,7 @@ def find_totals(grid: Grid, columns: Sequence[Column]) -> list[int]:
 def _subtotals(numbers: list[Floats]) -> list[int]:
     """Rows that each add up those since the last, from the top of the table to its foot."""
     for values in numbers[:SEARCHED_COLUMNS]:
-        found, start, total = [], 0, 0.0
+        found, start, total = list[int](), 0, 0.0
         for position, value in enumerate(values):
             if position - start > LONGEST_GROUP:
                 break

@@ -22,6 +22,7 @@ class Solution:
     gap: float = 0.0  # largest violation of the KKT conditions, in standardised units
     trace: tuple[float, ...] = ()  # the objective after each iteration
     intercepts: Floats | None = None  # with M outputs: these are (M,), and `coefficients` (p, M)
+    full_rank: bool = False  # the solver has seen that no column is aliased
     cuts: tuple[float, ...] = ()  # of ordered classes; they average zero
 
     @property

@@ -180,7 +180,7 @@ class Design(Record):
         pairs = tuple(pair for pair in self.interactions if {*pair} & {*names})
         used = {*names, *(name for pair in pairs for name in pair)}
         part = Design(
-            encoders=tuple(each for each in self.encoders if each.column in used),
+            encoders=tuple(self.by_column[name] for name in sorted(used & self.by_column.keys())),
             interactions=pairs,
             smooths=tuple(each for each in self.smooths if {*each.columns} & {*names}),
         )
@@ -245,9 +245,27 @@ class Design(Record):
             )
         if not (coded and groups):
             return Matrix(self._dense(frame, positions, set(), terms))
-        parts = [self._sparse(frame, positions, group) for group in groups]
         dense = self._dense(frame, positions, names, terms - len(places))
-        return Matrix(dense, scipy.sparse.hstack(parts, format="csr"), places)
+        if (codes := self._indicators(frame, positions, groups)) is None:
+            parts = [self._sparse(frame, positions, group) for group in groups]
+            codes = scipy.sparse.hstack(parts, format="csr")
+        return Matrix(dense, codes, places)
+
+    def _indicators(self, frame: pd.DataFrame, positions: Ints, groups: list[TermGroup]) -> Any:
+        """The quick way, where every cell is a known level. A reference level is a stored zero."""
+        shape, start = (len(positions), len(groups)), 0
+        places, values = np.empty(shape, np.int32), np.empty(shape)
+        for at, group in enumerate(groups):
+            encoder = self.by_column.get(group.name)
+            if not isinstance(encoder, CategoryEncoder) or places.size >= 2**31:
+                return None
+            codes = encoder.codes(frame[group.name].iloc[positions]).astype(np.int32)
+            if codes.min(initial=0) < 0:
+                return None
+            values[:, at], places[:, at] = codes > 0, np.maximum(codes, 1) + (start - 1)
+            start += encoder.main_terms
+        starts = np.arange(0, places.size + 1, len(groups), dtype=np.int32)
+        return scipy.sparse.csr_array((values.ravel(), places.ravel(), starts), (shape[0], start))
 
     def levels(self, frame: pd.DataFrame, positions: Ints) -> Ints | None:
         """Of the absorbed columns, in one run of numbers."""
@@ -257,7 +275,19 @@ class Design(Record):
         starts = np.cumsum([0, *(len(each.levels) for each in self.absorbed[:-1])])
         return np.where(codes < 0, -1, codes + starts)
 
+    @cached_property
+    def _as_they_are(self) -> bool:
+        """Whether the terms are just the columns' numbers."""
+        return not (self.interactions or self.indicators) and all(
+            isinstance(e, NumericEncoder)
+            and (e.kind, e.transform, e.fill, e.fixed) == ("numeric", None, None, True)
+            for e in self.encoders
+        )
+
     def _dense(self, frame: pd.DataFrame, positions: Ints, coded: set[str], terms: int) -> Floats:
+        if terms > len(frame) and self._as_they_are:  # a step for each column would cost the most
+            cells = frame[list(self.by_column)].iloc[positions].to_numpy(np.float64)
+            return np.ascontiguousarray(np.where(np.isinf(cells), np.nan, cells))
         arrays = {name: frame[name].array for name in self.by_column}
         matrix = np.empty((len(positions), terms))
         height = max(BLOCK_CELLS // max(terms, 1), MIN_BLOCK_ROWS)

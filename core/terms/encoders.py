@@ -1,6 +1,7 @@
 """How one column becomes one or more terms. Everything here is learned on training rows."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -17,6 +18,7 @@ from core.records import Record
 from core.spec import ModelSpec, Transform
 from core.terms.splines import MIN_KNOTS, natural_spline, spline_knots
 
+Fill = Literal["reference", "average"] | None
 OTHER = "(other)"
 UNSEEN, MISSING = -2, -1
 MAX_POWER_CONDITION = 1e6  # raw powers may lose this many digits' worth, and no more
@@ -148,12 +150,20 @@ class CategoryEncoder(Record):
     levels: tuple[str, ...]  # the reference first, and OTHER last if any are merged
     shares: tuple[float, ...]  # of training rows, per level
     merged: tuple[str, ...] = ()
-    fill: Literal["reference", "average"] | None = None
+    fill: Fill = None
 
     @classmethod
     def learn(cls, column: "pd.Series[Any]", spec: ModelSpec) -> Self:
         name = str(column.name)
         counts = {str(k): n for k, n in column.value_counts(sort=False).items() if n} or {OTHER: 1}
+        fill: Fill = None
+        if spec.missing == "impute":
+            # With an indicator, the reference level makes "missing" a level of its own.
+            fill = "reference" if sum(counts.values()) < len(column) else "average"
+        return cls.of_counts(name, counts, spec, fill)
+
+    @classmethod
+    def of_counts(cls, name: str, counts: Mapping[str, int], spec: ModelSpec, fill: Fill) -> Self:
         chosen = spec.references.get(name)
         levels = sorted(counts, key=lambda level: (level != chosen, level.casefold(), level))
         least = (spec.rare_levels or {}).get(name, 0)
@@ -165,10 +175,6 @@ class CategoryEncoder(Record):
         if rare:
             sizes[OTHER] = sum(counts[level] for level in rare)
         total = sum(sizes.values())
-        fill: Literal["reference", "average"] | None = None
-        if spec.missing == "impute":
-            # With an indicator, the reference level makes "missing" a level of its own.
-            fill = "reference" if total < len(column) else "average"
         shares = tuple(size / total for size in sizes.values())
         return cls(column=name, levels=tuple(sizes), shares=shares, merged=tuple(rare), fill=fill)
 

@@ -87,7 +87,8 @@ def report_html(
         }
         for step in steps
     ]
-    checked = check(run, part(progress, 0.3, 0.9)) if run.spec.offers("refit") else None
+    checkable = run.spec.offers("refit") and not run.all_rows
+    checked = check(run, part(progress, 0.3, 0.9)) if checkable else None
     flagged = [f for f in run.findings if f.status in ("problem", "error", "note")]
     performance = _performance(run)
     repairs = [item for step in steps if step.after.repair for item in step.after.repair.evidence]

@@ -8,6 +8,7 @@ from pprint import pformat
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from core.errors import InputError
 from core.models.predictor import Predictor
 from core.run import Run
 from core.terms.encoders import NumericEncoder
@@ -27,6 +28,8 @@ TEMPLATES.filters |= {
 
 
 def script_text(run: Run) -> str:
+    if run.all_rows:
+        raise InputError("A script refits the rows in memory, and this run holds only a sample.")
     spec, predictor = run.spec, run.predictor
     shared = {"run": run, "spec": spec, "reading": spec.reading.model_dump(exclude_defaults=True)}
     if reason := _no_equivalent(run):

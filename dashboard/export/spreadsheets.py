@@ -31,17 +31,22 @@ def _blocks(frame: pd.DataFrame, progress: Progress) -> Iterator[tuple[int, pd.D
         yield start, frame.iloc[start : start + height].copy(deep=False)
 
 
-def write_csv(frame: pd.DataFrame, file: IO[bytes], progress: Progress = silent) -> None:
-    """With a byte order mark only if it is needed for Excel to read the text as UTF-8."""
+def write_csv(
+    frame: pd.DataFrame, file: IO[bytes], progress: Progress = silent, *, first: bool = True
+) -> None:
+    """With a byte order mark only if it is needed for Excel to read the text as UTF-8.
+
+    Rows that are not the `first` in the file get no mark and no header.
+    """
     texts = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biufM"]
     frame = frame.astype(dict.fromkeys(texts, "str"))
     header = pd.Series(frame.columns, dtype="str")
     plain = all(text.dropna().str.isascii().all() for text in (header, *(frame[k] for k in texts)))
-    stream = io.TextIOWrapper(file, "utf-8" if plain else "utf-8-sig", newline="")
+    stream = io.TextIOWrapper(file, "utf-8" if plain or not first else "utf-8-sig", newline="")
     for start, block in _blocks(frame, progress):
         for name in texts:
             block[name] = _inert(block[name])
-        block.to_csv(stream, index=False, header=not start and _inert(header).tolist())
+        block.to_csv(stream, index=False, header=first and not start and _inert(header).tolist())
     stream.detach()
 
 

@@ -96,7 +96,7 @@ def _paired_proof(view: View, other_id: str, other: Run) -> list[Content]:
 def _side_by_side(*runs: Run) -> list[list[Any]]:
     rows: list[list[Cell | Any]] = [
         ["Model", *(model_title(run.spec) for run in runs)],
-        ["Rows used", *(f"{run.rows.used:,}" for run in runs)],
+        ["Rows used", *(f"{run.row_counts['used']:,}" for run in runs)],
         ["Terms", *(f"{len(run.predictor.design.terms):,}" for run in runs)],
         ["Validation", *(run.validation.scheme for run in runs)],
     ]

@@ -8,6 +8,8 @@ from core.built_in import read_built_in
 from core.data.samples import SAMPLES
 from core.errors import InputError
 from core.files import replacing
+from core.partitioned.source import Source, files_of, is_partitioned, on_cluster
+from core.partitioned.whole import on_all_rows
 from core.pipeline import run_spec
 from core.progress import Progress, part
 from core.reading.table import read_table
@@ -32,20 +34,34 @@ def check_file(file: Path | None, spec_file: Path | None, flags: Mapping[str, An
             raise InputError("Name the column to predict with --target, or give a --formula.")
         given["target"] = SAMPLES[sample].target if sample in SAMPLES else ""
     outputs = {name: Path(given[flag]) for flag, (name, _) in OUTPUTS.items() if flag in given}
-    check_destinations(outputs.values(), filter(None, [file]))
+    partitioned = file is not None and is_partitioned(file)
+    if flags["scheduler"] and not partitioned:
+        raise InputError("--scheduler needs a folder or a pattern of files.")
+    check_destinations(
+        outputs.values(), files_of(file) if file and partitioned else filter(None, [file])
+    )
     if spec_file:  # only a spec may take its place
         check_destinations((outputs[name] for name in outputs if name != "spec.json"), [spec_file])
-    with progress_bar() as progress:
+    with progress_bar() as whole, on_cluster(flags["scheduler"]):
         reading = (saved.reading.model_dump() if saved else {}) | reading_options(flags)
+        source = Source.of(file, **reading) if partitioned else None
+        progress = whole if source is None else part(whole, 0, 0.25)
         reading["progress"] = part(progress, 0, 0.3)
-        dataset = read_table(file, **reading) if file else read_built_in(str(sample), **reading)
+        if source is not None:
+            dataset = source.sample(
+                int(given.get("seed", saved.seed if saved else 0)), reading["progress"]
+            )
+        else:
+            dataset = read_table(file, **reading) if file else read_built_in(str(sample), **reading)
         spec = chosen_spec(dataset, saved, given)
         run = run_spec(dataset, spec, part(progress, 0.3, 0.6))
         if flags["repair"]:
             run = repaired(run, part(progress, 0.6, 0.8)).replacing(origin=("Repair", run))
         run = with_trials(run, part(progress, 0.8, 0.9))
+        if source is not None:
+            run = on_all_rows(run, source, spec, part(whole, 0.25, 0.9))
         if outputs:
-            _write(outputs, run, part(progress, 0.9, 1))
+            _write(outputs, run, part(whole, 0.9, 1))
     return run
 
 

@@ -41,7 +41,7 @@ def print_run(run: Run, *, as_json: bool) -> None:
         return
     console = Console(highlight=False)
     console.print(text(run.verdict, "bold"))
-    rows = f"{run.rows.used:,} of {len(run.dataset.frame):,} rows used"
+    rows = "{used:,} of {read:,} rows used".format_map(run.row_counts)
     console.print(text(run.formula[:MAX_FORMULA] + "…" * (len(run.formula) > MAX_FORMULA)))
     for note in (f"{rows}. Validation: {run.validation.scheme}.", *run.dataset.notes, *run.notes):
         console.print(text(note, "dim"))

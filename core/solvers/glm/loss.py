@@ -10,6 +10,7 @@ import numpy as np
 from core.arrays import Floats, Ints
 from core.families.binomial import BINOMIAL
 from core.families.family import Family
+from core.families.poisson import POISSON
 from core.progress import silent
 from core.solvers.glm.binomial_kernel import (
     LANES,
@@ -19,6 +20,7 @@ from core.solvers.glm.binomial_kernel import (
     binomial_pass,
     binomial_residuals,
 )
+from core.solvers.glm.poisson_kernel import poisson_residuals
 from core.solvers.linalg import narrow_products
 from core.solvers.linalg.matrix import Columns, Matrix
 from core.solvers.linalg.row_blocks import BLOCK_CELLS, row_blocks
@@ -96,6 +98,11 @@ class Rows:
             if self.family is BINOMIAL:
                 rows = self.signs[span], weights, folds
                 binomial_residuals(eta, intercepts, held_out, *rows, sums, np.empty(len(z)))
+            elif self.family is POISSON:
+                eta += intercepts[:, None]
+                y, means = self.y[span].copy(), self.family.mean(eta)
+                logs = np.log(y + (y == 0))
+                poisson_residuals(eta, means, held_out, y, logs, weights, folds, sums)
             else:
                 eta += intercepts[:, None]
                 trained = weights * (folds != held_out[:, None])
@@ -149,6 +156,8 @@ class Rows:
     def _curvatures(self, theta: Floats, held_out: int = NO_FOLD) -> Floats:
         """The squared roots (n,) of one model."""
         folds = np.array([held_out])
+        if isinstance(self.X, Matrix) and not self.shift.any():
+            return self.roots(theta[None], folds, slice(None), self.X).ravel() ** 2
         return np.concatenate([self.roots(theta[None], folds, *b)[0] ** 2 for b in self.blocks()])
 
     def hessians(self, theta: Floats, held_out: Ints) -> Floats:

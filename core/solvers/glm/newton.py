@@ -110,6 +110,10 @@ def glm(
     if ridge:
         rows = replace(rows, ridge=ridge / (1.0 if weights is None else weights.mean()))
     mean, scale, reach = _summarise(rows, intercept)
+    if rows.shift.any() and (np.abs(shift) <= scale / 2).all():
+        # So near the origin a shift saves no digit, and it costs a copy of the rows in every pass.
+        mean, reach, shift = mean + shift, reach + np.abs(shift), np.zeros(p)
+        rows = replace(rows, shift=shift)
     point = _first_point(rows, shift, intercept, start)
     if not intercept and p == 0:
         return Solution(np.zeros(0), 0.0, NEWTON, "exact", trace=(point.loss,))
@@ -146,7 +150,8 @@ def glm(
     gap = float(np.abs(gradient).max(initial=abs(point.gradient[0]) * intercept))
     constant = float(point.theta[0] - shift @ slopes)
     losses = (*approach, *trace)
-    return Solution(slopes, constant, solver, stop, len(losses), gap, losses)
+    full = rows.whitener is None and not ridge
+    return Solution(slopes, constant, solver, stop, len(losses), gap, losses, full_rank=full)
 
 
 def _approach(
@@ -235,7 +240,9 @@ def _summarise(rows: Rows, intercept: bool) -> tuple[Floats, Floats, Floats]:
         weights, squared = rows.weights[span], Matrix.of(z**2)
         sums += weights @ z
         squares += weights @ squared
-        np.maximum(peaks, squared.extremes()[1], out=peaks)
+        peaks[squared.numeric] = np.maximum(peaks[squared.numeric], squared.dense.max(axis=0))
+        if squared.sparse is not None:  # one bound serves all the codes
+            peaks[squared.coded] = max(peaks[squared.coded[0]], squared.sparse.data.max(initial=0))
     mean = sums / len(rows.X) * intercept
     variance = squares / len(rows.X) - mean**2
     return mean, np.sqrt(np.where(variance > 0, variance, 1.0)), np.sqrt(peaks)

@@ -11,9 +11,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints
+from core.families.binomial import BINOMIAL
 from core.families.family import Family
 from core.progress import Progress, part
 from core.solvers.glm.fold_scales import Points, Problem, prepare_problem
+from core.solvers.glm.small import logistic_path
 from core.solvers.glm.tall import TallModel
 from core.solvers.glm.wide import WideModel
 from core.solvers.linalg.matrix import Columns
@@ -40,6 +42,9 @@ HISTORY = 4
 MAX_MAGNIFICATION = 20.0
 # Below this many columns a Hessian is cheap even when the rows are fewer.
 MIN_WIDE_COLUMNS = 100
+# Past this many columns, BLAS forms Hessians so much faster that it pays for Python's steps.
+MAX_COMPILED_COLUMNS = 40
+MAX_COMPILED_ROWS, NEGLIGIBLE_SIZE = 120, 1e-14  # for ridge, whose columns come down to the rows
 # Fits run in groups whose Hessians hold at most this many cells (32 MB).
 GROUP_CELLS = 2**22
 
@@ -90,8 +95,11 @@ def glm_paths(
         group = slice(first, first + size)
         kinds, training_sets = np.divmod(np.arange(m)[group], sets)
         fold_scales = replace(problem, fold_scales=problem.fold_scales[training_sets])
-        model = WideModel(fold_scales) if wide else TallModel(fold_scales, kinds)
         out = _Fits(*(values[group] for values in vars(fits).values()))
+        if _is_small_logistic(problem, ratios):
+            _follow_compiled(fold_scales, grids, ratios, kinds, out)
+            continue
+        model = WideModel(fold_scales) if wide else TallModel(fold_scales, kinds)
         report = part(progress, first / m, min(1, (first + size) / m))
         _follow(fold_scales, model, grids, ratios, kinds, out, report)
 
@@ -107,6 +115,57 @@ def glm_paths(
             losses = fits.held_out_loss[group, :used][1:]
             paths[name] = paths[name].validated(losses, fold_weights, slopes[1:], constants[1:])
     return paths
+
+
+def _is_small_logistic(problem: Problem, ratios: Floats) -> bool:
+    rows, scales = problem.rows, problem.fold_scales
+    plain = rows.family is BINOMIAL and isinstance(rows.X, np.ndarray) and rows.offset is None
+    both_classes = ((scales.total > 0) & (scales.total < scales.weight)).all()
+    small = rows.X.size <= SMALL_CELLS and rows.X.shape[1] <= MAX_COMPILED_COLUMNS
+    small |= not ratios.any() and len(rows.y) <= min(MAX_COMPILED_ROWS, rows.X.shape[1])
+    return bool(plain and small and both_classes and scales.has_intercept.all())
+
+
+def _follow_compiled(
+    problem: Problem, grids: Floats, ratios: Floats, kinds: Ints, out: _Fits
+) -> None:
+    rows, scales = problem.rows, problem.fold_scales
+    columns = np.vstack([np.ones(len(rows.y)), (rows.X[:] - rows.shift).T])
+    tolerances = np.array([SMALL_RELATIVE_GAIN, MAX_VIOLATION])
+    for kind in np.unique(kinds):
+        grid = grids[kind][~np.isnan(grids[kind])]
+        penalties, shares = np.outer([ratios[kind], 1 - ratios[kind]], grid), _shares(grid)
+        for fit in np.flatnonzero(kinds == kind):
+            Z = np.array(columns, order="C")
+            Z[1:] -= scales.centre[fit, :, None]
+            Z[1:] *= scales.factors[fit, :, None]
+            axes = None
+            if len(Z) > 1 + MAX_COMPILED_COLUMNS:
+                # Ridge slopes lie in the span of the rows, and any rotation has the same penalty.
+                sizes, vectors = np.linalg.eigh(Z[1:].T @ Z[1:])
+                kept = sizes > NEGLIGIBLE_SIZE * sizes[-1]
+                axes, wide = vectors[:, kept] / np.sqrt(sizes[kept]), Z[1:]
+                Z = np.vstack([Z[0], (axes * sizes[kept]).T]).copy()
+            thetas, results = np.zeros((len(grid), len(Z))), np.empty((2, len(grid)))
+            thetas[0, 0] = BINOMIAL.link(scales.total[fit] / scales.weight[fit])
+            own = rows.weights / scales.weight[fit], rows.folds, scales.held_out[[fit]]
+            out.converged[fit] = logistic_path(
+                Z, rows.signs, *own, penalties, shares, tolerances, thetas, results
+            )
+            if axes is not None:
+                thetas = np.column_stack([thetas[:, 0], thetas[:, 1:] @ axes.T @ wide.T])
+            out.shifted[fit, : len(grid)] = problem.shifted(np.full(len(grid), fit), thetas)
+            out.held_out_loss[fit, : len(grid)] = results[0] * scales.weight[fit]
+            out.gaps[fit, : len(grid)] = results[1]
+
+
+def _shares(grid: Floats) -> Floats:
+    """For each penalty, the `_extrapolation` from those before it."""
+    shares = np.zeros((len(grid), HISTORY))
+    for step in range(1, len(grid)):
+        known = _extrapolation(grid[max(step - HISTORY, 0) : step + 1])
+        shares[step, -len(known) :] = known
+    return shares
 
 
 def _follow(

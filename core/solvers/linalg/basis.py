@@ -4,20 +4,26 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 from scipy.linalg import qr, solve_triangular, svdvals
 from scipy.linalg.lapack import dpotrf
 
 from core.arrays import Bools, Floats
 from core.solvers.linalg.matrix import Columns, Matrix
 from core.solvers.linalg.rank import explain_aliases, pivot_in_order
-from core.solvers.linalg.reduction import Reduced, by_gram, by_qr
+from core.solvers.linalg.reduction import Reduced, by_gram, by_qr, of_sums
 from core.solvers.linalg.row_blocks import EPSILON, VALUE_NOISE, over_blocks
 
 SMALL_CELLS = 50_000  # up to here the most accurate route takes a few milliseconds
 # A Gram matrix squares the condition number: at this limit standard errors keep ten digits.
 GRAM_CONDITION = 1e3
+# Hundreds of levels raise the condition number by themselves, and QR would expand them all. Here
+# seven digits are kept.
+MANY_CODES, CODED_CONDITION = 200, 3e4
 # Well above the error that QR leaves in a unit column, well below Filip's 1e-9.
 FACTOR_NOISE = 1e-12
+GRAM_NOISE = 1e-11  # a column with less of its variance left is lost in a Gram matrix
+MAX_FULL_SVD = 200
 
 
 @dataclass(frozen=True)
@@ -95,7 +101,10 @@ class Basis:
             whitened = self.whiten(matrix.take(rows))
             leverage[rows] = np.einsum("ij,ij->i", whitened, whitened)
 
-        over_blocks(fill, *X.shape)
+        if matrix.sparse is not None and self.from_gram:
+            leverage = matrix.quadratic_forms(self.whitener @ self.whitener.T, self.center)
+        else:
+            over_blocks(fill, *X.shape)
         leverage += self.intercept / self.total_weight
         return leverage if weights is None else leverage * weights
 
@@ -149,13 +158,39 @@ def factorise_rows(
         triangle = _cholesky_triangle(reduced, p)
         if triangle is not None:
             basis = _basis(reduced, triangle, intercept, from_gram=True)
-            if basis.condition < GRAM_CONDITION and basis.rank == len(triangle):
+            limit = GRAM_CONDITION if len(Matrix.of(X).coded) < MANY_CODES else CODED_CONDITION
+            if basis.condition < limit and basis.rank == len(triangle):
                 return Factorisation(basis, triangle, reduced)
     reduced = by_qr(X, weights, intercept=intercept, y=y)
     varies = reduced.varies[:p]
     triangle = reduced.matrix[:p, :p] * varies / np.where(varies, reduced.spread[:p], 1.0)
     basis = _basis(reduced, triangle, intercept, from_gram=False, wide=n < p + intercept)
     return Factorisation(basis, triangle, reduced)
+
+
+def basis_of_sums(gram: Floats, shift: Floats, *, intercept: bool) -> Basis:
+    """From `Matrix.sandwich` alone, where the rows are not at hand for a QR factorisation."""
+    reduced, p = of_sums(gram, shift, intercept), len(shift)
+    scale = np.where(
+        reduced.varies & (reduced.spread**2 * gram[0, 0] > GRAM_NOISE * gram.diagonal()[1:]),
+        reduced.spread,
+        np.inf,
+    )
+    left, rows = reduced.matrix / np.outer(scale, scale), []
+    for column in range(p):  # Cholesky's method, passing over what earlier columns explain
+        if left[column, column] > GRAM_NOISE:
+            rows.append(
+                row := left[column] / np.sqrt(left[column, column]) * (np.arange(p) >= column)
+            )
+            left -= np.outer(row, row)
+    return _basis(reduced, np.reshape(rows, (-1, p)), intercept, from_gram=True)
+
+
+def spectral_norm(A: Floats) -> float:
+    """The largest singular value. Lanczos's method finds it alone, where all would take long."""
+    if min(A.shape) <= MAX_FULL_SVD:
+        return float(svdvals(A)[0])
+    return float(scipy.sparse.linalg.svds(A, 1, tol=1e-3, return_singular_vectors=False, rng=0)[0])
 
 
 def _cholesky_triangle(reduced: Reduced, p: int, ridge: float = 0.0) -> Floats | None:
@@ -191,7 +226,7 @@ def _basis(
     else:
         V, U = qr(pivoted.coordinates[:, varies].T, mode="economic")
         inverse[varies] = solve_triangular(U, V.T).T  # the pseudo-inverse of the coordinates
-    singular_values = svdvals(pivoted.coordinates[:, varies if wide else pivoted.kept])
+    spanned = pivoted.coordinates[:, varies if wide else pivoted.kept]
     return Basis(
         center=reduced.center[:p],
         center_low=reduced.center_low[:p],
@@ -201,7 +236,7 @@ def _basis(
         combinations=aliases.combinations,
         estimable=estimable,
         intercept_estimable=intercept and not aliases.involve_constant,
-        condition=float(singular_values[0] / singular_values[-1]) if inverse.size else 1.0,
+        condition=spectral_norm(spanned) * spectral_norm(inverse) if inverse.size else 1.0,
         total_weight=reduced.total_weight,
         intercept=intercept,
         from_gram=from_gram,

@@ -5,6 +5,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -31,8 +32,15 @@ class FixedEffects:
         return scipy.sparse.csr_array((np.ones(self.levels.size), self.levels.ravel(), starts))
 
     @cached_property
-    def _gram(self) -> Any:
-        return ((self.indicators * self.weights[:, None]).T @ self.indicators).tocsr()
+    def _sizes(self) -> Floats:
+        """The diagonal of DᵀWD."""
+        return np.asarray(self.weights @ self.indicators)
+
+    @cached_property
+    def _links(self) -> list[Any]:
+        """Its blocks on one side of the diagonal."""
+        shape, pairs = (len(self._sizes),) * 2, combinations(self.levels.T, 2)
+        return [scipy.sparse.csr_array((self.weights, pair), shape) for pair in pairs]
 
     @cached_property
     def rank(self) -> int:
@@ -46,7 +54,7 @@ class FixedEffects:
     @cached_property
     def leverage(self) -> Floats:
         """Exact for one factor and for balanced tables."""
-        left = 1 - self.weights[:, None] / self._gram.diagonal()[self.levels]
+        left = 1 - self.weights[:, None] / self._sizes[self.levels]
         overall = 1 - self.weights / self.weights.sum()
         return np.asarray(1 - overall * np.prod(left / overall[:, None], axis=1))
 
@@ -57,19 +65,23 @@ class FixedEffects:
         """
         centred = V - self.weights @ V / self.weights.sum()
         left = self.indicators.T @ (centred * self.weights[:, None])
-        sizes = self._gram.diagonal()[:, None]
+        sizes = self._sizes[:, None]
         inverse = 1 / np.where(sizes > 0, sizes, np.inf)
         effects, step = np.zeros_like(left), inverse * left
         size, enough = np.sum(left * step, axis=0), TOLERANCE**2 * (self.weights @ centred**2)
         for _ in range(MAX_ITERATIONS):
             if not (active := size > enough).any():
                 break
-            pushed = self._gram @ step
-            length = size / np.where(active, np.sum(step * pushed, axis=0), np.inf)
+            pushed = sizes * step
+            for links in self._links:
+                pushed += links @ step
+                pushed += links.T @ step
+            length = size / np.where(active, np.einsum("ij,ij->j", step, pushed), np.inf)
             effects += length * step
             left -= length * pushed
-            earlier, size = size, np.sum(inverse * left**2, axis=0)
-            step = inverse * left + size / np.where(active, earlier, np.inf) * step
+            scaled = inverse * left
+            earlier, size = size, np.einsum("ij,ij->j", scaled, left)
+            step = scaled + size / np.where(active, earlier, np.inf) * step
         else:
             raise InputError("The absorbed effects did not settle. Absorb fewer columns.", "absorb")
         for own in self.levels.T:
@@ -84,7 +96,9 @@ class FixedEffects:
 
 def effects_at(effects: Floats, levels: Ints) -> Floats:
     """Each row's sum of effects. A level that was not fitted gets the last one, which is zero."""
-    return np.asarray(sum(effects[own] for own in np.minimum(levels, len(effects) - 1).T))
+    return np.asarray(
+        sum(effects.take(own, axis=0) for own in np.minimum(levels, len(effects) - 1).T)
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ Products take the sparse columns as they are. Indexing gives plain arrays, and i
 rows, a block of them or a few columns. `np.asarray` is refused, since it would expand everything.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NoReturn
@@ -12,7 +13,8 @@ import numpy as np
 import scipy
 
 from core.arrays import Floats, Ints, RowIndex
-from core.solvers.linalg.row_blocks import over_blocks, sum_blocks
+from core.solvers.linalg.row_blocks import over_blocks, row_blocks, sum_blocks
+from core.solvers.linalg.sparse_products import add_cross, add_forms, add_gram
 
 # Enough rows to find the middle of a column, few enough to cost nothing.
 MEDIAN_ROWS = 1_000
@@ -59,11 +61,19 @@ class Matrix:
         return np.delete(np.arange(self.shape[1]), self.coded)
 
     def take(self, rows: RowIndex) -> "Matrix":
-        dense, sparse, offset = (
-            None if part is None else part[rows] for part in (self.dense, self.sparse, self.offset)
-        )
+        offset = None if self.offset is None else self.offset[rows]
         levels = None if self.levels is None else self.levels[rows]
-        return Matrix(np.asarray(dense), sparse, self.coded, offset, levels)
+        return Matrix(np.asarray(self.dense[rows]), self._codes(rows), self.coded, offset, levels)
+
+    def _codes(self, rows: RowIndex) -> Any:
+        if self.sparse is None or not isinstance(rows, slice) or rows.step:
+            return None if self.sparse is None else self.sparse[rows]
+        # SciPy would test and copy every entry, which takes longer than a product with them.
+        starts, places, values = self._entries(slice(*rows.indices(len(self))))
+        own, shape = slice(starts[0], starts[-1]), (len(starts) - 1, len(self.coded))
+        part = scipy.sparse.csr_array(shape)
+        part.indptr, part.indices, part.data = starts - starts[0], places[own], values[own]
+        return part
 
     def __getitem__(self, key: Any) -> Floats:
         """`X[rows]`, or `X[rows, columns]` for every pair of them."""
@@ -135,20 +145,40 @@ class Matrix:
                 block *= roots[rows]
             if self.sparse is None:
                 return block.T @ block
-            codes = self.sparse[rows] if roots is None else self.sparse[rows] * roots[rows]
-            return np.vstack([block.T @ block, codes.T @ block])
+            cross = np.zeros((len(last), len(first)))
+            factors = np.ones(len(block)) if roots is None else roots[rows, 0]
+            add_cross(*self._entries(rows), factors, block, cross)
+            return np.vstack([block.T @ block, cross])
 
         tall = sum_blocks(products, *self.dense.shape)
         if self.sparse is None:
             return tall
-        weighted = self.sparse if weights is None else self.sparse * weights[:, None]
+        half = np.zeros((len(last),) * 2)
+        factors = np.ones(len(self)) if weights is None else np.array(weights, np.float64)
+        add_gram(*self._entries(slice(0, len(self))), factors, half)
         total = np.empty((1 + len(center),) * 2)
         total[np.append(first, last)[:, None], first] = tall
         total[first[:, None], last] = tall[len(first) :].T
-        total[last[:, None], last] = (weighted.T @ self.sparse).toarray()
+        total[last[:, None], last] = half + half.T
         total[last] -= np.outer(center[self.coded], total[0])
         total[:, last] -= np.outer(total[:, 0], center[self.coded])
         return total
+
+    def quadratic_forms(self, form: Floats, center: Floats) -> Floats:
+        """The diagonal (n,) of (X − center) form (X − center)ᵀ, for an X with codes."""
+        own, mean = self.numeric, center[self.coded]
+        inner = np.ascontiguousarray(form[np.ix_(self.coded, self.coded)])
+        forms = mean @ inner @ mean - 2 * (self.sparse @ (inner @ mean))
+        add_forms(*self._entries(slice(0, len(self))), inner, forms)
+        for rows in row_blocks(*self.dense.shape):
+            centred = self.dense[rows] - center[own]
+            pushed = 2 * self.take(rows).matvec(form[:, own], center)
+            forms[rows] += np.einsum("ij,ij->i", centred, pushed - centred @ form[np.ix_(own, own)])
+        return np.asarray(forms)
+
+    def _entries(self, rows: slice) -> tuple[Ints, Ints, Floats]:
+        sparse = self.sparse
+        return sparse.indptr[rows.start : rows.stop + 1], sparse.indices, sparse.data
 
     def spreads(self, weights: Floats | None) -> Floats:
         """Weighted population SDs (p,)."""
@@ -159,7 +189,9 @@ class Matrix:
             lambda rows: shares[rows] @ (self.dense[rows] - first - rest) ** 2, *self.dense.shape
         )
         if self.sparse is not None:
-            squares = self._joined(squares, shares @ self.sparse**2 - (shares @ self.sparse) ** 2)
+            squares = self._joined(
+                squares, shares @ self._mapped(np.square) - (shares @ self.sparse) ** 2
+            )
         return np.sqrt(np.maximum(squares, 0))
 
     def extremes(self) -> Floats:
@@ -167,8 +199,14 @@ class Matrix:
         ends = np.array([self.dense.min(axis=0), self.dense.max(axis=0)])
         if self.sparse is None:
             return ends
-        coded = [end(axis=0).toarray() for end in (self.sparse.min, self.sparse.max)]
-        return self._joined(ends, np.array(coded))
+        places, coded = self.sparse.indices, np.zeros((2, len(self.coded)))
+        coded[:, np.bincount(places, minlength=len(self.coded)) == len(self)] = [
+            [np.inf],
+            [-np.inf],
+        ]
+        np.minimum.at(coded[0], places, self.sparse.data)
+        np.maximum.at(coded[1], places, self.sparse.data)
+        return self._joined(ends, coded)
 
     def ranges(self) -> Floats:
         return np.asarray(np.ptp(self.extremes(), axis=0))
@@ -178,10 +216,14 @@ class Matrix:
         return replace(self, dense=self.dense - shift[self.numeric])
 
     def __abs__(self) -> "Matrix":
-        return replace(self, dense=abs(self.dense), sparse=abs(self.sparse))
+        return replace(self, dense=abs(self.dense), sparse=self._mapped(np.abs))
 
     def __pow__(self, power: int) -> "Matrix":
-        return replace(self, dense=self.dense**power, sparse=self.sparse**power)
+        return replace(self, dense=self.dense**power, sparse=self._mapped(lambda v: v**power))
+
+    def _mapped(self, function: Callable[[Floats], Floats]) -> Any:
+        starts, places, values = self._entries(slice(0, len(self)))
+        return scipy.sparse.csr_array((function(values), places, starts), self.sparse.shape)
 
     def _joined(self, of_dense: Floats, of_sparse: Floats) -> Floats:
         """Results for the two kinds of column, in X's order along the last axis."""
@@ -201,12 +243,13 @@ def stacked_rows(parts: list[Matrix]) -> Matrix:
 
 def middle(X: Columns, weights: Floats | None = None) -> Floats:
     """A typical value of each column, taken from the column, that no extreme row can move."""
+    matrix, medians = Matrix.of(X), np.zeros(X.shape[1])
     if weights is None:
-        sample = X[:: 1 + len(X) // MEDIAN_ROWS]
+        sample = matrix.dense[:: 1 + len(X) // MEDIAN_ROWS]
     else:
         # Rows are drawn in proportion to their weight, so that those which count decide.
         total, size = np.cumsum(weights), min(len(X), MEDIAN_ROWS)
-        sample = X[np.searchsorted(total, (np.arange(size) + 0.5) * (total[-1] / size))]
-    medians: Floats = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
-    medians[Matrix.of(X).coded] = 0.0  # any other shift would fill in their zeros
+        sample = matrix.dense[np.searchsorted(total, (np.arange(size) + 0.5) * (total[-1] / size))]
+    # Codes keep a zero, since any other shift would fill in theirs.
+    medians[matrix.numeric] = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
     return medians

@@ -26,12 +26,13 @@ class Pivoted:
 def pivot_in_order(Z: Floats, noise: Floats) -> Pivoted:
     """Factorise upper-triangular Z (k, p), whose columns have length 1 or 0 and error `noise`."""
     k, p = Z.shape
-    if k == p > 0:
-        inverse, singular = dtrtri(Z)
+    varies = np.asarray(Z.any(axis=0))
+    if k == varies.sum() > 0 and (k == p or not np.tril(Z[:, varies], -1).any()):
+        inverse, singular = dtrtri(Z if k == p else Z[:, varies])
         # Column j of the inverse is (−c, 1) / ‖e‖, so this tests every column at once.
         with np.errstate(over="ignore", invalid="ignore"):
-            if not singular and np.all(noise @ np.abs(inverse) < 1):
-                return Pivoted(np.ones(p, dtype=bool), Z, inverse)
+            if not singular and np.all(noise[varies] @ np.abs(inverse) < 1):
+                return Pivoted(varies, Z, inverse)
 
     kept = np.zeros(p, dtype=bool)
     directions, inverse, r = np.zeros((k, k)), np.zeros((k, k)), 0

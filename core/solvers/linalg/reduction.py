@@ -75,8 +75,13 @@ def _gram_around(
     shift: Floats, X: Columns, y: Floats | None, weights: Floats | None, intercept: bool
 ) -> Reduced:
     with np.errstate(over="ignore", invalid="ignore"):
-        gram = Matrix.of(X).sandwich(weights, shift, y)
-        total = float(len(X) if weights is None else weights.sum())
+        return of_sums(Matrix.of(X).sandwich(weights, shift, y), shift, intercept)
+
+
+def of_sums(gram: Floats, shift: Floats, intercept: bool) -> Reduced:
+    """From the sandwich of the columns about `shift`."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = float(gram[0, 0])
         offset = gram[0, 1:] / total if intercept else np.zeros_like(shift)
         covariance = gram[1:, 1:] / total - np.outer(offset, offset)
         spread = np.sqrt(np.maximum(np.diag(covariance), 0.0))
@@ -99,10 +104,10 @@ def _rough_center(X: Columns, y: Floats | None, weights: Floats | None, intercep
     if weights is not None and not (weights.min() > 0 and np.isfinite(weights.sum())):
         raise InputError("Row weights must be positive, finite numbers.")
     rows = slice(None, None, max(1, len(X) // SHIFT_SAMPLE))
-    sample = X[rows] if y is None else np.column_stack([X[rows], y[rows]])
     if not intercept:
-        return np.zeros(sample.shape[1])
-    share = np.ones(len(sample)) if weights is None else weights[rows]
+        return np.zeros(X.shape[1] + (y is not None))
+    sample = Matrix.of(X).take(rows)
+    sample = sample if y is None else sample.adding(y[rows])
+    share, first = np.ones(len(sample)) if weights is None else weights[rows], sample[:1][0]
     with np.errstate(over="ignore", invalid="ignore"):
-        center: Floats = sample[0] + (share / share.sum()) @ (sample - sample[0])
-    return center
+        return np.asarray(first + sample.rmatvec(share / share.sum(), first))

@@ -18,12 +18,17 @@ from core.solvers.glm.paths import MAX_VIOLATION
 from core.solvers.linalg.matrix import Columns, Matrix
 from core.solvers.linalg.transformed import standardised
 from core.solvers.multinomial.loss import ClassRows, Point
-from core.solvers.multinomial.proximal import Penalty, ProximalGradient, ProximalNewton
+from core.solvers.multinomial.proximal import (
+    MAX_NEWTON_PARAMETERS,
+    Penalty,
+    ProximalGradient,
+    ProximalNewton,
+)
 from core.solvers.multinomial.softmax import softmax
 from core.solvers.solution import Path
 
-# Up to this many parameters Newton steps are the cheaper.
-MAX_NEWTON_PARAMETERS = 300
+# Newton steps pay while a Hessian has under this many cells for each score of a row, and is small.
+CELLS_PER_SCORE, MAX_HESSIAN_CELLS = 4, 4_000_000
 # The violation allowed, as a share of λ, and never more than `MAX_VIOLATION`.
 RELATIVE_VIOLATION = 1e-3
 # Small problems have cheap passes, so their coefficients get more digits.
@@ -110,6 +115,7 @@ def _follow(
     if (np.eye(1, len(rows.Z)) @ rows.Z[:, :1]).any():  # there is a constant
         theta[:, 0] = np.log(np.bincount(rows.labels, rows.weights))
     few = theta.size <= MAX_NEWTON_PARAMETERS
+    few |= theta.size**2 <= min(CELLS_PER_SCORE * K * len(rows.labels), MAX_HESSIAN_CELLS)
     solver = ProximalNewton(rows) if few else ProximalGradient(rows)
     ceiling = (
         SMALL_VIOLATION if few and theta.size * len(rows.labels) <= SMALL_CELLS else MAX_VIOLATION

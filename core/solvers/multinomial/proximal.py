@@ -1,12 +1,13 @@
 """One penalised softmax fit: minimise loss(θ) + l1 |B|₁ + ½ l2 |B|², for θ = [b₀, B] (K, 1 + p).
 
 With few parameters, proximal Newton steps keep one Hessian from fit to fit and correct it by BFGS.
-With many, accelerated proximal gradient steps need no matrix at all.
+With many and few rows, accelerated proximal gradient steps need no matrix at all.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg.blas import dger, dsymv
 from scipy.linalg.lapack import dposv
 
 from core.arrays import Floats
@@ -19,6 +20,9 @@ from core.solvers.multinomial.loss import (
 )
 from core.solvers.squared_error.coordinate_descent import descend
 
+# Up to this many parameters, a Newton step is solved for exactly. With more, gradient steps on its
+# quadratic model need only shrink the violation by `ROUGH_SOLVE`.
+MAX_NEWTON_PARAMETERS, ROUGH_SOLVE = 300, 0.05
 # Three to eight steps are usual, and forty from a cold start at a tiny penalty.
 MAX_NEWTON_STEPS = 200
 MAX_GRADIENT_STEPS = 5_000
@@ -102,12 +106,16 @@ def _learn(hessian: Floats, old: Point, new: Point) -> None:
     expected = hessian @ moved
     bend, expected_bend = moved @ change, moved @ expected
     if min(bend, expected_bend) > DAMPING * (moved @ moved):
-        both = np.array([change, expected])
-        hessian += (both.T / (bend, -expected_bend)) @ both
+        dger(1 / bend, change, change, a=hessian.T, overwrite_a=True)
+        dger(-1 / expected_bend, expected, expected, a=hessian.T, overwrite_a=True)
 
 
 def _model_minimum(hessian: Floats, point: Point, penalty: Penalty) -> Floats:
     """The minimum of the penalised quadratic model, with the intercepts solved out first."""
+    if point.theta.size > MAX_NEWTON_PARAMETERS and penalty.l1 > 0:
+        goal = max(ROUGH_SOLVE * penalty.violation(point), penalty.tolerance / 2)
+        solver = ProximalGradient(Quadratic(hessian, point), 0.5 / hessian.diagonal().max())
+        return solver.minimise(point, replace(penalty, tolerance=goal)).theta
     K = len(point.theta)
     gradient, slopes = point.gradient.T.ravel(), point.theta.T.ravel()[K:]
     curvature = hessian.diagonal().max() + np.finfo(float).eps
@@ -130,12 +138,25 @@ def _model_minimum(hessian: Floats, point: Point, penalty: Penalty) -> Floats:
     return np.column_stack([intercepts, moved.reshape(-1, K).T])
 
 
+@dataclass(frozen=True)
+class Quadratic:
+    """The loss as its Hessian at one point has it. Its gradient costs no pass over the rows."""
+
+    hessian: Floats
+    around: Point
+
+    def at(self, theta: Floats) -> Point:
+        moved = (theta - self.around.theta).T
+        change = dsymv(1.0, self.hessian.T, moved.ravel()).reshape(moved.shape).T
+        return Point(theta, np.nan, self.around.gradient + change)
+
+
 class ProximalGradient:
     """Nesterov's method, restarted whenever its momentum points uphill. One pass a step."""
 
-    def __init__(self, rows: ClassRows) -> None:
+    def __init__(self, rows: ClassRows | Quadratic, length: float = 1.0) -> None:
         self._rows = rows
-        self._length = 1.0
+        self._length = length
 
     def minimise(self, point: Point, penalty: Penalty) -> Point:
         ahead, theta, run = point, point.theta, 0

@@ -41,12 +41,12 @@ def descend(gram: Floats, xty: Floats, l1: Floats, l2: Floats, start: Floats) ->
     p = len(xty)
     values, gaps = np.empty((len(l1), p)), np.empty(len(l1))
     factor, members, work = np.empty((p, p)), np.empty(p, dtype=np.int64), np.empty((7, p))
-    converged = _path(gram, xty, l1, l2, start.copy(), factor, members, work, values, gaps)
+    converged = follow_path(gram, xty, l1, l2, start.copy(), factor, members, work, values, gaps)
     return Slopes(values, gaps, converged)
 
 
 @kernel
-def _path(
+def follow_path(
     gram: Floats,
     xty: Floats,
     l1s: Floats,

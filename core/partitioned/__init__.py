@@ -1,0 +1,1 @@
+"""Tables of any size, which Dask holds in partitions. Fits need only sums over them."""

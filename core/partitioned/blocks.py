@@ -1,0 +1,266 @@
+"""Partitions as the `ModelData` that an estimator sees, a block of rows at a time."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from operator import add
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from core.arrays import Ints
+from core.data.cases import Cases
+from core.data.cells import as_labels, as_time, numbers
+from core.data.dataset import Dataset
+from core.data.folds import hashed_folds
+from core.data.target import label_places
+from core.errors import InputError
+from core.fitting.columns import least_rows
+from core.fitting.prepare import usable_rows
+from core.partitioned.source import Source
+from core.progress import Progress
+from core.read_options import Conventions, Kind, ReadOptions
+from core.reading.declared import as_declared
+from core.reading.frames import type_frame
+from core.run import Run
+from core.spec import ModelSpec
+from core.terms.design import Design
+from core.terms.encoders import CategoryEncoder
+from core.terms.model_data import ModelData
+
+BLOCK_ROWS = 50_000
+MAX_TERMS = 500  # every pass moves a matrix of this size for each fold
+# More clusters are pooled at random into this many, which leaves the errors as valid.
+MAX_CLUSTERS = 50_000
+STRETCHES = 50  # of time, which stand in for clusters where errors carry over
+COPIES, TIME = "(copies)", "(time)"
+
+
+class Sums(dict[str, Any]):
+    def __add__(self, other: Self) -> "Sums":
+        both = self.keys() & other.keys()
+        return Sums({**self, **other, **{name: self[name] + other[name] for name in both}})
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows of one fold."""
+
+    data: ModelData
+    fold: int  # −1 for the earliest rows of out-of-time folds
+    clusters: dict[str, Ints]  # each row's code, in every way that errors may be shared
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that a worker needs to turn cells into blocks. It holds no rows."""
+
+    spec: ModelSpec
+    design: Design
+    classes: tuple[str, ...]
+    names: dict[Any, str]  # from the source's columns to the table's
+    kinds: dict[str, Kind]
+    like: Conventions
+    folds: int
+    ways: tuple[str, ...]  # columns of groups, COPIES or TIME
+    times: Any  # quantiles of the time, if the rows have one
+    groups: dict[str, "pd.Index[Any]"]  # the hashes of each way's clusters, if they are few
+
+    @classmethod
+    def of(cls, run: Run, source: Source) -> Self:
+        spec, table, errors = run.spec, run.dataset, run.errors
+        copies = spec.copies and spec.weight_kind != "frequency"
+        ways = [spec.groups or (COPIES if copies else None), errors and errors.crossed]
+        if errors and errors.kind == "newey_west":
+            ways = [TIME, ways[0]]
+        time = (errors and errors.time) or spec.order_by
+        spec = spec.model_copy(update={"order_by": time})
+        used = {*spec.columns, *filter(None, ways)}
+        names = dict(zip(source.frame.columns, table.kinds, strict=True))
+        times = numbers(as_time(table.frame[time])) if time else np.arange(2.0) * len(source)
+        steps = STRETCHES * (count := int(run.rows.folds.max()) + 1) * (count + 1)
+        return cls(
+            spec.model_copy(
+                update={"folds": "out_of_time" if run.spec.out_of_time else "shuffled"}
+            ),
+            run.predictor.design,
+            run.predictor.classes,
+            {label: name for label, name in names.items() if name in used},
+            {name: kind for name, kind in table.kinds.items() if name in used},
+            run.predictor.conventions,
+            count,
+            tuple(way for way in ways if way),
+            np.nanquantile(times, np.arange(1, steps) / steps),
+            {},
+        )
+
+    @property
+    def forward(self) -> bool:
+        return self.spec.folds == "out_of_time"
+
+    def cases(self, frame: pd.DataFrame, start: int) -> Iterator[tuple[Cases, Ints]]:
+        """The usable rows, and their numbers in the whole table."""
+        for first in range(0, len(frame), BLOCK_ROWS):
+            cells = frame.iloc[first : first + BLOCK_ROWS].rename(columns=self.names)
+            cells = cells.set_axis(pd.RangeIndex(len(cells)) + (start + first + 1))
+            table = type_frame(cells, ReadOptions(kinds=self.kinds), self.like)
+            table = as_declared(table, self.spec)
+            if len(positions := np.flatnonzero(usable_rows(table, self.spec)[0])):
+                yield self._cases(table, positions), start + first + positions
+
+    def _cases(self, table: Dataset, positions: Ints) -> Cases:
+        spec, frame = self.spec, table.frame
+        target = frame[spec.target].iloc[positions]
+        outcome = label_places(as_labels(target), self.classes) if self.classes else numbers(target)
+        weights = numbers(frame[spec.weights])[positions] if spec.weights else None
+        if spec.trials:
+            trials = numbers(frame[spec.trials])[positions]
+            outcome, weights = outcome / trials, trials * (1 if weights is None else weights)
+        if np.isnan(outcome).any():
+            where = table.name_rows(positions[np.isnan(outcome)] + 1)
+            raise InputError(f"{spec.target} has a third class in {where}.", "target")
+        if rule := spec.method.family.validate(outcome):
+            raise InputError(
+                f"{spec.method.model.title} needs {spec.target} to be {rule}.", "model"
+            )
+        return Cases(table, spec, positions, outcome, weights, self.classes)
+
+    def blocks(self, frame: pd.DataFrame, start: int) -> Iterator[Block]:
+        for cases, rows in self.cases(frame, start):
+            with np.errstate(invalid="ignore", divide="ignore"):
+                data, response = ModelData.of(cases, self.design), cases.response
+            if not (known := np.isfinite(data.matrix.dense.sum(axis=1) + response)).all():
+                raise InputError(
+                    f"A value in {cases.name_rows(np.flatnonzero(~known))} has no log."
+                )
+            clusters = {way: self._clusters(cases, rows, way) for way in self.ways}
+            folds = self._folds(cases, rows, clusters)
+            for fold in np.unique(folds).tolist():
+                own = np.flatnonzero(folds == fold)
+                yield Block(data.take(own), fold, {way: v[own] for way, v in clusters.items()})
+
+    def keys(self, cases: Cases, way: str) -> Any:
+        """A hash of each row's cluster. Rows without a group are each their own."""
+        frame = cases.dataset.frame.iloc[cases.positions]
+        floats = {name: np.float64 for name, cells in frame.items() if cells.dtype.kind == "i"}
+        own = pd.util.hash_pandas_object(frame.astype(floats), index=False).to_numpy()
+        if way == COPIES:
+            return own
+        labels = as_labels(frame[way])
+        return np.where(labels.isna(), own, pd.util.hash_pandas_object(labels, index=False))
+
+    def count(self, way: str) -> int:
+        return STRETCHES if way == TIME else len(self.groups.get(way, range(MAX_CLUSTERS)))
+
+    def _clusters(self, cases: Cases, rows: Ints, way: str) -> Ints:
+        if way == TIME:
+            return self._in_time(cases, rows, STRETCHES)
+        keys = self.keys(cases, way)
+        codes = self.groups[way].get_indexer(keys) if way in self.groups else keys % MAX_CLUSTERS
+        return np.asarray(codes, dtype=np.int64)
+
+    def _in_time(self, cases: Cases, rows: Ints, parts: int) -> Ints:
+        times = numbers(as_time(cases.column(name))) if (name := self.spec.order_by) else rows
+        return np.searchsorted(self.times, times) * parts // (len(self.times) + 1)
+
+    def _folds(self, cases: Cases, rows: Ints, clusters: dict[str, Ints]) -> Ints:
+        if self.forward:
+            return self._in_time(cases, rows, self.folds + 1) - 1
+        way = COPIES if cases.known_groups else self.spec.groups or COPIES
+        if way in clusters:
+            return clusters[way] % self.folds
+        return hashed_folds(rows, self.folds, self.spec.seed)
+
+
+@dataclass(frozen=True)
+class Table:
+    source: Source
+    recipe: Recipe
+    passes: list[int]  # the bytes that each has moved
+
+    def sum(self, work: Callable[[Block], Sums], progress: Progress, step: str) -> Sums:
+        return self._pass(partial(_over_blocks, self.recipe, work), progress, step)
+
+    def _pass(
+        self, work: Callable[[pd.DataFrame, int], Sums], progress: Progress, step: str
+    ) -> Sums:
+        total = Sums()
+        self.passes.append(0)
+        for sums in self.source.each(work, progress, step, list(self.recipe.names)):
+            self.passes[-1] += sum(getattr(each, "nbytes", 0) for each in sums.values())
+            total += sums
+        return total
+
+    def surveyed(self, rare_levels: dict[str, int] | None, progress: Progress) -> "Table":
+        """With the levels and groups of all the rows, and not only those of the sample."""
+        recipe, spec = self.recipe, self.recipe.spec
+        labelled = [e for e in recipe.design.encoders if isinstance(e, CategoryEncoder)]
+        found = Sums()
+        if labelled or set(recipe.ways) - {TIME, COPIES}:
+            found = self._pass(partial(_survey, recipe), progress, "Counting levels")
+        learned, least = {}, dict(rare_levels or {})
+        for encoder in labelled:
+            name, counts = encoder.column, Counter[str]()
+            if (seen := found[f"levels {name}"]).overflowed:
+                raise InputError(
+                    f"{name} has over {MAX_CLUSTERS:,} levels. Leave it out.", "features"
+                )
+            usual = {level.casefold(): level for level in (*encoder.merged, *encoder.levels)}
+            for level, size in seen.items():
+                counts[
+                    level if level in encoder.levels else usual.get(level.casefold(), level)
+                ] += size
+            if rare_levels is None and (rows := least_rows(np.array([*counts.values()]))):
+                least[name] = rows
+            spec = spec.model_copy(update={"rare_levels": least})
+            learned[name] = CategoryEncoder.of_counts(name, counts, spec, encoder.fill)
+        encoders = [learned.get(each.column, each) for each in recipe.design.encoders]
+        design = recipe.design.replacing(encoders=encoders, covariances=None)
+        if len(design.terms) > MAX_TERMS:
+            raise InputError(
+                f"The model has {len(design.terms):,} terms, past the limit of {MAX_TERMS} for a "
+                "table in partitions. Use fewer columns, or merge rare levels.",
+                "features",
+            )
+        groups = {
+            way: pd.Index(sorted(keys), dtype=np.uint64)
+            for way in recipe.ways
+            if (keys := found.get(f"groups {way}")) and not keys.overflowed
+        }
+        return replace(self, recipe=replace(recipe, spec=spec, design=design, groups=groups))
+
+
+class Counts(Counter[Any]):
+    """Of labels, until there are too many to hold."""
+
+    @property
+    def overflowed(self) -> bool:
+        return None in self
+
+    def __add__(self, other: Counter[Any]) -> "Counts":
+        self.update(other)
+        return Counts([None]) if self.overflowed or len(self) > MAX_CLUSTERS else self
+
+
+def _survey(recipe: Recipe, frame: pd.DataFrame, start: int) -> Sums:
+    total = Sums()
+    for cases, _ in recipe.cases(frame, start):
+        labelled = (e.column for e in recipe.design.encoders if isinstance(e, CategoryEncoder))
+        columns = {f"levels {name}": cases.column(name) for name in labelled}
+        for way in set(recipe.ways) - {TIME, COPIES}:
+            columns[f"groups {way}"] = pd.Series(recipe.keys(cases, way))
+        total += Sums(
+            {
+                name: Counts() + Counter({k: n for k, n in cells.value_counts().items() if n})
+                for name, cells in columns.items()
+            }
+        )
+    return total
+
+
+def _over_blocks(
+    recipe: Recipe, work: Callable[[Block], Sums], frame: pd.DataFrame, start: int
+) -> Sums:
+    return reduce(add, map(work, recipe.blocks(frame, start)), Sums())

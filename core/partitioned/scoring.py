@@ -1,0 +1,202 @@
+"""The last pass: what standard errors and held-out scores need of every row."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, logit
+
+from core.arrays import Floats, Ints
+from core.differences import Difference
+from core.inference.covariance import Covariance, independent_meat
+from core.inference.working_fit import WorkingFit
+from core.methods import CovarianceKind
+from core.metrics.classes import class_counts
+from core.metrics.losses import difference_of
+from core.metrics.ranking import threshold_counts
+from core.metrics.scoring import as_numbers, scorer
+from core.models.predictor import Predictor
+from core.partitioned.blocks import Block, Recipe, Sums
+from core.solvers.linalg.basis import Basis
+from core.solvers.linalg.sparse_products import add_cross
+from core.solvers.solution import Solution
+
+BINS, LOG_ODDS = 2**15, 16.0  # probabilities are ranked in these bins, within this of even odds
+
+
+def _by_cluster(codes: Ints, count: int, values: Floats) -> Floats:
+    sums, ones = np.zeros((count, values.shape[1])), np.ones(len(codes))
+    add_cross(np.arange(len(codes) + 1), codes, ones, ones, np.ascontiguousarray(values), sums)
+    return sums
+
+
+@dataclass(frozen=True)
+class Scoring:
+    recipe: Recipe
+    basis: Basis
+    plain: Solution
+    chosen: Solution
+    rivals: dict[str, list[Predictor]]  # each fold's, with "chosen" first
+    baselines: Floats  # each fold's mean, or its rate where an offset multiplies
+    threshold: float
+
+    def __call__(self, block: Block) -> Sums:
+        return self._in_sample(block) + (self._held_out(block) if block.fold >= 0 else Sums())
+
+    def _in_sample(self, block: Block) -> Sums:
+        cases, matrix, basis = block.data.cases, block.data.matrix, self.basis
+        family, y, weights = cases.family, cases.response, cases.weights_or_ones
+        fit = WorkingFit(family, matrix, y, cases.weights, self.plain)
+        copies = weights if cases.counted else np.ones(len(y))
+        left = 1 - basis.leverage(matrix, fit.working_weights) / copies
+        scores = fit.scores / np.sqrt(copies) / np.where(left > 1e-8, left, np.inf)
+        linear = matrix.linear(self.chosen.coefficients, self.chosen.intercept)
+        likelihoods = family.log_likelihoods(y, linear, weights)
+        sums = Sums(
+            observations=copies.sum(),
+            pearson=fit.residuals @ fit.residuals,
+            deviance=weights @ family.unit_deviance(y, linear),
+            likelihood=np.nan if likelihoods is None else likelihoods.sum(),
+            log_weights=np.log(weights / copies).sum(),
+            response=weights
+            @ np.vander(
+                y
+                - self.plain.intercept * cases.spec.intercept
+                - basis.center @ self.plain.coefficients,
+                3,
+            ),
+            hc3=independent_meat(matrix, basis, scores),
+        )
+        for way, codes in block.clusters.items():
+            values = np.column_stack([copies, basis.orthonormal(matrix) * fit.scores[:, None]])
+            sums[f"scores {way}"] = _by_cluster(codes, self.recipe.count(way), values)
+        return sums
+
+    def _held_out(self, block: Block) -> Sums:
+        cases, matrix = block.data.cases, block.data.matrix
+        models = [each[block.fold] for each in self.rivals.values()]
+        scaled = cases.spec.offers("log_link") and matrix.offset is not None
+        sizes = (
+            np.exp(matrix.offset) if scaled and matrix.offset is not None else np.ones(len(cases))
+        )
+        expected = np.array(
+            [*(m.expected(m.linear(matrix)) for m in models), sizes * self.baselines[block.fold]]
+        )
+        if cases.spec.trials:
+            cases, expected = as_numbers(cases, expected)
+        y, weights = cases.outcome, cases.weights_or_ones
+        losses = [scorer(cases.spec).row_losses(y, each) for each in expected]
+        parts = np.column_stack([*losses, np.ones(len(y))]) * weights[:, None]
+        errors = y - expected[[0, -1]]
+        sums = Sums(
+            scored=len(y),
+            losses=parts.sum(axis=0),
+            products=parts.T @ parts,
+            errors=np.array([abs(errors), errors**2, expected[[0, -1]]]) @ weights,
+            outcome=weights @ np.vander(y - self.baselines[0] * (not scaled), 3),
+        )
+        for way, codes in list(block.clusters.items())[:1]:
+            sums["clustered losses"] = _by_cluster(codes, self.recipe.count(way), parts)
+        if cases.classes:
+            places = (logit(expected[0]) / LOG_ODDS).clip(-1, 1) * (BINS - 1) / 2 + BINS / 2
+            cells = y.astype(np.int64) * BINS + places.astype(np.int64)
+            sums["ranks"] = np.bincount(cells, weights, 2 * BINS)
+            flagged = 2 * y.astype(np.int64) + (expected[0] >= self.threshold)
+            sums["flagged"] = np.bincount(flagged, weights, 4)
+        return sums
+
+
+def squares_about_mean(sums: Floats) -> float:
+    """From the sums of w y², w y and w."""
+    return float(sums[0] - sums[1] ** 2 / sums[2])
+
+
+@dataclass(frozen=True)
+class HeldOutSums:
+    sums: Sums
+    names: list[str]  # of the models, with "chosen" first and "baseline" last
+    root: bool
+
+    def _mean(self, name: str) -> float:
+        return float(self.sums["losses"][self.names.index(name)] / self.sums["losses"][-1])
+
+    def loss(self, name: str) -> float:
+        return float(self._mean(name) ** (0.5 if self.root else 1))
+
+    def difference(self, name: str, reference: str) -> Difference:
+        own, other = self._mean(name), self._mean(reference)
+        contrast = np.append(np.zeros(len(self.names)), other - own)
+        contrast[[self.names.index(name), self.names.index(reference)]] = 1, -1
+        contrast /= self.sums["losses"][-1]
+        squares, count = contrast @ self.sums["products"] @ contrast, self.sums["scored"]
+        if (parts := self.sums.get("clustered losses")) is not None:
+            squares, count = np.square(parts @ contrast).sum(), np.count_nonzero(parts[:, -1])
+        return difference_of(own - other, max(squares, 0), count, own, other, root=self.root)
+
+    def scores(self, name: str) -> dict[str, float]:
+        """Of "chosen" or "baseline"."""
+        weight, baseline = self.sums["losses"][-1], name == "baseline"
+        size, square, level = self.sums["errors"][:, int(baseline)] / weight
+        if self.root:
+            explained = 1 - square * weight / squares_about_mean(self.sums["outcome"])
+            return {"rmse": self.loss(name), "mae": size, "r_squared": explained}
+        ranks, y = self.sums["ranks"], np.arange(2.0).repeat(BINS)
+        scores = np.tile(expit(np.linspace(-LOG_ODDS, LOG_ODDS, BINS)), 2)
+        counts = threshold_counts(
+            y[ranks > 0], scores[ranks > 0] * (not baseline), ranks[ranks > 0]
+        )
+        flagged = np.full(4, float(level >= 0.5)) if baseline else np.arange(4.0) % 2
+        return {
+            "log_loss": self.loss(name),
+            "auc": counts.auc,
+            "average_precision": counts.average_precision,
+            "brier": square,
+            "mean_probability": level,
+            "macro_f1": class_counts(
+                np.arange(4.0) // 2, flagged, 2, self.sums["flagged"]
+            ).macro_f1,
+        }
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SummedFit(WorkingFit):
+    """It holds the sample's rows, and its covariances are those of all the rows."""
+
+    sums: Sums = field(repr=False)
+    whole_basis: Basis = field(repr=False)
+    ways: tuple[str, ...]
+
+    @cached_property
+    def basis(self) -> Basis:
+        return self.whole_basis
+
+    @cached_property
+    def observations(self) -> int:
+        return round(float(self.sums["observations"]))
+
+    @cached_property
+    def dispersion(self) -> float:
+        return self.family.dispersion or float(self.sums["pearson"] / self.df)
+
+    @property
+    def cluster_count(self) -> int:
+        return min(int(np.count_nonzero(self.sums[f"scores {way}"][:, 0])) for way in self.ways)
+
+    def vcov(
+        self,
+        kind: CovarianceKind = "classical",
+        codes: Ints | None = None,
+        contrasts: Floats | None = None,
+    ) -> Covariance:
+        """Those of two ways of clustering are added, which errs on the wide side."""
+        classical = super().vcov("classical", None, contrasts)
+        if kind == "classical":
+            return classical
+        if kind == "hc3":
+            df = self.df if self.family.dispersion is None else np.inf
+            return replace(classical, meat=self.sums["hc3"], df=df)
+        count, parts = self.cluster_count, [self.sums[f"scores {way}"][:, 1:] for way in self.ways]
+        factor = count / (count - 1) * ((self.observations - 1) / self.df) ** self.family.quadratic
+        return replace(
+            classical, meat=factor * np.sum([each.T @ each for each in parts], axis=0), df=count - 1
+        )

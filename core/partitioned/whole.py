@@ -1,0 +1,283 @@
+"""The run of a sample, with its estimates and scores worked out again on every row."""
+
+from typing import Any
+
+import numpy as np
+
+from core.effects.marginal import average_effects
+from core.errors import InputError
+from core.fitting.coefficients import (
+    FEW_CLUSTERS,
+    StandardErrors,
+    coefficient_table,
+    column_tests,
+    leading_columns,
+    wald_tests,
+)
+from core.fitting.comparison import Candidate, Comparison, penalty_path
+from core.fitting.finishing import with_training_facts
+from core.fitting.fit import InSample
+from core.fitting.notes import faults, performance
+from core.fitting.statistics import Statistics
+from core.models.estimator import Trained, estimator_of
+from core.models.predictor import Predictor, predictor_of
+from core.models.tuning import Tuned
+from core.partitioned.blocks import TIME, Recipe, Table
+from core.partitioned.fitting import Plain, fit_plain, tuned_paths
+from core.partitioned.scoring import HeldOutSums, Scoring, SummedFit, squares_about_mean
+from core.partitioned.source import Source
+from core.pipeline import MAX_EXPLAINED
+from core.progress import Progress, part
+from core.run import AllRows, Run, Validation
+from core.solvers.solution import Solution
+from core.solvers.threads import own_threads
+from core.spec import ModelSpec
+from core.terms.model_data import ModelData
+from core.wording import listing, number
+
+# Each of these needs all the rows at once.
+IN_MEMORY = ("scores", "absorb", "screen", "set_aside", "reweighting", "imbalance", "recalibration")
+# Notes of the sample's run that open like this do not hold for the whole table.
+OF_THE_SAMPLE = (
+    "Intervals and p-values",
+    "The models are compared",
+    "Cross-validation chose",
+    "Left out, as exact",
+    "In validation",
+    "The earliest",
+    "stands in for",
+    "rare levels of",
+    "rows were left out",
+    "were separated",
+    "frequency weights",
+)
+
+
+def check_suited(spec: ModelSpec) -> None:
+    given = spec.model_dump(exclude_defaults=True)
+    for name in (*IN_MEMORY, "scaling", *["intercept"] * bool(spec.penalty)):
+        if name in given:
+            raise InputError(f"The option {name} needs a table that fits in memory.", name)
+    if spec.folds == "leave_one_out":
+        raise InputError("Leave-one-out needs a table that fits in memory.", "folds")
+    if spec.task == "multiclass" or spec.model in ("ordinal", "firth", "lda"):
+        raise InputError(
+            "A table in partitions takes least squares, logistic regression and the other GLMs. "
+            "For this model, give one file.",
+            "model",
+        )
+
+
+@own_threads()
+def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) -> Run:
+    """`run` is of the source's sample, and was made from the spec `asked`."""
+    if len(run.dataset.frame) == len(source):
+        return run
+    spec = run.spec.revise(model=run.spec.method.unpenalised) if run.spec.fallback else run.spec
+    check_suited(spec)
+    table = Table(source, Recipe.of(run, source), [])
+    table = table.surveyed(asked.rare_levels if not asked.formula else {}, part(progress, 0, 0.1))
+    recipe = table.recipe
+    spec = spec.revise(rare_levels=recipe.spec.rare_levels)
+    data = ModelData.of(run.cases.under(spec), recipe.design)
+    plain = fit_plain(table, data, _start(run, data), part(progress, 0.1, 0.4))
+
+    compared = [each for each in run.comparison.candidates if each.path and spec.intercept]
+    grids = {c.model: (c.path.penalties, c.l1_ratio or 0.0) for c in compared if c.path}
+    chosen = spec.method.penalty or spec.method.unpenalised
+    if spec.method.penalty and spec.penalty != "cv":
+        grids[chosen := "given"] = np.array([spec.penalty]), spec.l1_ratio or 0.0
+    tuned = tuned_paths(plain, data, grids, part(progress, 0.4, 0.8)) if grids else {}
+    fits = {spec.method.unpenalised: [*map(plain.solution, [plain.theta, *plain.fold_thetas()])]}
+    fits |= {kind: _at_best(each) for kind, each in tuned.items()}
+    solution, unpenalised = fits[chosen][0], fits[spec.method.unpenalised][0]
+
+    rivals = {"chosen": fits[chosen]} | fits
+    totals = plain.trained("totals")
+    scoring = Scoring(
+        recipe,
+        plain.basis,
+        unpenalised,
+        solution,
+        {name: [predictor_of(data, each) for each in own[1:]] for name, own in rivals.items()},
+        totals[1:, 1] / totals[1:, 2],
+        run.predictor.threshold or 0.5,
+    )
+    sums = table.sum(scoring, part(progress, 0.8, 1), "Scoring held-out rows")
+    held_out = HeldOutSums(sums, [*rivals, "baseline"], root=not data.cases.classes)
+    own, baseline = held_out.scores("chosen"), held_out.scores("baseline")
+
+    cases = data.cases
+    working = SummedFit(
+        *(cases.family, data.matrix, cases.response, cases.weights, unpenalised, spec.intercept),
+        sums=sums,
+        whole_basis=plain.basis,
+        ways=recipe.ways,
+    )
+    search = tuned.get(chosen)
+    penalty = (float(search.path.penalties[search.best]), search.l1_ratio) if search else ()
+    trained = Trained(predictor_of(data, solution, *penalty), solution, None if search else working)
+    fit = InSample(data, trained, trained, plain.basis.aliased, plain.spreads[0], ())
+    errors = None if search else _errors(run.errors, working)
+    inferred, predictor = _inferred(fit, errors, plain)
+    whole = AllRows(
+        read=len(source),
+        used=round(totals[0, 0]),
+        passes=len(table.passes) + 2,
+        moved=sum(table.passes),
+    )
+    sampled = (
+        f"The checks use a seeded sample of {len(run.dataset.frame):,} of {whole.read:,} rows."
+    )
+    learned = ("intervals", "weighted_intervals", "quantiles", "threshold", "moments")
+    same = recipe.design.terms == run.predictor.design.terms
+    kept = {
+        name: getattr(run.predictor, name) for name in learned if same or "intervals" not in name
+    }
+    return run.replacing(
+        **inferred,
+        all_rows=whole,
+        source=source,
+        verdict=f"{performance(cases, own, baseline)} {faults(run.findings)} {sampled}",
+        notes=(
+            *_notes(whole, fit, errors, plain),
+            *(note for note in run.notes if not any(words in note for words in OF_THE_SAMPLE)),
+        ),
+        solver=unpenalised.solver,
+        predictor=predictor.replacing(**kept, scores=own, training_rows=whole.used),
+        errors=errors,
+        statistics=_statistics(run.statistics, working, penalised=bool(search)),
+        validation=Validation(
+            scheme=run.validation.scheme.replace("stratified", "shuffled"),
+            scores=own,
+            baseline=baseline,
+        ),
+        comparison=_comparison(fit, tuned, held_out, whole.used),
+    )
+
+
+def _start(run: Run, data: ModelData) -> Solution:
+    cases, known = (
+        data.cases,
+        dict(zip(run.predictor.design.terms, run.predictor.coefficients, strict=True)),
+    )
+    same = [e.terms[:1] for e in run.predictor.design.encoders] == [
+        e.terms[:1] for e in data.design.encoders
+    ]
+    if same and not run.predictor.separated:
+        slopes = np.array([known.get(term, 0.0) for term in data.design.terms])
+        return Solution(slopes, run.predictor.intercept, "", "converged")
+    level = cases.family.level(cases.response, cases.weights_or_ones, data.matrix.offset)
+    return Solution(np.zeros(len(data.design.terms)), level * data.spec.intercept, "", "converged")
+
+
+def _at_best(tuned: Tuned) -> list[Solution]:
+    """The fit to all rows, and then each fold's."""
+    slopes = tuned.path.coefficients, *tuned.fold_coefficients
+    constants = tuned.path.intercepts, *tuned.fold_intercepts
+    return [
+        Solution(own[tuned.best], float(constant[tuned.best]), "a penalised path", "converged")
+        for own, constant in zip(slopes, constants, strict=True)
+    ]
+
+
+def _errors(sampled: StandardErrors | None, working: SummedFit) -> StandardErrors:
+    """The kind that the sample called for, or the nearest that sums can give."""
+    errors = sampled or StandardErrors(kind="cluster" if working.ways else "hc3")
+    if errors.kind in ("classical", "hc3"):
+        return errors.replacing(cautious=False)
+    count, warning = working.cluster_count, errors.warning
+    if TIME in working.ways:
+        warning += f" The clusters are {count} stretches of time."
+    elif count < FEW_CLUSTERS:
+        warning += f" With only {count} clusters they may be too small."
+    return StandardErrors(kind="cluster", reason=errors.reason, warning=warning.strip())
+
+
+def _inferred(
+    fit: InSample, errors: StandardErrors | None, plain: Plain
+) -> tuple[dict[str, Any], Predictor]:
+    tests = wald_tests(estimator_of(fit.spec), fit.data, fit.trained, errors) if errors else None
+    table = coefficient_table(fit, errors, tests, None, every_kind=False)
+    lost = {term for term, flag in zip(fit.design.terms, plain.diverging, strict=True) if flag}
+    table = tuple(
+        c.replacing(
+            **dict.fromkeys(("estimate", "se", errors.field, "low", "high", "p_value"), np.nan),
+            flag="diverges",
+        )
+        if errors and c.term in lost
+        else c
+        for c in table
+    )
+    columns = leading_columns(fit.design, table, fit.spec.focus, MAX_EXPLAINED)
+    inferred = {
+        "coefficients": table,
+        "effects": average_effects(fit, fit.cases, errors, table, columns),
+        "column_tests": column_tests(fit, errors, tests, table) if errors and tests else (),
+    }
+    return inferred, with_training_facts(fit, tests)
+
+
+def _statistics(sampled: Statistics, working: SummedFit, *, penalised: bool) -> Statistics:
+    """The tests of residuals, and the measures of collinearity, stay those of the sample."""
+    sums, n, df = working.sums, working.observations, working.df
+    deviance, response = sums["deviance"], sums["response"]
+    known = {"deviance": deviance, "dispersion": working.dispersion, "df_residual": df}
+    known["log_likelihood"] = -deviance / 2 if working.family.dispersion else sums["likelihood"]
+    if working.family.quadratic:
+        left = deviance / (squares_about_mean(response) if working.intercept else response[0])
+        known |= {
+            "r_squared": 1 - left,
+            "adj_r_squared": 1 - left * (n - working.intercept) / df,
+            "sigma": np.sqrt(working.dispersion),
+            "log_likelihood": (sums["log_weights"] - n * (np.log(2 * np.pi * deviance / n) + 1))
+            / 2,
+        }
+    return sampled.replacing(
+        **{name: value for name, value in known.items() if getattr(sampled, name) is not None},
+        auc=None,
+        brier=None,
+    )
+
+
+def _comparison(
+    fit: InSample, tuned: dict[str, Tuned], held_out: HeldOutSums, rows: int
+) -> Comparison:
+    reference, terms = fit.spec.method.unpenalised, fit.design.terms
+
+    def scored(name: str, **more: Any) -> Candidate:
+        change = None if name == reference else held_out.difference(name, reference)
+        return Candidate(model=name, loss=held_out.loss(name), against_reference=change, **more)
+
+    candidates = [scored("baseline", terms_kept=0), scored(reference, terms_kept=len(terms))]
+    for kind in (kind for kind in tuned if kind != "given"):
+        path = penalty_path(tuned[kind], terms, fit.spreads, root=fit.family.quadratic)
+        best = {"penalty": path.penalties[path.best], "terms_kept": path.terms_kept[path.best]}
+        candidates.append(scored(kind, l1_ratio=tuned[kind].l1_ratio, path=path, **best))
+    return Comparison(reference=reference, candidates=tuple(candidates), rows=rows)
+
+
+def _notes(whole: AllRows, fit: InSample, errors: StandardErrors | None, plain: Plain) -> list[str]:
+    notes = [
+        f"Coefficients, standard errors, the comparison and the scores use all {whole.used:,} "
+        "usable "
+        "rows. The checks, plots, trials of remedies and thresholds use the sample, which also "
+        "settles any knots, imputed values and shape of the distribution."
+    ]
+    if whole.used < whole.read:
+        notes.append(
+            f"{whole.read - whole.used:,} rows were left out for missing values or zero sizes."
+        )
+    notes += [errors.text] if errors else []
+    if fit.spec.penalty == "cv":
+        notes.append(f"Cross-validation chose λ = {number(fit.trained.predictor.penalty)}.")
+    for cause, terms in (
+        ("Left out, as exact combinations of earlier terms", fit.aliased),
+        (
+            "The target never varies with these, so they have no estimate",
+            np.flatnonzero(plain.diverging),
+        ),
+    ):
+        if errors and len(terms):
+            notes.append(f"{cause}: {listing([fit.design.terms[term] for term in terms], 8)}.")
+    return notes

@@ -1,0 +1,152 @@
+"""A table in partitions gives the results of the same table in memory."""
+
+import json
+import os
+import sys
+from functools import partial
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from pytest import approx
+
+import core
+from core.data import folds
+from core.partitioned import source
+from dashboard.cli import main
+
+ROWS = 12_000
+
+
+@pytest.fixture(autouse=True)
+def small_samples(monkeypatch):
+    monkeypatch.setattr(source, "SAMPLE_ROWS", 2_000)
+    monkeypatch.setattr(folds, "HASHED_ROWS", 2_000)
+    monkeypatch.setattr(folds, "HASHED_CLASS_ROWS", 2_000)
+
+
+@pytest.fixture(scope="module")
+def frame():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(50, 2, ROWS), "z": rng.normal(size=ROWS)})
+    frame["g"] = rng.choice([*"abc"], ROWS)
+    frame.loc[frame.index[-30:], "g"] = "late"
+    frame["firm"], frame["w"] = rng.integers(90, size=ROWS), rng.uniform(1, 3, ROWS)
+    linear = (frame.x - 50) / 4 + (frame.g == "b") / 2
+    frame["y"] = 20 + linear + rng.normal(size=ROWS)
+    frame["b"] = np.where(rng.logistic(size=ROWS) < linear, "yes", "no")
+    frame["n"] = rng.poisson(frame.w * np.exp(linear))
+    frame.loc[frame.index[::97], "z"] = np.nan
+    return frame
+
+
+def agree(run, known, tolerance=1e-6):
+    ours, theirs = (each.table("coefficients").set_index("term") for each in (run, known))
+    columns = [name for name in ("estimate", "se", "std_error", "low") if name in theirs]
+    pd.testing.assert_frame_equal(ours[columns], theirs[columns], rtol=tolerance, atol=1e-7)
+    assert run.row_counts["used"] == known.row_counts["used"] > len(run.dataset.frame)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"target": "y", "errors": "hc3"},
+        {"target": "y", "errors": "classical", "weights": "w"},
+        {"target": "y", "model": "elastic_net", "penalty": 0.02},
+        {"target": "b", "errors": "classical"},
+        {"target": "b", "model": "lasso", "penalty": 0.01},
+        {"target": "n", "exposure": "w", "errors": "hc3"},
+        {"target": "y", "model": "gamma", "errors": "classical"},
+    ],
+    ids=str,
+)
+def test_results_are_those_in_memory(frame, options):
+    options, frame = options | {"features": ["x", "z", "g"]}, frame.drop(columns="firm")
+    run, known = (core.diagnose(t, **options) for t in (dd.from_pandas(frame, 5), frame))
+    agree(run, known, 1e-5)
+    assert run.validation.scheme == known.validation.scheme
+    assert run.validation.scores == approx(known.validation.scores, rel=1e-3)
+    assert run.validation.baseline == approx(known.validation.baseline, rel=1e-6)
+    for name in ("log_likelihood", "deviance", "r_squared"):
+        ours, theirs = (getattr(each.statistics, name) or 0 for each in (run, known))
+        assert ours == approx(theirs, rel=1e-4)
+    assert run.table("comparison").loss.tolist() == approx(
+        known.table("comparison").loss.tolist(), rel=3e-4
+    )
+    assert vars(run.comparison.candidates[0].against_reference) == approx(
+        vars(known.comparison.candidates[0].against_reference), rel=1e-2
+    )
+    assert "sample of 2,000 of 12,000 rows" in run.verdict
+
+
+def test_clusters_and_aliases_span_the_partitions(frame):
+    options = {"features": ["x", "twice", "g"], "groups": "firm", "errors": "cluster"}
+    frame = frame.assign(twice=2 * frame.x)
+    agree(*(core.diagnose(t, "y", **options) for t in (dd.from_pandas(frame, 4), frame)))
+
+
+def test_a_level_that_never_varies_has_no_estimate(frame):
+    frame = frame.assign(b=frame.b.mask(frame.g == "late", "no"))
+    run = core.diagnose(dd.from_pandas(frame, 2), "b", features=["x", "g"])
+    assert {c.term for c in run.coefficients if c.flag == "diverges"} == {"g=late"}
+
+
+def test_drift_widens_the_errors(frame):
+    drift = np.convolve(np.random.default_rng(1).normal(size=ROWS), np.ones(9), "same")
+    table = dd.from_pandas(frame.assign(y=frame.y + drift), 3)
+    run = core.diagnose(table, "y", features=["x"])
+    assert run.errors.kind == "cluster" and "stretches of time" in run.errors.text
+
+
+def _dying_once(marker, part):
+    if 5_000 in part.index and marker.exists():
+        marker.unlink()
+        os._exit(1)
+    return part
+
+
+def test_a_cluster_survives_the_death_of_a_worker(frame, tmp_path):
+    options = {"features": ["x", "z", "g"], "errors": "hc3"}
+    (marker := tmp_path / "alive").touch()
+    table = dd.from_pandas(frame, 4)
+    table = table.map_partitions(partial(_dying_once, marker), meta=table._meta)
+    own = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **own) as cluster, Client(cluster):
+        run = core.diagnose(table, "y", **options)
+    assert not marker.exists()
+    agree(run, core.diagnose(frame, "y", **options))
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_the_commands_take_a_folder(frame, kind, tmp_path, monkeypatch, capsys):
+    def command(*words):
+        monkeypatch.setattr(sys, "argv", ["linlens", *map(str, words)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        assert not exit.value.code, capsys.readouterr().err
+        return capsys.readouterr().out
+
+    (folder := tmp_path / "parts").mkdir()
+    for place in range(12):
+        rows = frame[["x", "z", "g", "y"]][place * 1_000 : (place + 1) * 1_000]
+        written = {"sep": ";", "decimal": ","} if kind == "csv" else {}
+        getattr(rows, f"to_{kind}")(folder / f"{place}.{kind}", index=False, **written)
+    model, report, out = (tmp_path / name for name in ("model.json", "report.html", "out.csv"))
+    printed = command(
+        "check", folder, "--target", "y", "--json", "--save", model, "--report", report
+    )
+    known = core.fit(frame[["x", "z", "g", "y"]], "y")
+    estimates = [c["estimate"] for c in json.loads(printed)["coefficients"]]
+    assert estimates == approx(known.table().estimate.tolist())
+    assert "seeded sample" in report.read_text()
+    command("predict", model, folder / f"*.{kind}", "--output", out)
+    assert pd.read_csv(out).prediction.tolist() == approx(
+        known.predict(frame).prediction.tolist(), nan_ok=True
+    )
+
+
+def test_what_needs_memory_is_refused_by_name(frame):
+    with pytest.raises(core.InputError, match="absorb needs a table that fits in memory"):
+        core.diagnose(dd.from_pandas(frame, 2), "y", features=["x"], absorb=["firm"])
