@@ -96,9 +96,9 @@ def refit(training: ModelData, held_out: Floats) -> Floats | None:
     cases = training.cases
     if not is_separated(training.matrix, cases.outcome, intercept=cases.spec.intercept):
         problem = Problem.of(training)
-        theirs, ours = problem.linear(_in_scikit_learn(problem), held_out), train_plain(training)
-        short = problem.falls_short(theirs[: len(cases)], ours.predictor.linear(training.matrix))
-        return None if short else theirs
+        theirs, ours = _in_scikit_learn(problem), train_plain(training).predictor
+        fitted = problem.linear(theirs, training.matrix[:]), ours.linear(training.matrix)
+        return None if problem.falls_short(*fitted) else problem.linear(theirs, held_out)
     problem = Problem.of(training, penalised=True)
     ridge = in_scikit_learn(problem, 1 / len(cases), 0.0)
     return problem.linear(ridge.parameters, held_out) if ridge.converged else None
