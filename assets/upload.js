@@ -14,9 +14,10 @@
       return fail(`The file is over the limit of ${(limit / 1e6).toLocaleString("en")} MB.`);
     }
     const run = zone().name;
-    const query = new URLSearchParams({ name: file.name, run });
+    const query = new URLSearchParams({ run });
     const request = new XMLHttpRequest();
     request.open("POST", `/upload?${query}`);
+    request.setRequestHeader("X-File-Name", encodeURIComponent(file.name.toWellFormed()));
     request.responseType = "json";
     request.upload.onprogress = (event) => {
       if (zone()) setProps("upload-progress", { value: String(event.loaded / event.total) });

@@ -14,12 +14,14 @@ from core.errors import InputError
 from core.version import __version__
 from dashboard.allocator import QUICK, set_heap
 from dashboard.options import READING_FIELDS, SPEC_FIELDS
+from dashboard.terminal.accounts import accounts
 from dashboard.terminal.flags import option_flags, output_flags, taking
 from dashboard.terminal.printable import allow_narrow_encodings, printable
 
 BAD_INPUT, FINDING_REACHED = 2, 1
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(accounts, name="accounts")
 
 
 class Severity(StrEnum):

@@ -7,6 +7,7 @@ The two processes are the same program, so pickle is safe between them.
 import os
 import pickle
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -70,6 +71,8 @@ def _hold_to(room: int) -> None:
 
 
 def main(exchange: Path) -> None:
+    # A host signals every process. Dying before the parent has heard would fail the job.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     path, limits, options = pickle.loads(exchange.read_bytes())
     _hold_to(limits.memory_bytes)
     result: Dataset | str

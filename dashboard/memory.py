@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from core.reading.limits import Limits
 
 MB = 2**20  # as hosts count it
-# Python, the libraries and the compiled solvers, with room for the requests under way.
-PROGRAM_BYTES = 350 * MB
+# Python and the libraries take 220 MB. The rest is for the requests under way, and for the part of
+# the libraries' code that is in use: the kernel can drop the other pages and read them again.
+PROGRAM_BYTES = 310 * MB
 SMALLEST_MB = 512
 CACHE_SHARE = 0.1
 # Reading holds the file's text, the parsed columns and their typed copy at once.
-READING_PER_BYTE, READING_PER_CELL = 3, 40
+READING_PER_BYTE, READING_PER_CELL = 3, 30
 # However much memory there is, a page must be able to load its table well within 30 s.
 MOST_CELLS, MOST_ROWS, MOST_COLUMNS, MOST_FILE_BYTES = 20_000_000, 2_000_000, 2_000, 200_000_000
 

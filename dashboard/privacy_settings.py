@@ -13,6 +13,7 @@ HOSTED = {
     "visitor_mb": 250,  # room for large tables, yet no one visitor can fill the server
     "visitor_jobs": 10,  # a fit, and every study that browsing its pages starts
 }
+ABANDONED_DAYS = 30
 LARGEST_SETTING = 10**8  # beyond any real use, and small enough to be a count of days
 
 
@@ -29,12 +30,17 @@ class PrivacySettings(FromEnvironment):
     total_mb: float = _amount("LINLENS_TOTAL_STORAGE_MB")
     visitor_jobs: int = _amount("LINLENS_VISITOR_JOBS")
     retention_days: int = _amount("LINLENS_RETENTION_DAYS")
+    public: int = _amount("LINLENS_PUBLIC")
+    abandoned_days: int = _amount("LINLENS_ABANDONED_DAYS")
     https_only: int = _amount("LINLENS_HTTPS_ONLY")
 
     @classmethod
     def from_environment(cls, *, hosted: bool) -> "PrivacySettings":
         # A dyno's router always offers HTTPS. Another proxy may not.
-        return cls.read(https_only="DYNO" in os.environ, **(HOSTED if hosted else {}))
+        defaults = {"https_only": "DYNO" in os.environ} | (HOSTED if hosted else {})
+        given = cls.read(**defaults)
+        anonymous = hosted and given.public and not given.password
+        return cls.read(**defaults, abandoned_days=ABANDONED_DAYS) if anonymous else given
 
     @property
     def visitor_bytes(self) -> int:

@@ -19,6 +19,7 @@ from core.pipeline import run_spec
 from core.run import Run
 from core.spec import ModelSpec
 from dashboard.app import create_app
+from dashboard.jobs.attempt import hand_back_jobs
 from dashboard.navigation import link
 from dashboard.settings import Settings
 from dashboard.store import Workspace
@@ -37,7 +38,8 @@ def serve(
     path = _load(local_visit(_app(server)).workspace, file, target) if file else "/"
     _announce(server, path, browser=browser)
     warm_up_in_background()
-    server.serve_forever()
+    server.serve_forever()  # until Ctrl-C
+    hand_back_jobs()
 
 
 def show_run(run: Run, *, browser: bool, block: bool) -> str:

@@ -1,8 +1,10 @@
 """What differs between a laptop and a hosted app."""
 
 import ipaddress
+import math
 import os
 import secrets
+from dataclasses import replace
 from typing import Any
 
 from platformdirs import user_data_path
@@ -19,6 +21,7 @@ NO_DATABASE = (
     "every table and run. Add a database with: heroku addons:create heroku-postgresql"
 )
 CACHE_BYTES, CONNECTIONS, HEARTBEAT_SECONDS = 500_000_000, 4, 1.0
+STORED_PER_BYTE = 4  # of a file: itself, its table, and a run or two
 TOKEN_PARAMETER = "token"
 
 
@@ -79,7 +82,18 @@ class Settings(FromEnvironment):
         )
         if "DYNO" in os.environ and settings.database_url.startswith("sqlite"):
             raise InputError(NO_DATABASE)
-        return settings
+        quotas = settings.privacy.visitor_bytes, settings.privacy.total_bytes
+        most = min(
+            settings.limits.file_bytes, *(size // STORED_PER_BYTE or math.inf for size in quotas)
+        )
+        return settings.model_copy(
+            update={"limits": replace(settings.limits, file_bytes=int(most))}
+        )
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether anyone but a laptop's owner can come in."""
+        return self.hosted or bool(self.privacy.password) or not is_loopback(self.host)
 
     @property
     def listens_everywhere(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html, set_props
 from dash.development.base_component import Component
+from flask import current_app
 
 from core.errors import InputError
 from core.findings import Status
@@ -17,10 +18,12 @@ from dashboard.components.row_details import row_drawer
 from dashboard.figures.style import FONT
 from dashboard.jobs.failures import report_failure
 from dashboard.navigation import View
+from dashboard.pages import share
 from dashboard.pages.page import Page
 from dashboard.pages.registry import PAGES
 from dashboard.store.outages import Unreachable
 from dashboard.store.records import Json
+from dashboard.web.visits import SignedOut, has_workspace, services
 
 THEME = {
     "fontFamily": FONT,
@@ -80,6 +83,10 @@ def frame() -> Component:
 
 
 def _offered(page: Page, view: View) -> bool:
+    if view.shared and page.private:
+        return False
+    if page is share.PAGE and not services(current_app).settings.is_shared:
+        return False
     if page.shows == "run":
         return bool(view.run_id) and view.run.spec.offers(*page.needs)
     return page.shows == "nothing" or bool(view.table_id)
@@ -96,6 +103,8 @@ def _status(page: Page, run: Run) -> Status | None:
 def _navigation(view: View, path: str) -> list[Component]:
     items: list[Component] = []
     offered = [page for page in PAGES if page.group and _offered(page, view)]
+    if view.shared and has_workspace():
+        offered.insert(0, PAGES[0])
     for group, pages in groupby(offered, key=lambda page: page.group):
         if view.run_id and group in GROUP_TITLES:
             items.append(html.Div(GROUP_TITLES[group], className="group"))
@@ -128,7 +137,10 @@ def _content(view: View, path: str) -> Content:
         raise InputError("There is no page at this address.")
     if not _offered(page, view):
         suits = "does not apply to this run" if view.run_id else f"needs a {page.shows}"
+        suits = "is not part of a shared run" if view.shared and page.private else suits
         raise InputError(f"The {page.title} page {suits}.")
+    if view.shared:
+        return [share.banner(view), html.Div(page.layout(view), className="page read-only")]
     return page.layout(view)
 
 
@@ -147,14 +159,15 @@ def register(app: Dash) -> None:
         path: str, search: str, _: Any, drafts: Json | None
     ) -> tuple[Content, Content, Content]:
         set_props("complaint", {"hidden": True})
-        view = View.of(search, drafts)
         navigation, context = _navigation(View({}), path), []
         try:
+            view = View.of(search, drafts, shows="results")
             navigation, context = _navigation(view, path), _context(view)
             content = _content(view, path)
         except Exception as error:
             message = report_failure(error, "drawing a page")
-            back = html.P(dcc.Link("Go to your tables", "/"))
+            # A page that loads afresh leads to the sign-in, if that is what is missing.
+            back = html.P(dcc.Link("Go to your tables", "/", refresh=isinstance(error, SignedOut)))
             content = [heading("Nothing to show"), notice(message, "failure"), back]
             if isinstance(error, Unreachable):
                 again = [

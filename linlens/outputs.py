@@ -8,15 +8,17 @@ from core.progress import on_screen
 from core.run import Run
 
 
-def report(run: Run, path: str | Path) -> Path:
+def report(run: Run, path: str | Path, *, rows: bool = True) -> Path:
     """Write one HTML file that opens offline, with the remedies that led to this run.
+
+    Without `rows`, it holds the values of no row of the table.
 
     >>> linlens.report(run, "report.html")
     """
     from dashboard.export.report import report_html, steps_to
 
     with on_screen() as progress:
-        content = report_html(run, steps_to(run), progress).encode()
+        content = report_html(run, steps_to(run), progress, with_rows=rows).encode()
     with replacing(Path(path)) as file:
         file.write(content)
     return Path(path)

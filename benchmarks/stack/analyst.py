@@ -69,7 +69,7 @@ class Analyst:
 
     def upload(self, content: bytes, name: str = "table.csv") -> str:
         """Like the other actions, returns the address that the browser would go to."""
-        answer = self.request("POST", "/upload", params={"name": name}, data=content).json()
+        answer = self.request("POST", "/upload", headers={"X-File-Name": name}, data=content).json()
         return f"/working?job={answer['job']}"
 
     def open(self, href: str) -> Tab:

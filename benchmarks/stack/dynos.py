@@ -28,7 +28,9 @@ class Dyno:
         name, *words = shlex.split(lines[kind].replace("0.0.0.0:$PORT", f"{LOOPBACK}:{self.port}"))
         self._command = [str(Path(sys.executable).with_name(name)), *words]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
-        self._environment = inherited | {"PYTHONUNBUFFERED": "1"} | environment
+        self._environment = (
+            inherited | {"PYTHONUNBUFFERED": "1", "LINLENS_PUBLIC": "1"} | environment
+        )
 
     def __enter__(self) -> Self:
         self.start()

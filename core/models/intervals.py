@@ -23,9 +23,11 @@ class Leverage(Record):
     whitener: Array  # (terms, rank)
 
     def inflation(self, matrix: Matrix) -> Floats:
-        return np.asarray(
-            np.sqrt(1 + np.square(matrix.matvec(self.whitener, self.centre)).sum(axis=1))
-        )
+        inflation = np.empty(len(matrix))
+        for rows in row_blocks(*matrix.shape):
+            whitened = matrix.take(rows).matvec(self.whitener, self.centre)
+            inflation[rows] = np.sqrt(1 + np.square(whitened).sum(axis=1))
+        return inflation
 
 
 class Uncertainty(Record):

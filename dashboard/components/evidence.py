@@ -9,12 +9,14 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import html
 from dash.development.base_component import Component
+from flask import g, has_app_context
 
 from core.evidence import Cell, Evidence, Metric, Picture, Table
 from core.wording import UNDEFINED, cell_text
 from dashboard.components.blocks import Content, aria, card, columns, hint
 from dashboard.figures.draw import draw, draw_small
 from dashboard.figures.style import Figure
+from dashboard.without_rows import without_points
 
 WIDE_TABLE_COLUMNS = 5
 ALIGNED_COLUMNS = 10  # those that content.css can align one by one; wider tables align as a whole
@@ -56,6 +58,7 @@ def evidence_card(
     selectable: bool = False,
 ) -> Component:
     """`panel` names a figure that the threshold control marks."""
+    item = item if isinstance(item, Table) else _fit_to_show(item)
     title = item.title if titled else None
     if isinstance(item, Table):
         body = table(item.headers, item.rows, item.title)
@@ -67,7 +70,13 @@ def evidence_card(
 
 
 def small_figure(item: Picture) -> Component:
+    item = _fit_to_show(item)
     return _figure(draw_small(item), item.title)
+
+
+def _fit_to_show(item: Picture) -> Picture:
+    """Every figure of every page comes through here."""
+    return without_points(item) if has_app_context() and g.get("hides_rows") else item
 
 
 def _figure(figure: Figure, name: str, panel: str | None = None) -> Component:

@@ -10,7 +10,7 @@ from dash.development.base_component import Component
 
 from core.errors import InputError
 from core.spec import ModelSpec
-from dashboard.components.blocks import Content, aria, controls, notice
+from dashboard.components.blocks import Content, aria, controls, hint, notice
 from dashboard.navigation import ADDRESS, View, clicked, go, link, redraw
 from dashboard.store import NotFound, OverLimit
 from dashboard.store.records import Job, Json
@@ -101,6 +101,8 @@ def on_request(
     """
     arguments = _run_arguments(view, kind, more)
     job = view.workspace.find_job(kind, arguments)
+    if view.shared and job is None:
+        return [hint("The owner has not run this.")] * (kind != "advice")
     error = job.error if job else None
     cells = len(view.run.rows.positions) * len(view.run.coefficients)
     # Remedies are tried on a sample, and so are quick on any table.

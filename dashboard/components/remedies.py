@@ -24,7 +24,7 @@ def tried(view: View) -> tuple[Run, list[Content]]:
         if untried(view.run)
         else []
     )
-    return advised(view.workspace, view.run_id or ""), waiting
+    return view.fit_to_show(advised(view.workspace, view.run_id or "")), waiting
 
 
 def remedy_list(view: View, finding: Finding) -> Component | None:

@@ -86,7 +86,7 @@ def register(app: Dash) -> None:
         ADDRESS,
     )
     def show_rows(click: Json, search: str) -> tuple[str, Content, str, bool]:
-        run = View.of(search).run
+        run = (view := View.of(search, shows="rows")).run
         numbers = _chosen(run, click)
         one = len(numbers) == 1
         aside = dmc.Button(
@@ -96,7 +96,12 @@ def register(app: Dash) -> None:
         )
         body = _one_row(run, numbers[0], click) if one else _several_rows(run, numbers)
         title = capitalised(run.dataset.name_rows(numbers))
-        return title, stack(controls(aside), *body), "md" if one else "xl", True
+        return (
+            title,
+            stack(None if view.shared else controls(aside), *body),
+            "md" if one else "xl",
+            True,
+        )
 
     @app.callback(Input({"set-aside": ALL}, "n_clicks"), State("row-click", "data"), ADDRESS)
     def set_aside(_: list[int], click: Json, search: str) -> None:

@@ -82,7 +82,7 @@ def register_what_if(app: Dash) -> None:
         ADDRESS,
     )
     def start_from(label: str, search: str) -> tuple[Content, str | None]:
-        run = View.of(search).run
+        run = View.of(search, shows="rows").run
         position = _position(run, label)
         return (
             (None, "The table has no such row.")
@@ -97,7 +97,7 @@ def register_what_if(app: Dash) -> None:
         ADDRESS,
     )
     def predict(_: list[Any], label: str, search: str) -> Content:
-        run = View.of(search).run
+        run = View.of(search, shows="rows").run
         names, position = list(run.dataset.kinds), _position(run, label)
         changes = {
             names[each["id"]["what-if"]]: None if (value := each.get("value")) == "" else value

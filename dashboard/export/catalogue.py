@@ -30,6 +30,9 @@ class Subject:
 
 DOCUMENTS: dict[str, Callable[[Subject, Progress], str]] = {
     "report.html": lambda s, progress: report_html(s.run, s.steps(), progress, s.check),
+    "report-without-rows.html": lambda s, progress: report_html(
+        s.run, s.steps(), progress, with_rows=False
+    ),
     "model.json": lambda s, _: model_text(s.run.predictor),
     "spec.json": lambda s, _: json.dumps(s.run.spec.model_dump(mode="json"), indent=1) + "\n",
     "script.py": lambda s, _: script_text(s.run),

@@ -35,6 +35,7 @@ from dashboard.figures.draw import draw, draw_small
 from dashboard.locations import ASSETS
 from dashboard.scores import proof_text, score_metrics, trial_line, trial_pictures, trial_text
 from dashboard.status import SIGNS, WORDS
+from dashboard.without_rows import without_points, without_rows
 
 LIBRARIES = ("numpy", "scipy", "numba", "pandas", "plotly")
 MAX_COEFFICIENTS, MAX_EFFECT_PLOTS = 500, 8
@@ -67,9 +68,16 @@ def steps_to(run: Run) -> list[Step]:
 
 
 def report_html(
-    run: Run, steps: list[Step], progress: Progress, check: Checker = cross_check
+    run: Run,
+    steps: list[Step],
+    progress: Progress,
+    check: Checker = cross_check,
+    *,
+    with_rows: bool = True,
 ) -> str:
     """`steps` led from the first run of this target to `run`."""
+    run = run if with_rows else without_rows(run)
+    fit_to_show = (lambda picture: picture) if with_rows else without_points
     # A repair that left the model alone still makes a run, to hold its report.
     steps = [s for s in steps if s.after.repair is None or s.after.repair.steps]
     applied = [
@@ -87,7 +95,7 @@ def report_html(
         }
         for step in steps
     ]
-    checkable = run.spec.offers("refit") and not run.all_rows
+    checkable = run.spec.offers("refit") and not run.all_rows and with_rows
     checked = check(run, part(progress, 0.3, 0.9)) if checkable else None
     flagged = [f for f in run.findings if f.status in ("problem", "error", "note")]
     performance = _performance(run)
@@ -104,6 +112,8 @@ def report_html(
     progress(0.9, "Writing the report")
     return TEMPLATES.get_template("report.html.jinja").render(
         run=run,
+        with_rows=with_rows,
+        fit_to_show=fit_to_show,
         model=model_title(run.spec),
         scores=score_metrics(run),
         flagged=flagged,

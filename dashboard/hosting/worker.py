@@ -13,7 +13,9 @@ def main() -> None:
     if settings.redis_url is None:
         sys.exit("linlens: A worker needs REDIS_URL. Without it, the web process runs the jobs.")
     os.nice(NICENESS)
-    from dashboard.jobs.attempt import Attempt
+    from celery.signals import worker_shutting_down
+
+    from dashboard.jobs.attempt import Attempt, hand_back_jobs, stopping
     from dashboard.jobs.broker import TASK, celery_app
     from dashboard.jobs.budget import tasks_within
     from dashboard.jobs.failures import report_failure
@@ -24,7 +26,7 @@ def main() -> None:
 
     def attempt(job_id: str) -> None:
         try:
-            if claim := store.queue.claim(job_id):
+            if not stopping.is_set() and (claim := store.queue.claim(job_id)):
                 print(f"Starting {claim.kind} job {job_id}", file=sys.__stdout__, flush=True)
                 Attempt(store, claim).run(tasks)
         except Exception as error:  # Celery would log its text; recovery takes over
@@ -32,6 +34,7 @@ def main() -> None:
 
     app = celery_app(settings.redis_url)
     app.task(name=TASK)(attempt)
+    worker_shutting_down.connect(lambda **_: hand_back_jobs(), weak=False)
     warm_up_in_background()
     pool = ["--pool=threads", f"--concurrency={settings.job_threads}"]
     app.worker_main(

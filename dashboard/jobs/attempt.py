@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 
 from core.solvers.threads import own_threads
 from dashboard.jobs.failures import report_failure
@@ -12,10 +13,20 @@ from dashboard.store.outages import Unreachable
 from dashboard.store.queue import Claim
 
 REPORT_SECONDS = 0.2  # pages do not poll faster
+stopping = threading.Event()
+_under_way: set["Attempt"] = set()
 
 
 class Cancelled(BaseException):
     """Not an Exception, so that a task's own error handling cannot swallow it."""
+
+
+def hand_back_jobs() -> None:
+    """For a process that was asked to stop. Another can then take its jobs at once."""
+    stopping.set()
+    for attempt in list(_under_way):
+        # A signal handler must not wait for the database, and the process waits for the thread.
+        threading.Thread(target=attempt.release, daemon=False).start()
 
 
 class Attempt:
@@ -34,7 +45,11 @@ class Attempt:
         claim, queue = self._claim, self._store.queue
         heart = threading.Thread(target=self._beat, name="linlens-heartbeat", daemon=True)
         heart.start()
+        _under_way.add(self)
         try:
+            if stopping.is_set():
+                self.release()
+                return
             workspace = self._store.workspace(claim.workspace)
             with own_threads():
                 result = tasks[claim.kind](workspace, claim.arguments, self._progress)
@@ -44,10 +59,19 @@ class Attempt:
         except Unreachable:
             raise  # no fault of the job's: it goes silent, and is queued again
         except BaseException as error:  # a panic in a Rust library is not an Exception
+            if stopping.is_set():  # a host signals the process that reads a file too
+                self.release()
+                return
             queue.fail(claim, report_failure(error, f"{claim.kind} job {claim.job_id}"))
         finally:
+            _under_way.discard(self)
             self._over.set()
             heart.join()
+
+    def release(self) -> None:
+        self._over.set()
+        with suppress(Unreachable):  # it is then found by its silence
+            self._store.queue.release(self._claim)
 
     def _progress(self, share: float, step: str) -> None:
         # Asking at each new step means that a cancelled job never goes on to save.

@@ -4,6 +4,7 @@ The database stays the queue. A message only names a job, which a worker must th
 a message may be lost or repeated without harm.
 """
 
+import os
 import ssl
 import time
 
@@ -32,8 +33,9 @@ def celery_app(redis_url: str) -> Celery:
         worker_prefetch_multiplier=1,
     )
     if redis_url.startswith("rediss://") and "ssl_cert_reqs" not in redis_url:
-        # Heroku's certificate is self-signed.
-        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_NONE}
+        self_signed = "DYNO" in os.environ  # as Heroku's certificate is
+        wanted = ssl.CERT_NONE if self_signed else ssl.CERT_REQUIRED
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": wanted}
     return app
 
 

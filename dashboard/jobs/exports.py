@@ -20,7 +20,7 @@ def export(workspace: Workspace, arguments: Json, progress: Progress) -> Json:
     """{run, name, table of new rows, checked_rows} -> {export}"""
     run_id, table_id, name = arguments["run"], arguments.get("table"), str(arguments["name"])
     run = advised(workspace, run_id)
-    if name == "report.html":
+    if name.startswith("report"):
         run = with_trials(run, part(progress, 0, 0.3))
     rows = table_id and new_rows(workspace, table_id, run.predictor, part(progress, 0, 0.3))
     check = partial(cross_check_within, rows=arguments.get("checked_rows"))

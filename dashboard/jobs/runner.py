@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Mapping
 
-from dashboard.jobs.attempt import Attempt
+from dashboard.jobs.attempt import Attempt, stopping
 from dashboard.jobs.failures import report_failure
 from dashboard.jobs.tasks import TASKS, Task
 from dashboard.store import Store, Workspace
@@ -46,7 +46,7 @@ class Runner:
         next_sweep = time.monotonic()
         while True:
             self._wake.clear()
-            if self._stopping:
+            if self._stopping or stopping.is_set():
                 return
             try:
                 self._store.queue.recover(list(self._running))

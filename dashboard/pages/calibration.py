@@ -43,13 +43,13 @@ def layout(view: View) -> Content:
             heading("Calibration", lead),
             *show(mean_plots(run.scored, run.rows.held_out)),
             *topic_sections(view, "calibration"),
-            section("Along any column", *by_level),
+            section("Along any column", *by_level) if view.shows_rows else None,
         ]
     return [
         heading("Calibration", lead),
         *topic_sections(view, "calibration"),
         section("The scores, taken apart", tiles(score_parts(run.scored, run.rows.held_out))),
-        section("Within each level", *by_level) if categories else None,
+        section("Within each level", *by_level) if categories and view.shows_rows else None,
         section("Recalibration", *study(view, "recalibration", "Try Platt and isotonic")),
     ]
 
@@ -59,7 +59,7 @@ def register(app: Dash) -> None:
         Output("calibration-by", "children"), Input("calibration-column", "value"), ADDRESS
     )
     def by_column(column: str | None, search: str) -> Content:
-        run = View.of(search).run
+        run = View.of(search, shows="rows").run
         if column and run.spec.offers("numbers"):
             return show([observed_and_predicted(run.scored, run.rows.held_out, column)])
         return show(calibration_by(run.scored, run.rows.held_out, column)) if column else None

@@ -38,7 +38,7 @@ def register(app: Dash) -> None:
         prevent_initial_call=False,
     )
     def draw_class(name: str, search: str) -> Content:
-        run = View.of(search).run
+        run = View.of(search, shows="results").run
         return show(one_class(run.scored, run.rows.held_out, name))
 
 

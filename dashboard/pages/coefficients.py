@@ -63,7 +63,7 @@ def layout(view: View) -> Content:
         _caveats(view),
         *show([*filter(None, [effects_table(run)])]),
         *show([effect_plot(run, name) for name in names[1 : MORE_PLOTS + 1]]),
-        what_if_section(run),
+        what_if_section(run) if view.shows_rows else None,
         disclosure(
             "Every term: estimates, errors and the equation",
             controls(units, classical),
@@ -174,7 +174,9 @@ def register(app: Dash) -> None:
         ADDRESS,
     )
     def draw_effect(name: str, by: str | None, residuals: bool, search: str) -> Content:
-        return evidence_card(effect_plot(View.of(search).run, name, by, residuals=residuals))
+        return evidence_card(
+            effect_plot(View.of(search, shows="results").run, name, by, residuals=residuals)
+        )
 
     @app.callback(
         Output("estimates", "children"),
@@ -183,7 +185,7 @@ def register(app: Dash) -> None:
         ADDRESS,
     )
     def change_view(units: str, classical: bool, search: str) -> Content:
-        run = View.of(search).run
+        run = View.of(search, shows="results").run
         return _estimates(
             with_classical_errors(run) if classical else run, standardised=units == "standardised"
         )

@@ -33,4 +33,4 @@ def _result(stored: Json) -> list[Content]:
     return [outcome, bullets(result.notes), *map(evidence_card, cross_check_tables(result))]
 
 
-PAGE = Page("/cross-check", "Cross-check", layout, group="more")
+PAGE = Page("/cross-check", "Cross-check", layout, group="more", private=True)

@@ -66,6 +66,8 @@ PLACES: dict[str | None, tuple[str, str | None]] = {
 
 
 def layout(view: View) -> Content:
+    if view.shared:
+        return [heading("Data", "What the checks say of the table."), *topic_sections(view, "data")]
     form = ModelForm.of(view)
     dataset = form.dataset
     target = dmc.Select(

@@ -27,6 +27,10 @@ DOCUMENTS = {
         "Report",
         "One HTML file that opens offline and prints to PDF. It says which rows it reveals.",
     ),
+    "report-without-rows.html": (
+        "Summary",
+        "The same report without the values of any row, for readers who may not see the table.",
+    ),
     "model.json": (
         "Model",
         "All that is needed to predict, as JSON, for the command linlens predict.",
@@ -58,7 +62,7 @@ def layout(view: View) -> Content:
     documents = [
         _entry(title, text, _button(name, "Download", f"Download the {title.lower()}"))
         for name, (title, text) in DOCUMENTS.items()
-        if predicts or name in ("report.html", "spec.json")
+        if predicts or name.startswith(("report", "spec"))
     ]
     tables = [
         _entry(title, text, _formats(name, title))
@@ -153,4 +157,4 @@ def register(app: Dash) -> None:
             go(view.link("/export", new=new, job=job.id), replace=True)
 
 
-PAGE = Page("/export", "Export", layout, group="result", register=register, needs=())
+PAGE = Page("/export", "Export", layout, group="result", register=register, needs=(), private=True)

@@ -124,4 +124,6 @@ def register(app: Dash) -> None:
         go(View.of(search).link("/history", other=other))
 
 
-PAGE = Page("/history", "History", layout, group="result", register=register, needs=())
+PAGE = Page(
+    "/history", "History", layout, group="result", register=register, needs=(), private=True
+)

@@ -9,7 +9,7 @@ from dash.development.base_component import Component
 from core.data.samples import SAMPLES
 from core.reading.limits import size_text
 from core.wording import count
-from dashboard.components.blocks import Content, controls, heading, hint, section
+from dashboard.components.blocks import Content, controls, heading, hint, notice, section
 from dashboard.components.generator import generator
 from dashboard.components.jobs import start, working_link
 from dashboard.components.upload import drop_zone
@@ -18,7 +18,8 @@ from dashboard.pages.page import Page
 from dashboard.store import NotFound
 from dashboard.store.records import FileEntry, TableEntry
 from dashboard.web import current
-from dashboard.web.sign_in import SIGN_OUT
+from dashboard.web.sign_in import PASSWORD, SIGN_OUT
+from dashboard.web.visits import is_owner, signed_in
 
 JOB_TITLES = {
     "read": "Reading a file",
@@ -47,6 +48,7 @@ def layout(view: View) -> Content:
             "ridge, Lasso and elastic net on rows they have not seen, and gives a plain verdict.",
         ),
         drop_zone(),
+        _in_this_browser(),
         section(
             "Or try a sample",
             html.Div([_sample(key) for key in SAMPLES], className="samples"),
@@ -58,7 +60,7 @@ def layout(view: View) -> Content:
 
 
 def _terms(view: View) -> Content:
-    """What the operator has set: storage, retention and a password."""
+    """What the operator has set: storage, retention and accounts."""
     privacy, facts = current().settings.privacy, []
     if privacy.visitor_bytes or privacy.total_bytes:
         used = f"You are using {size_text(view.workspace.stored_bytes())}"
@@ -73,12 +75,25 @@ def _terms(view: View) -> Content:
             "after it was added or last fitted."
         )
     parts = [hint(" ".join(facts))] if facts else []
-    if privacy.password:
+    if account := signed_in():
         button = dmc.Button(
             "Sign out", variant="default", size="xs", buttonProps={"type": "submit"}
         )
+        parts += [hint(f"Signed in as {account.name}."), html.A("Change password", href=PASSWORD)]
         parts.append(html.Form(button, action=SIGN_OUT, method="POST"))
     return controls(*parts) if parts else None
+
+
+def _in_this_browser() -> Content:
+    if signed_in() or is_owner():
+        return None
+    text = (
+        "Your work lives in this browser: clearing its cookies loses it, and others who use the "
+        "browser can see it."
+    )
+    if days := current().settings.privacy.abandoned_days:
+        text += f" It is deleted after {count(days, 'day')} without a visit."
+    return notice(text)
 
 
 def _sample(key: str) -> Component:
@@ -135,4 +150,4 @@ def register(app: Dash) -> None:
         redraw()
 
 
-PAGE = Page("/", "Tables", layout, group="start", shows="nothing", register=register)
+PAGE = Page("/", "Tables", layout, group="start", shows="nothing", register=register, private=True)

@@ -182,7 +182,7 @@ def register(app: Dash) -> None:
         ADDRESS,
     )
     def reset_slider(kind: str, search: str) -> tuple[int, int, str]:
-        return *_slider(View.of(search).run, kind), _mix_display(kind)
+        return *_slider(View.of(search, shows="results").run, kind), _mix_display(kind)
 
     @app.callback(
         Output("penalty-plots", "children"),
@@ -194,7 +194,7 @@ def register(app: Dash) -> None:
         ADDRESS,
     )
     def draw_paths(step: int, mix: Any, kind: str, search: str) -> tuple[Content, str, bool]:
-        run = View.of(search).run
+        run = View.of(search, shows="results").run
         withdraw_refusal()
         if kind == "elastic_net" and mix != run.elastic_net_mix:
             return None, "Each mix has its own λ. Use this penalty, and linlens tunes it.", True

@@ -62,7 +62,9 @@ def layout(view: View) -> Content:
             html.Code(run.formula, tabIndex=0),
             bullets(notes),
         ),
-        _repair_offer(view) if not run.repair and run.spec.offers(*REPAIR_NEEDS) else None,
+        _repair_offer(view)
+        if not (run.repair or view.shared) and run.spec.offers(*REPAIR_NEEDS)
+        else None,
         stack(
             _folded(view, "note", "noted, with nothing to do"),
             _folded(view, "inconclusive", "could not tell"),
@@ -161,7 +163,7 @@ def register(app: Dash) -> None:
     @app.callback(Input("find-check", "value"), ADDRESS)
     def find(check: str | None, search: str) -> None:
         if check:
-            view = View.of(search)
+            view = View.of(search, shows="results")
             go(evidence_address(view, view.run.finding(check)))
 
     @app.callback(Input("independent", "n_clicks"), ADDRESS)

@@ -23,4 +23,5 @@ class Page:
     needs: tuple[Need, ...] = ("refit",)  # of the run's model; without one, it is not offered
     topic: Topic | None = None  # the findings that it shows
     caveats: Callable[[Run], Sized] = lambda _: ()  # other pages' problems that bear on it
+    private: bool = False  # a shared link does not open it
     register: Callable[[Dash], None] | None = None  # adds its callbacks

@@ -31,7 +31,8 @@ def layout(view: View) -> Content:
             ("residual-colour", "Coloured by", "Nothing"),
         )
     ]
-    tip = hint("Click a point, or drag across several, to see their rows.") if numbers else None
+    clickable = numbers and view.shows_rows
+    tip = hint("Click a point, or drag across several, to see their rows.") if clickable else None
     makers = (run_residuals.spread, run_residuals.normality, run_residuals.influence) * numbers
     return [
         heading("Residuals", "A residual is actual minus predicted. Good ones show no pattern."),
@@ -63,7 +64,7 @@ def register(app: Dash) -> None:
         ADDRESS,
     )
     def draw(column: str | None, colour: str | None, search: str) -> Content:
-        return _plot(View.of(search).run, column, colour)
+        return _plot(View.of(search, shows="results").run, column, colour)
 
 
 PAGE = Page(

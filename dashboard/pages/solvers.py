@@ -92,4 +92,4 @@ def register(app: Dash) -> None:
         return results, f"Learning rate {number(rate)}: {multiple} times the stability bound"
 
 
-PAGE = Page("/solvers", "Solvers", layout, group="more", register=register)
+PAGE = Page("/solvers", "Solvers", layout, group="more", register=register, private=True)

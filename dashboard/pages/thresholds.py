@@ -142,7 +142,7 @@ def register(app: Dash) -> None:
         inputs=[{name: Input(name, "value") for name in SETTINGS}, ADDRESS],
     )
     def redraw_board(typed: Json, search: str) -> Content:
-        run = View.of(search).run
+        run = View.of(search, shows="results").run
         try:
             return _board(run, ThresholdForm(run, typed).decisions())
         except InputError:
@@ -154,7 +154,7 @@ def register(app: Dash) -> None:
         prevent_initial_call=False,
     )
     def advise(typed: Json, by_hand: Json | None, search: str) -> Content:
-        form = ThresholdForm(View.of(search).run, typed | {"by-hand": by_hand})
+        form = ThresholdForm(View.of(search, shows="results").run, typed | {"by-hand": by_hand})
         withdraw_refusal()
         try:
             decisions = form.decisions()

@@ -78,4 +78,6 @@ def register(app: Dash) -> None:
         go(working_link(job), replace=True)
 
 
-PAGE = Page("/working", "Working", layout, group=None, shows="nothing", register=register)
+PAGE = Page(
+    "/working", "Working", layout, group=None, shows="nothing", register=register, private=True
+)

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,9 @@ from dashboard.store.schema import REVISION, VERSION_TABLE, pieces
 
 LOCK_WAIT_SECONDS = 20  # writes take milliseconds, so only a stuck process uses this up
 NETWORK_WAIT_SECONDS = 8  # for a free connection, a new one, or a reply: under 30 s together
+# With the wait for a connection, a statement ends before the router's 30 s do.
+TIMEOUT_SECONDS = {"lock_timeout": 8, "statement_timeout": 15}
+READ_ONLY = "A shared run cannot be changed."
 SPARE_DISK_BYTES = 2**25  # SQLite needs room even to delete rows, or to record that a job failed
 MIGRATION_LOCK = int.from_bytes(b"linlens")  # PostgreSQL's advisory locks are named by number
 _alembic_lock = threading.Lock()  # Alembic keeps its context in module globals
@@ -25,6 +29,11 @@ _alembic_lock = threading.Lock()  # Alembic keeps its context in module globals
 
 class NewerSchema(Exception):
     pass
+
+
+class _NoWriting(nullcontext[None]):
+    def __enter__(self) -> None:
+        raise InputError(READ_ONLY)
 
 
 class Database:
@@ -39,7 +48,8 @@ class Database:
         try:
             if address.get_backend_name() in ("postgres", "postgresql"):
                 self.engine = _postgres_engine(address, connections)
-                self._migrate(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
+                patient = (f"SET LOCAL {name} = 0" for name in TIMEOUT_SECONDS)
+                self._migrate(*patient, f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
             elif address.drivername == "sqlite" and address.database not in (None, "", ":memory:"):
                 # Threads queue here, because SQLite's own waiting polls and can starve them.
                 self._write_turn = threading.Lock()
@@ -77,12 +87,17 @@ class Database:
         with naming_outages(), self._write_turn, self.engine.begin() as connection:
             yield connection
 
+    def read_only(self) -> "Database":
+        view = copy(self)
+        view._write_turn = _NoWriting()
+        return view
+
     def erase_deleted(self) -> None:
         """SQLite's log keeps copies of deleted rows until something overwrites them."""
         if self.engine.dialect.name == "sqlite":
             self.rows(sa.text("PRAGMA wal_checkpoint(TRUNCATE)"))
 
-    def _migrate(self, take_lock: str) -> None:
+    def _migrate(self, *taking_lock: str) -> None:
         with self.engine.connect() as connection:
             version = sa.text(f"SELECT version_num FROM {VERSION_TABLE}")
             exists = sa.inspect(connection).has_table(VERSION_TABLE)
@@ -97,7 +112,8 @@ class Database:
         folder = Path(__file__).with_name("migrations")
         config.set_main_option("script_location", str(folder).replace("%", "%%"))
         with _alembic_lock, self.engine.begin() as connection:
-            connection.exec_driver_sql(take_lock)
+            for statement in taking_lock:
+                connection.exec_driver_sql(statement)
             config.attributes["connection"] = connection
             try:
                 command.upgrade(config, REVISION)
@@ -106,7 +122,7 @@ class Database:
 
 
 def _postgres_engine(address: sa.URL, connections: int) -> sa.Engine:
-    return sa.create_engine(
+    engine = sa.create_engine(
         address.set(drivername="postgresql+psycopg"),
         hide_parameters=True,
         pool_pre_ping=True,  # replaces the connections that a restart has closed
@@ -118,6 +134,14 @@ def _postgres_engine(address: sa.URL, connections: int) -> sa.Engine:
             "tcp_user_timeout": 1000 * NETWORK_WAIT_SECONDS,
         },
     )
+
+    @sa.event.listens_for(engine, "connect")
+    def limit_waits(connection: Any, record: Any) -> None:
+        for name, seconds in TIMEOUT_SECONDS.items():
+            connection.execute(f"SET {name} = '{seconds}s'")
+        connection.commit()
+
+    return engine
 
 
 def _sqlite_engine(address: sa.URL) -> sa.Engine:

@@ -83,6 +83,13 @@ class JobQueue:
     def fail(self, claim: Claim, message: str) -> None:
         self._update_running(claim, state="failed", error=message)
 
+    def release(self, claim: Claim) -> None:
+        """Hand a job back through no fault of its own, so that the attempt does not count."""
+        again = {"state": "queued", "step": "The server is restarting", "share": 0.0}
+        self._update_running(
+            claim, **again, token=None, attempts=jobs.c.attempts - 1, heartbeat=now()
+        )
+
     def recover(self, live_tokens: Collection[str] = ()) -> None:
         """Queue again, or give up on, the jobs whose runner has gone silent."""
         silent = sa.and_(

@@ -16,7 +16,15 @@ class NotFound(InputError):
     """The id is unknown, deleted or someone else's. The three look the same on purpose."""
 
     def __init__(self, what: str) -> None:
-        super().__init__(f"That {what} is not in this workspace. It may have been deleted.")
+        super().__init__(
+            f"You have no access to that {what}: it is someone else's, or it was deleted."
+            + " Its owner can send you a link from the run's Share page." * (what == "run")
+        )
+
+
+class LinkGone(NotFound):
+    def __init__(self) -> None:
+        InputError.__init__(self, "This link gives no access: it was revoked, or is incomplete.")
 
 
 def new_id() -> str:
@@ -57,6 +65,16 @@ class RunEntry:
     target: str
     created: datetime
     opened: datetime | None
+
+
+@dataclass(frozen=True)
+class Share:
+    id: str  # the secret in the link
+    workspace: str
+    run_id: str
+    audience: Literal["team", "anyone"]
+    with_rows: bool
+    created: datetime
 
 
 @dataclass(frozen=True)

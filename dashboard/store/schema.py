@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "2"  # the migration that builds these tables
+REVISION = "3"  # the migration that builds these tables
 VERSION_TABLE = "linlens_alembic_version"
 
 
@@ -64,6 +64,7 @@ blobs = _owned(
     sa.Column("size", sa.BigInteger, nullable=False),
     # When the last piece arrived; NULL once the writing is over.
     sa.Column("writing", Moment),
+    sa.Column("seen", Moment),  # about when its anonymous owner last came back
 )
 pieces = sa.Table(
     "linlens_pieces",
@@ -129,6 +130,27 @@ jobs = _owned(
     sa.Column("result", JsonText),
     sa.Column("error", JsonText),
 )
+shares = _owned(
+    "linlens_shares",
+    _link("run_id", "runs", nullable=False),
+    sa.Column("audience", sa.Text, nullable=False),
+    sa.Column("with_rows", sa.Boolean, nullable=False),
+)
+accounts = sa.Table(
+    "linlens_accounts",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),  # and the key of its workspace
+    sa.Column("created", Moment, nullable=False, default=now),
+    sa.Column("name", JsonText, nullable=False),
+    sa.Column("folded_name", JsonText, nullable=False, unique=True),
+    sa.Column("password_hash", sa.Text, nullable=False),
+)
+keys = sa.Table(
+    "linlens_keys",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("secret", sa.Text, nullable=False),
+)
 sign_ins = sa.Table(
     "linlens_sign_ins",
     metadata,
@@ -136,4 +158,6 @@ sign_ins = sa.Table(
     sa.Column("created", Moment, nullable=False, default=now),
     sa.Column("client", sa.Text),
     sa.Column("accepted", sa.Boolean, nullable=False),
+    sa.Column("account_id", sa.Text),  # NULL for the owner of a local server
 )
+OWNED = (shares, jobs, exports, runs, tables, uploads, blobs)

@@ -1,4 +1,4 @@
-"""Sessions, which every web process can see, and tries at the site's password."""
+"""Sessions, which every web process can see, and tries at passwords."""
 
 from datetime import timedelta
 
@@ -35,20 +35,25 @@ class SignIns:
             if clients.count(client) > GUESSES_PER_CLIENT or len(clients) > GUESSES_IN_ALL:
                 raise OverLimit(TOO_MANY)
 
-    def accept(self, session: str) -> None:
-        self._database.change(
-            sign_ins.update().where(sign_ins.c.id == session).values(accepted=True, client=None)
-        )
+    def accept(self, session: str, account_id: str) -> None:
+        own = sign_ins.update().where(sign_ins.c.id == session)
+        self._database.change(own.values(accepted=True, client=None, account_id=account_id))
 
     def open(self, session: str) -> None:
-        """For a browser that needs no password."""
+        """For the owner of a local server, who needs no account."""
         self._database.change(sign_ins.insert().values(id=session, accepted=True))
 
-    def is_open(self, session: str) -> bool:
-        query = sa.select(sign_ins.c.id).where(
+    def is_owners(self, session: str) -> bool:
+        return self._accounts(session) == [None]
+
+    def account_id(self, session: str) -> str | None:
+        return next(iter(self._accounts(session)), None)
+
+    def _accounts(self, session: str) -> list[str | None]:
+        query = sa.select(sign_ins.c.account_id).where(
             sign_ins.c.id == session, sign_ins.c.accepted, sign_ins.c.created > now() - SESSION_LIFE
         )
-        return bool(self._database.rows(query))
+        return [row["account_id"] for row in self._database.rows(query)]
 
     def end(self, session: str) -> None:
         self._database.change(sign_ins.delete().where(sign_ins.c.id == session))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import secrets
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from io import BytesIO
@@ -28,13 +29,22 @@ from dashboard.store.records import (
     Json,
     NotFound,
     RunEntry,
+    Share,
     TableEntry,
 )
-from dashboard.store.schema import exports, jobs, now, runs, tables, uploads
+from dashboard.store.schema import exports, jobs, now, runs, shares, tables, uploads
 
-Record = TypeVar("Record", Job, RunEntry, TableEntry, FileEntry)
+Record = TypeVar("Record", Job, RunEntry, TableEntry, FileEntry, Share)
 CUT_SHORT = "The upload stopped before the whole file arrived. Try again."
-NOUNS = {uploads: "file", tables: "table", runs: "run", exports: "download", jobs: "job"}
+NOUNS = {
+    uploads: "file",
+    tables: "table",
+    runs: "run",
+    exports: "download",
+    jobs: "job",
+    shares: "link",
+}
+STUDIES = ("advice", "classifier", "imbalance", "projection", "recalibration")  # of one run alone
 # A job with one of these arguments needs the row it names, and is deleted with it.
 LINKED_ARGUMENTS = {
     "upload": (uploads, "upload_id"),
@@ -135,6 +145,13 @@ class Workspace:
         else:
             self._delete_version(table_id)
 
+    def delete_all(self) -> None:
+        for table in self.tables():
+            self.delete_table(table.id)
+        for upload in self.uploads():
+            self.delete_upload(upload.id)
+        self._database.change(jobs.delete().where(jobs.c.workspace == self.key))
+
     def delete_version_if_unused(self, table_id: str) -> None:
         """Keep it if it has a run, or a job that may yet make one."""
         self._delete_version(
@@ -183,6 +200,23 @@ class Workspace:
     def mark_opened(self, run_id: str) -> None:
         own = runs.update().where(runs.c.workspace == self.key, runs.c.id == run_id)
         self._database.change(own.values(opened=now()))
+
+    def share(self, run_id: str, audience: str, *, with_rows: bool) -> None:
+        """A run has at most one link of each kind."""
+        self._row(runs, run_id)
+        kind = {"audience": audience, "with_rows": with_rows}
+        if not self._rows(
+            shares, shares.c.run_id == run_id, *(shares.c[k] == v for k, v in kind.items())
+        ):
+            own = {"id": secrets.token_hex(20), "workspace": self.key, "run_id": run_id}
+            self._database.change(shares.insert().values(**own, **kind))
+
+    def shares(self, run_id: str) -> list[Share]:
+        return [_record(Share, row) for row in self._rows(shares, shares.c.run_id == run_id)]
+
+    def revoke(self, share_id: str) -> None:
+        self._row(shares, share_id)
+        self._database.change(shares.delete().where(shares.c.id == share_id))
 
     def save_export(
         self, name: str, stream: IO[bytes], size: int, run_id: str, table_id: str | None
@@ -269,6 +303,29 @@ class Workspace:
         if plausible and (found := self._rows(table, table.c.id == row_id)):
             return found[0]
         raise NotFound(NOUNS[table])
+
+
+class SharedRun(Workspace):
+    """What a link opens of its owner's workspace: one run, which cannot be changed."""
+
+    def __init__(self, share: Share, database: Database, cache: Cache) -> None:
+        super().__init__(share.workspace, database.read_only(), cache, Limits(), PrivacySettings())
+        self.link = share
+
+    def run_entry(self, run_id: str) -> RunEntry:
+        return replace(super().run_entry(run_id), parent_id=None, changes=[])
+
+    def mark_opened(self, run_id: str) -> None:
+        """The owner's place in their own history stays."""
+
+    def _rows(self, table: sa.Table, *where: sa.ColumnElement[bool]) -> list[sa.RowMapping]:
+        run_id = self.link.run_id
+        allowed = {
+            runs: runs.c.id == run_id,
+            tables: tables.c.id.in_(sa.select(runs.c.table_id).where(runs.c.id == run_id)),
+            jobs: (jobs.c.run_id == run_id) & jobs.c.kind.in_(STUDIES) & (jobs.c.state == "done"),
+        }
+        return super()._rows(table, allowed.get(table, sa.false()), *where)
 
 
 def _record(record: type[Record], row: sa.RowMapping) -> Record:

@@ -20,6 +20,7 @@ OUTPUTS = {
     "residual_table": ("residuals", "Residuals and influence, as .csv or .xlsx."),
     "threshold_table": ("thresholds", "Counts per threshold, as .csv or .xlsx."),
     "report": ("report.html", "A self-contained HTML report."),
+    "report_without_rows": ("report-without-rows.html", "The same, without any row's values."),
 }
 
 

@@ -19,7 +19,14 @@ from dashboard.web.guards import add_protective_headers, insist_on_https, refuse
 from dashboard.web.plain_pages import plain_page
 from dashboard.web.sign_in import add_sign_in
 from dashboard.web.upload import receive_upload
-from dashboard.web.visits import Services, admit, remember_visitor, services
+from dashboard.web.visits import (
+    Services,
+    SignedOut,
+    admit_visitor,
+    recognise_owner,
+    remember_visitor,
+    services,
+)
 
 CALLBACK_BYTES = 20_000_000  # several times the form of the widest table; it is parsed in memory
 RETRY_SECONDS = 5
@@ -40,9 +47,11 @@ def create_server(settings: Settings) -> Flask:
     server.before_request(lambda: refuse_other_sites(settings))
     if settings.privacy.https_only:
         server.before_request(insist_on_https)
+    server.before_request(recognise_owner)
     if settings.privacy.password:
         add_sign_in(server)
-    server.before_request(admit)
+    else:
+        server.before_request(admit_visitor)
     server.after_request(remember_visitor)
     server.after_request(add_protective_headers)
     server.register_error_handler(Exception, _answer_error)
@@ -62,7 +71,13 @@ def _answer_error(error: Exception) -> ResponseReturnValue:
     if isinstance(error, HTTPException):
         status, message = error.code or 500, str(error.description)
     else:
-        statuses = ((Outage, 503), (NotFound, 404), (InputError, 400), (Exception, 500))
+        statuses = (
+            (Outage, 503),
+            (SignedOut, 401),
+            (NotFound, 404),
+            (InputError, 400),
+            (Exception, 500),
+        )
         status = next(code for kind, code in statuses if isinstance(error, kind))
         message = report_failure(error, f"{request.method} {request.url_rule}")
     if "text/html" not in request.accept_mimetypes.values():

@@ -1,6 +1,7 @@
 """Receives a file as the raw body of a request."""
 
 from pathlib import PureWindowsPath
+from urllib.parse import unquote
 
 from flask import abort, request
 from werkzeug.exceptions import ClientDisconnected
@@ -11,6 +12,7 @@ from dashboard.store.records import Json
 from dashboard.store.workspace import CUT_SHORT
 from dashboard.web.visits import current
 
+NAME_HEADER = "X-File-Name"  # routers log addresses, and a file's name can be a secret
 NAME_LENGTH = 255  # what file systems allow
 
 
@@ -29,7 +31,10 @@ def receive_upload() -> Json:
         abort(413, str(error))
     request.max_content_length = size + 1  # Werkzeug counts reaching its maximum as passing it
     # Windows paths split on both kinds of slash.
-    name = PureWindowsPath(request.args.get("name", "")).name[-NAME_LENGTH:] or "table"
+    name = (
+        PureWindowsPath(unquote(request.headers.get(NAME_HEADER, ""))).name[-NAME_LENGTH:]
+        or "table"
+    )
     try:
         upload_id = visit.workspace.save_upload(name, request.stream, size)
     except (ClientDisconnected, ConnectionError):

@@ -18,7 +18,12 @@ def test_the_manual_has_the_table_of_options():
 
 def test_every_option_is_a_typed_keyword_and_has_a_place_on_the_form():
     assert list(Options.__annotations__) == list(SPEC_FIELDS)
-    assert list(inspect.signature(core.diagnose).parameters) == ["table", "target", "estimator", *SPEC_FIELDS]
+    assert list(inspect.signature(core.diagnose).parameters) == [
+        "table",
+        "target",
+        "estimator",
+        *SPEC_FIELDS,
+    ]
     assert {*KEPT, *OWN_CONTROLS} == set(SPEC_FIELDS)
 
 

@@ -46,7 +46,7 @@ def half_an_upload(analyst, web, database):
     earlier = ids(database, blobs, *begun)
     cookies = "; ".join(f"{name}={value}" for name, value in analyst.session.cookies.items())
     head = (
-        f"POST /upload?name=half.csv HTTP/1.1\r\nHost: {LOOPBACK}:{web.port}\r\n"
+        f"POST /upload HTTP/1.1\r\nHost: {LOOPBACK}:{web.port}\r\n"
         f"Cookie: {cookies}\r\nContent-Length: {len(LARGE)}\r\n\r\n"
     )
     with socket.create_connection((LOOPBACK, web.port), timeout=60) as connection:

@@ -7,7 +7,8 @@ import psutil
 import pytest
 import sqlalchemy as sa
 
-from benchmarks.stack.analyst import Analyst, Refused
+from benchmarks.dyno_memory import Refused, Watch
+from benchmarks.stack.analyst import Analyst, Refused, table_bytes
 from benchmarks.stack.dynos import Dyno
 from benchmarks.stack.services import wait_for
 from dashboard.store.database import Database
@@ -81,3 +82,37 @@ def test_a_dyno_without_postgres_refuses_to_start(kind, tmp_path):
     with Dyno(kind, {"DYNO": "test.1"}, tmp_path / "log") as dyno:
         assert dyno.process.wait() == 1
     assert "wiped daily" in dyno.log and "Traceback" not in dyno.log
+
+
+def test_a_site_with_no_password_starts_only_if_that_is_meant(tmp_path):
+    environment = {"DATABASE_URL": f"sqlite:///{tmp_path}/db", "LINLENS_PUBLIC": ""}
+    with Dyno("web", environment, tmp_path / "log") as dyno:
+        assert dyno.process.wait() == 1
+    assert "LINLENS_PUBLIC=1" in dyno.log and "Traceback" not in dyno.log
+
+
+def test_a_web_process_that_is_asked_to_stop_hands_its_job_back(web, database):
+    analyst = Analyst(web.address)
+    data = analyst.follow(analyst.upload(LARGE))
+    trigger = f"""CREATE TRIGGER hold BEFORE UPDATE OF state ON {jobs.name}
+        WHEN NEW.state = 'done' BEGIN SELECT RAISE(IGNORE); END"""
+    database.change(sa.text(trigger))
+    href = analyst.click_run(data, "late")
+    wait_for(lambda: job_row(database, href)["state"] == "running", "the fit to start")
+    web.process.terminate()
+    web.process.wait()
+    database.change(sa.text("DROP TRIGGER hold"))
+    assert (job_row(database, href)["state"], job_row(database, href)["attempts"]) == ("queued", 0)
+    web.start()
+    web.await_ready()
+    assert analyst.follow(href).text_of("verdict")
+
+
+def test_the_largest_fit_of_a_small_dyno_stays_within_its_memory(web):
+    """Under a watchdog, with 70 MB left for the libraries' code."""
+    watch, analyst = Watch(web), Analyst(web.address)
+    assert fit(analyst, table_bytes("y", 200_000, 30, classes=2), "y").text_of("verdict")
+    watch.over.set()
+    assert 0 < watch.own < (512 - 70) * 2**20
+    with pytest.raises(Refused, match="this one has 512 MB"):
+        fit(analyst, table_bytes("y", 400, 2_000), "y")

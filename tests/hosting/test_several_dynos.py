@@ -3,6 +3,7 @@
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -12,11 +13,11 @@ import sqlalchemy as sa
 from benchmarks.stack.analyst import Analyst, Refused, table_bytes
 from benchmarks.stack.dynos import Dyno
 from benchmarks.stack.services import Postgres, Redis, wait_for
-from dashboard.jobs.broker import QUEUE
+from dashboard.jobs.broker import QUEUE, celery_app
 from dashboard.privacy_settings import PrivacySettings
 from dashboard.store.database import Database
 from dashboard.store.records import ACTIVE_STATES
-from dashboard.store.schema import blobs, jobs, runs, tables, uploads
+from dashboard.store.schema import blobs, jobs, now, runs, tables, uploads
 from tests.hosting.support import (
     PATIENT,
     SMALL,
@@ -126,6 +127,47 @@ def test_a_worker_killed_in_mid_fit(stack, analyst):
     assert job_row(stack.database, href)["attempts"] == 2
 
 
+def test_two_deploys_cost_a_job_no_attempt(stack, analyst):
+    with holding_back(stack, runs):
+        href = start_fit(analyst, stack.database)
+        job, stopped = id_in(href, "job"), set()
+        for seen in (1, 2):
+            wait_for(lambda: sum(job in w.log for w in stack.workers) == seen, "a worker")  # noqa: B023
+            [worker] = {w for w in stack.workers if job in w.log} - stopped
+            worker.process.terminate()
+            stopped.add(worker)
+        wait_for(lambda: job_row(stack.database, href)["state"] == "queued", "the job's release")
+    assert job_row(stack.database, href)["attempts"] == 0
+    for worker in stack.workers:
+        worker.kill()
+    stack.workers[0].start()
+    assert analyst.follow(href).text_of("verdict")
+
+
+def test_a_web_process_with_workers_expires_abandoned_work(stack, analyst):
+    visitor = Analyst(*analyst.addresses)
+    before = ids(stack.database, blobs)
+    visitor.follow(visitor.upload(SMALL))
+    own = ids(stack.database, blobs) - before
+    long_ago = now() - timedelta(days=31)
+    stack.database.change(blobs.update().where(blobs.c.id.in_(own)).values(seen=long_ago))
+    stack.webs[0].kill()
+    stack.webs[0].start()
+    wait_for(lambda: not ids(stack.database, blobs) & own, "the sweep")
+
+
+def test_postgres_waits_for_less_than_the_router(stack):
+    shown = (stack.database.rows(sa.text(f"SHOW {k}_timeout"))[0] for k in ("lock", "statement"))
+    assert [value for row in shown for value in row.values()] == ["8s", "15s"]
+
+
+def test_off_a_dyno_a_self_signed_redis_is_refused(stack, monkeypatch):
+    monkeypatch.delenv("DYNO", raising=False)
+    connection = celery_app(stack.redis.url).connection_for_write()
+    with connection, pytest.raises(Exception, match="CERTIFICATE_VERIFY_FAILED"):
+        connection.connect()
+
+
 def test_a_worker_killed_while_reading_an_upload(stack, analyst):
     with holding_back(stack, tables):
         href = analyst.upload(SMALL)
@@ -204,8 +246,8 @@ def test_two_tabs_keep_their_own_runs(stack, analyst):
 
 
 def test_a_fit_too_large_is_refused_with_the_size_that_fits(stack, analyst):
-    lines = (f"{row % 7}.{row},level{row % 150}\n" for row in range(30_000))
-    with pytest.raises(Refused, match=r"30,000 rows by 149 terms.*512 MB. Up to [\d,]+ rows"):
+    lines = (f"{row % 7}.{row},level{row % 150}\n" for row in range(90_000))
+    with pytest.raises(Refused, match=r"90,000 rows by 149 terms.*512 MB. Up to [\d,]+ rows"):
         fit(analyst, ("price,shop\n" + "".join(lines)).encode())
 
 

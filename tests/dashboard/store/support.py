@@ -25,13 +25,14 @@ def numbers(rows=40):
 
 
 def filled_tables(url):
-    """Row counts of the SQL tables that are not empty."""
+    """Row counts of the SQL tables that are not empty, but for the one that never is."""
     database = Database(url)
     counts = {
         name.removeprefix("linlens_"): database.rows(
             sa.select(sa.func.count().label("n")).select_from(table)
         )[0]["n"]
         for name, table in metadata.tables.items()
+        if name != "linlens_keys"
     }
     database.engine.dispose()
     return {name: count for name, count in counts.items() if count}

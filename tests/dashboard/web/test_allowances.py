@@ -9,11 +9,12 @@ import pytest
 
 from core.errors import InputError
 from dashboard.privacy_settings import PrivacySettings
+from dashboard.settings import Settings
 from dashboard.store import OverLimit, retention
 from dashboard.store.schema import now
 from dashboard.web import services
 from tests.dashboard.store.support import CSV, filled_tables
-from tests.dashboard.web.visitor import Visitor
+from tests.dashboard.web.visitor import CODE, Visitor
 
 
 def keep(visitor, size):
@@ -151,3 +152,23 @@ def test_only_an_upload_may_be_a_large_request(host):
     client = Visitor(app).client
     assert client.post("/upload", data=CSV).status_code == 200
     assert client.post("/_dash-update-component", json=CSV.decode()).status_code == 413
+
+
+def test_abandoned_work_expires_unless_its_owner_comes_back_or_has_an_account(host, monkeypatch):
+    app = host(abandoned_days=30)
+    gone, back, member = Visitor(app), Visitor(app), Visitor(host(password=CODE), "Ada")
+    for visitor in (gone, back, member):
+        keep(visitor, 10)
+    assert "lives in this browser" in gone.page("/") and "30 days" in gone.page("/")
+    assert "lives in this browser" not in member.page("/")
+    monkeypatch.setattr(retention, "now", lambda: now() + timedelta(days=20))
+    back.client.get("/")
+    monkeypatch.setattr(retention, "now", lambda: now() + timedelta(days=31))
+    services(app.server).store.sweep()
+    assert [each.workspace.stored_bytes() for each in (gone, back, member)] == [0, 10, 10]
+
+
+def test_the_advertised_file_fits_the_default_quota(monkeypatch):
+    monkeypatch.setenv("LINLENS_MEMORY_MB", "2560")
+    settings = Settings.from_environment(hosted=True)
+    assert 4 * settings.limits.file_bytes == settings.privacy.visitor_bytes

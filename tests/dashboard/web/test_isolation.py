@@ -6,14 +6,17 @@ from contextlib import suppress
 from itertools import product
 from urllib.parse import urlencode
 
+import numpy as np
+import pandas as pd
 import pytest
 
+from core.reading.frames import from_frame
 from dashboard.jobs.tasks import TASKS
 from dashboard.pages.registry import PAGES
 from dashboard.store import NotFound, Workspace, schema
 from dashboard.store.database import Database
 from tests.dashboard.store.support import CSV
-from tests.dashboard.web.visitor import Visitor, server_callbacks
+from tests.dashboard.web.visitor import CODE, Visitor, server_callbacks
 
 SECRET = "marzipan"
 ID_PARAMETERS = ("run", "table", "job", "other", "new")
@@ -27,6 +30,7 @@ PLAUSIBLE = {
     "miss-cost.value": 1,
     "alarm-cost.value": 1,
     "production-rate.value": None,
+    "audience.value": "anyone",
 }
 # Any callback not named here must be seen asking for one of the first visitor's ids.
 NEVER_LOOK_UP_AN_ID = {"generate", "open_sample", "compare_with", "choose_table"}
@@ -57,7 +61,9 @@ def addresses(theirs, own):
 
 def walk_routes(visitor, ids):
     for rule in visitor.app.server.url_map.iter_rules():
-        for method, value in product(rule.methods, ids.values()):
+        for method, value in product(
+            () if rule.rule == "/sign-out" else rule.methods, ids.values()
+        ):
             yield visitor.client.open(
                 re.sub("<[^>]+>", value, rule.rule),
                 method=method,
@@ -85,9 +91,10 @@ def walk_callback(visitor, output, ids, own):
         yield answer.get_data()
 
 
-def test_a_visitor_who_knows_anothers_ids_reaches_nothing(host, url, monkeypatch):
-    app = host()
-    first, second = Visitor(app), Visitor(app)
+@pytest.mark.parametrize("names", [(None, None), ("Ada", "Bo")])
+def test_a_visitor_who_knows_anothers_ids_reaches_nothing(host, url, monkeypatch, names):
+    app = host(password=names[0] and CODE)
+    first, second = (Visitor(app, name) for name in names)
     ids, own = first.fill(SECRET), {"run": second.fill("plain")["run"]}
     assert SECRET in first.page("/coefficients", f"?run={ids['run']}")
     assert SECRET in first.client.get(f"/download/{ids['export']}").text
@@ -157,3 +164,72 @@ def test_no_task_reaches_another_workspace_whatever_it_is_given(host):
     for kind in TASKS.keys() - {"sample", "generate"}:  # these two make their own tables
         with pytest.raises(NotFound):
             TASKS[kind](stranger, arguments, lambda *_: None)
+
+
+def everything_by(visitor, secret, ids):
+    """The answers of every route, page and callback to the holder of a link."""
+    visitor.client.get(f"/overview?share={secret}")
+    yield from (answer.decode(errors="ignore") for answer in walk_routes(visitor, ids))
+    yield from (visitor.page(page.path, f"?share={secret}&run={ids['run']}") for page in PAGES)
+    keys = [ids["table"], ids["share"], "kind=cross_check", "model.json", "advice 0"]
+    values = PLAUSIBLE | {"row-click.data": {"rows": [1], "at": 0}, "what-if-row.value": "2"}
+    for output, key, value in product(server_callbacks(visitor.app), keys, ("cost", "1")):
+        own = values | {"search": f"?share={secret}", "value": value, "checked": True}
+        yield visitor.call(output, own, key).text
+
+
+@pytest.mark.parametrize("reader", [None, "Bo"])
+def test_a_link_shows_one_run_changes_nothing_and_can_be_revoked(host, url, reader):
+    app = host(password=CODE)
+    owner, other, late = Visitor(app, "Ada"), Visitor(app, reader), Visitor(app, reader and "Cy")
+    ids, shared = owner.fill(SECRET), owner.fill("open")
+    owner.workspace.share(shared["run"], "anyone", with_rows=True)
+    secret, before = owner.workspace.shares(shared["run"])[1].id, rows_of(url, owner.workspace.key)
+    answers = "".join(everything_by(other, secret, ids))
+    assert "open_a" in answers and SECRET not in answers
+    assert rows_of(url, owner.workspace.key) == before
+    for_team = other.page("/coefficients", f"?share={shared['share']}")
+    assert ("open_a" in for_team) == bool(reader)
+    if reader:  # who has pressed every button, and so has a copy
+        [entry, *_] = other.workspace.runs(other.workspace.tables()[0].id)
+        assert other.workspace.run(entry.id).verdict == owner.workspace.run(shared["run"]).verdict
+
+    owner.call("revoke", {"n_clicks": 1}, secret)
+    answers = "".join(everything_by(late, secret, ids))
+    assert "open_a" not in answers and SECRET not in answers
+    told = other.client.get(f"/overview?share={secret}").text + other.page("/", f"?share={secret}")
+    assert "it was revoked" in told
+
+
+@pytest.mark.parametrize("target", ["y", "b"])
+def test_a_link_or_report_without_rows_holds_none_of_their_values(host, target):
+    app, rng = host(password=CODE), np.random.default_rng(0)
+    owner, reader = Visitor(app, "Ada"), Visitor(app, "Bo")
+    frame = pd.DataFrame({"cost": rng.uniform(1e5, 9e5, 150).round(), "who": SECRET})
+    frame["y"] = (frame.cost + rng.normal(0, 3e4, 150)).round()
+    frame["b"] = frame.y + rng.normal(0, 2e5, 150) > 5e5
+    frame.loc[0, ["cost", "y"]] = 987_654, 7_654_321
+    table = owner.workspace.save_with_file(from_frame(frame))
+    run = owner.do("fit", table=table, spec={"target": target, "features": ["cost"]})["run"]
+    owner.do("advice", run=run)
+    ids = {"run": run, "table": table, "share": "none"}
+
+    def revealed(rows):
+        owner.workspace.share(run, "team", with_rows=rows)
+        text = "".join(everything_by(reader, owner.workspace.shares(run)[-1].id, ids))
+        assert "Something went wrong" not in reader.page(
+            "/residuals", f"?share={owner.workspace.shares(run)[-1].id}"
+        )
+        name = "report.html" if rows else "report-without-rows.html"
+        report = owner.client.get(f"/download/{owner.do('export', run=run, name=name)['export']}")
+        cells = [f"{cell:.0f}" for cell in (*frame.cost, *frame.y)]
+        pages = (text, report.text.rpartition("</main>")[0])
+        return [
+            SECRET in page
+            or not set(re.findall(r"(?<![\d.])\d{6,7}\b", page)).isdisjoint(cells)
+            or "7,654,321" in page
+            for page in pages
+        ]
+
+    assert revealed(False) == [False, False] and not reader.workspace.tables()
+    assert revealed(True)[0]

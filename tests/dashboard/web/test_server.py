@@ -43,7 +43,7 @@ def owner(server):
 
 def test_an_upload_becomes_a_table(serve):
     server = serve(job_threads=1)
-    answer = owner(server).post("/upload?name=C:%5Cdata%5Ca.csv", data=CSV)
+    answer = owner(server).post("/upload", data=CSV, headers={"X-File-Name": "C:%5Cdata%5Ca.csv"})
     workspace = local_visit(server).workspace
     entry = workspace.table_entry(finished(workspace, answer.json["job"]).result["table"])
     assert (entry.name, entry.rows) == ("a.csv", 3)

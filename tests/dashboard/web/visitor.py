@@ -8,7 +8,12 @@ import pandas as pd
 
 from dashboard.jobs.tasks import TASKS
 from dashboard.web import current, services
-from dashboard.web.visits import VISITOR_COOKIE
+
+CODE, OWN = "grüne Äpfel", "my own password"
+
+
+def join(client, name, code=CODE, password=OWN):
+    return client.post("/join", data={"code": code, "name": name, "password": password})
 
 
 def table_bytes(word):
@@ -24,12 +29,14 @@ def server_callbacks(app):
 class Visitor:
     """Jobs wait until `work` does them, so stop the app's runner first."""
 
-    def __init__(self, app):
+    def __init__(self, app, name=None):
+        """With a name, they join the team. On a team's site, they are otherwise a guest."""
         self.app, self.client = app, app.server.test_client()
-        self.client.get("/")
-        cookie = f"{VISITOR_COOKIE}={self.client.get_cookie(VISITOR_COOKIE).value}"
-        with app.server.test_request_context(headers={"Cookie": cookie}):
-            self.workspace = current().workspace
+        if name:
+            assert join(self.client, name).status_code == 303
+        with self.client:
+            if self.client.get("/").status_code == 200:
+                self.workspace = current().workspace
 
     def work(self, job_id):
         queue = services(self.app.server).store.queue
@@ -49,12 +56,14 @@ class Visitor:
         table = self.work(read)["table"]
         run = self.do("fit", table=table, spec={"target": "y"}, label=word)["run"]
         export = self.workspace.queue_job("export", {"run": run, "name": "model.json"})
+        self.workspace.share(run, "team", with_rows=True)
         draft = {"table": table, "spec": {"target": f"{word}_a"}}
         return {
             "upload": upload,
             "table": table,
             "run": run,
             "export": self.work(export)["export"],
+            "share": self.workspace.shares(run)[0].id,
             "read_job": read,
             "export_job": export,
             "waiting_job": self.workspace.queue_job("fit", draft),
