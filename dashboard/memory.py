@@ -6,7 +6,7 @@ from core.reading.limits import Limits
 
 MB = 2**20  # as hosts count it
 # Python and the libraries take 220 MB. The rest is for the requests under way, and for the part of
-# the libraries' code that is in use: the kernel can drop the other pages and read them again.
+# the libraries' code that is in use: `release_unused` lets go of the other pages.
 PROGRAM_BYTES = 310 * MB
 SMALLEST_MB = 512
 CACHE_SHARE = 0.1

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from dashboard.allocator import note_library_code
 from dashboard.hosting.process import prepare_process
 
 NICENESS = 5  # on a machine shared with web processes, pages go before fits
@@ -22,6 +23,7 @@ def main() -> None:
     from dashboard.store import Store
     from dashboard.warm_up import warm_up_in_background
 
+    note_library_code()
     store, tasks = Store.open(settings), tasks_within(settings.memory)
 
     def attempt(job_id: str) -> None:

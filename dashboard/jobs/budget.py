@@ -68,6 +68,7 @@ class Budget:
                 self._line.remove(place)
                 self._changed.notify_all()
         try:
+            release_unused()
             yield
         finally:
             release_unused()

@@ -7,7 +7,7 @@ import psutil
 import pytest
 import sqlalchemy as sa
 
-from benchmarks.dyno_memory import Refused, Watch
+from benchmarks.dyno_memory import Watch
 from benchmarks.stack.analyst import Analyst, Refused, table_bytes
 from benchmarks.stack.dynos import Dyno
 from benchmarks.stack.services import wait_for
