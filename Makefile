@@ -4,7 +4,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 # Tests run in parallel processes, and BLAS threads on top of those only fight for the cores.
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile
 
-.PHONY: run test quick lint browser services pins
+.PHONY: run test quick lint browser services pins docs pictures
 
 run: .venv/.installed
 	$(BIN)/linlens
@@ -32,6 +32,12 @@ services: .venv/.installed-dev
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq \
 			&& DEBIAN_FRONTEND=noninteractive apt-get install -y -qq postgresql redis-server openssl; } \
 		|| $(BIN)/python -m benchmarks.stack.services
+
+docs: .venv/.installed-dev
+	$(BIN)/mkdocs build --strict
+
+pictures: browser
+	$(BIN)/python -m docs.scripts.pictures
 
 pins: $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --universal --no-header -o requirements.txt

@@ -33,7 +33,9 @@ def note_library_code() -> None:
     """
     if _glibc:
         listed = _UNCHANGED_CODE.findall(Path("/proc/self/smaps").read_text(errors="replace"))
-        _code[:] = [(int(a, 16), int(b, 16) - int(a, 16)) for a, b, changed in listed if changed == "0"]
+        _code[:] = [
+            (int(a, 16), int(b, 16) - int(a, 16)) for a, b, changed in listed if changed == "0"
+        ]
 
 
 def release_unused() -> None:

@@ -1,4 +1,16 @@
-"""How many digits can rounding cost, and are units or dependence to blame?"""
+"""How many digits can rounding cost, and are units or dependence to blame?
+
+Three condition numbers say how many of 16 digits rounding can cost: with the columns raw, scaled
+to unit length (Belsley), and standardised as the solver sees them.
+
+A raw number from 10,000 with a standardised one under 30 is a `note` about units, which do not
+harm this fit. A standardised number from 30 is a `note` about dependence, naming the columns or
+the terms of one column. It is a `problem` from 10⁸, unless `collinearity` reports the cause or a
+chosen penalty steadies the fit. Exact dependence is a note that points to `collinearity`. Nothing
+is estimated, so the number of rows does not matter.
+
+Blind spots: these are worst cases, and row weights are not applied.
+"""
 
 import math
 

@@ -1,4 +1,16 @@
-"""Did the solver reach the best fit?"""
+"""Did the solver reach the best fit?
+
+Reads why the solver stopped, and its optimality gap: the largest violation of the optimality (KKT)
+conditions, in standardised units.
+
+Stopping short with a gap above 0.0001, or diverging with no separation found, is a `problem`. A
+smaller gap is a `note`, as is a ridge, Lasso or elastic net path with a fit that stopped short,
+since the comparison of models rests on those. Divergence under separation is a note that points to
+`separation`.
+
+Blind spots: a converged fit can still be sensitive to rounding, which `conditioning` covers. The
+refits behind the out-of-fold scores are not inspected.
+"""
 
 import numpy as np
 

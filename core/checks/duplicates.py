@@ -1,4 +1,10 @@
-"""Are some rows copies of others?"""
+"""Are some rows copies of others?
+
+Names the rows that are copies of earlier ones. It is a `problem` from 5% of the rows and 6 copies,
+and otherwise a `note`.
+
+Blind spots: near copies, and copies among rows that also repeat by nature.
+"""
 
 import numpy as np
 

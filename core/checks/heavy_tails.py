@@ -1,4 +1,15 @@
-"""Are large errors more common, or more one-sided, than normal intervals assume?"""
+"""Are large errors more common, or more one-sided, than normal intervals assume?
+
+The residuals, adjusted for weights and leverage, are summarised by L-moments, which a single row
+dominates far less than it does kurtosis. An L-kurtosis from 0.165 (Student's t with 8 degrees of
+freedom) or an L-skewness from 0.1, significant at 5%, is a `note` that says how many rows fall
+outside the usual intervals. It is a `problem` only when L-kurtosis is clearly past 0.35 or
+L-skewness past 0.4, and no wrong row, curve, interaction or funnel is found; where one is, the
+note names it. Large tables are judged on 50,000 rows.
+
+Blind spots: light tails and two-humped errors are not reported. A named cause is present, but may
+not explain all of the tail. With under 80 spare rows a quiet result is `inconclusive`.
+"""
 
 import numpy as np
 from scipy.special import ndtri

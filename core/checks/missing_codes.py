@@ -1,4 +1,13 @@
-"""Does a number such as −999 stand for an empty cell?"""
+"""Does a number such as −999 stand for an empty cell?
+
+Looks at both ends of each numeric column for a value such as −999, 99 or 7777 that lies about a
+whole range away from the others. That is a `problem`, and no curve or wrong row is judged until it
+is mended. A −1 among amounts, or a 9 on a short rating, is a `problem` only if the target does not
+follow it as an amount, and otherwise a `note`. A zero far below all other values is at most a
+`note`.
+
+Blind spots: codes inside the range of the real values, and codes of other shapes.
+"""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,14 @@
-"""How many rows were lost to empty cells, and whether they differ from the rest."""
+"""How many rows were lost to empty cells, and whether they differ from the rest.
+
+Counts the rows lost to empty or infinite cells, and compares them with the rest in every column
+where they are known. Rows that were set aside are not counted.
+
+Any loss is a `note`. It is a `problem` when half the rows are lost, or when a tenth are and they
+differ by 0.25 SD in some column (1%, shared among the columns). With empty cells filled in and no
+row lost, it is `ok`.
+
+Blind spots: cells that are empty because of their own unseen value.
+"""
 
 from dataclasses import dataclass
 

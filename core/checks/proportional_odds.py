@@ -1,4 +1,9 @@
-"""Does each column have one effect at every cut point of an ordinal target?"""
+"""Does each column have one effect at every cut point of an ordinal target?
+
+Brant's test for each column, beside any missed curve, at up to six cut points with 20 rows on each
+side. A `problem` needs slopes of their own to remove 0.5% of the log loss, proven at 0.5%; from
+0.2% it is a `note`.
+"""
 
 from dataclasses import dataclass
 

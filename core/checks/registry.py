@@ -1,4 +1,16 @@
-"""The list of checks, and running them."""
+"""The list of checks, and running them.
+
+- Levels. A healthy table should get a false `problem` at most 2% of the time. The three searches
+  that chance can most easily fool get 0.6% (`curvature`), 0.4% (`interaction`) and 0.7%
+  (`funnel`). The predictions take at least 30% of a level, and the columns share the rest (a
+  Bonferroni correction). Other checks test at 1%, behind effect floors that chance seldom reaches.
+- One cause, one problem. Shape is judged without wrong rows, beside missed curves and
+  interactions, and allowing for groups, copies and drift in time. Whatever disappears then is at
+  most a `note` that names the cause.
+- The fit that is judged. Shape is judged without the penalty and without Huber's weights, which
+  would hide or invent a pattern. Given weights and estimated spread weights count. Losses are
+  always compared under the given weights.
+"""
 
 import logging
 from importlib import import_module

@@ -1,5 +1,9 @@
 """Which standard errors a fit gets. A hint is enough, since a missed fault costs more than a few
 percent of width.
+
+Under `auto`, HC3 gives a term that rests on under 15 rows that many degrees of freedom, and in the
+skewed families every term has as many as its largest residuals leave. Groups get CR2 if any
+coefficient has under 50.
 """
 
 import numpy as np

@@ -1,4 +1,17 @@
-"""What a column of weights means, and the rows that it stands for."""
+"""What a column of weights means, and the rows that it stands for.
+
+- `frequency`: A number of equal rows. Everything is as for the expanded table, folds included; Are
+  whole numbers, and are named `freq` or count the cells of a table; for classes also if named as a
+  count, or small from 1 up
+- `sampling`: A share of the population. Its scale does not matter; Are named as survey weights, or
+  the target is classes
+- `precision`: An inverse variance, as in R's `lm`, or a prior weight, as in `glm`; Are any others
+
+Frequencies of rows too detailed to repeat by nature share a fold, like copies. Scores are weighted
+too, and rows of weight zero are left out. Past 100,000 rows in all, frequencies are held as about
+that many weighted rows: estimates and errors are still exact, and folds split the counts more
+coarsely.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,9 @@
-"""Training sets in which every class has the same say."""
+"""Training sets in which every class has the same say.
+
+Every method ends by fitting the intercept again on the original rows. The usual log of the prior
+odds leaves the probabilities too high when a small resample has overfitted the slopes. A penalty
+is chosen before resampling, since copies of a row would leak between folds.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace

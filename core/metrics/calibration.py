@@ -1,6 +1,11 @@
 """How well probabilities p (n,) match outcomes y (n,) in {0, 1}.
 
 Weights say how much a row matters, not how many rows it stands for, so their scale is ignored.
+
+The smooth curve is a logistic regression of the outcome on a natural spline of the log-odds. ICI
+is the rows' mean distance from that curve to the diagonal. ECE is the same over at most ten
+groups, each with a Wilson interval; equal scores share a group. The Brier score is split by
+isotonic regression, so its parts add up exactly.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,10 @@
-"""Each remedy tried before it is offered."""
+"""Each remedy tried before it is offered.
+
+A remedy is harmful if it clearly raises the loss by over 1%, or possibly by over 10%; biases the
+mean prediction; drops, reverses or halves a firm estimate; or drops a column that the focus must
+allow for. Another family may cost 5%, since it does not aim at squared error. Where a leak, copies
+or missing-value codes are a problem, a higher loss without them is the honest one.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

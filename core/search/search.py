@@ -1,4 +1,27 @@
-"""The whole search for a better spec, from the rows that it is given and no others."""
+"""The whole search for a better spec, from the rows that it is given and no others.
+
+- Missing-value codes are declared, and empty cells filled in: `missing_codes` is a problem
+- A column's log, a natural spline of 3 to 10 knots, or an interaction: Its test passes, corrected
+  for the columns or pairs tried; the held-out gain stands out from its standard error; and the
+  loss falls by 0.2% or more. The first step has the highest bar
+- Log, log1p or Box-Cox (0.25, 0.5) target: The likelihood suggests it, and a search on that scale
+  beats the one on the original scale, in the target's units
+- Smooths, in place of the splines and interactions: They predict better, and clearly so if two
+  plain steps would do, since those are easier to read
+- Ridge or Lasso: The held-out loss falls by 5% or more, with an interval that excludes zero; or
+  new terms separate the classes
+- An advised remedy for a problem that is left: It ends the problem, keeps every row and column,
+  and costs at most 0.5% of the loss
+
+Steps are ranked by score tests and confirmed by leave-one-out formulas, or on grouped or out-of-
+time folds if the run has them.
+
+- A search sees up to 20,000 rows. A model with over 400 terms, or under 4 rows a term, is offered
+  only a penalty.
+- Plain curves are tried on the 60 most promising columns and interactions among the best 24, for
+  40 steps at most. Smooths go up to 30 curves, and 20 surfaces among the 20 strongest columns.
+  There are no three-way effects.
+"""
 
 from contextlib import suppress
 

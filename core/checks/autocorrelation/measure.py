@@ -1,4 +1,11 @@
-"""Whether errors carry over from one row to the next, or the way the file is sorted fakes it."""
+"""Whether errors carry over from one row to the next, or the way the file is sorted fakes it.
+
+Errors are compared in `order_by` order, or else in that of a date, a year, a period such as
+`1980Q1`, a column named like a time, or the file; in a panel, within each unit. Proven drift along
+a column makes it the `order_by`, so validation runs out of time. The file's order is trusted so
+far only if the drift is strong, a feature is a slow series too, and the file is not stacked by
+unit.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Literal

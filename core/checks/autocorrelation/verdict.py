@@ -1,4 +1,20 @@
-"""Does each row's error carry over to the next, in the order of the file or of time?"""
+"""Does each row's error carry over to the next, in the order of the file or of time?
+
+The check measures the correlation of each error with the one before, in time order. The extreme 1%
+on each side are pulled in, and the bias that fitting leaves is removed. A correlation from 0.3
+(0.15 for classes), significant at 1%, is a `problem`; a smaller or unproven one is a `note`.
+
+Three other causes are tried first. A file sorted by the target, overall or within groups, is
+`not_applicable`. If a spline in a slowly changing column, or a mean for each block of a category,
+removes the correlation, the finding is a `note` naming that column.
+
+Errors that may be a random walk, beside a slow feature, are always a `problem`, and no shape is
+judged then.
+
+Blind spots: only lag 1 decides, so seasonal patterns can pass. Gaps in time are ignored. Without a
+column of time, a target that rises within every unit looks sorted, as does a binary series that
+hardly ever switches.
+"""
 
 from contextlib import suppress
 

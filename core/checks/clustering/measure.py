@@ -1,4 +1,17 @@
-"""How much the rows of one group share their errors, and what that does to the coefficients."""
+"""How much the rows of one group share their errors, and what that does to the coefficients.
+
+Identifiers, categories, dates and numbers that repeat are tried as labels, from 8 groups up (5 if
+the name suggests a label). One is taken as `groups` when its rows share errors enough to change an
+interval. Whole numbers count only if neighbouring values have unrelated errors, since a
+measurement's lie on a curve. Of nested labels, the larger groups are taken if they matter too.
+
+Without any label, a fine-grained feature that repeats together with others stands in for one.
+
+A code then leaves the features, and a measurement of the groups stays. A category stays too,
+unless it would absorb such a measurement or the target. Codes named as identifiers, and a few
+numbers that go with runs of consecutive groups, become categories (`categorical`). A row with no
+label is a group of its own.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,12 @@
-"""Do the rows come in groups that share their errors?"""
+"""Do the rows come in groups that share their errors?
+
+For each column that could label groups, the errors are summed by group, and a score-variance test
+gives the design effect on the mean and on ten slopes. Groups that the run allows for are a `note`.
+Those that it does not are a `problem` from a design effect of 1.5, proven at 1%.
+
+Blind spots: groups that no column labels, fewer than 8 of them, and weak sharing behind a number
+with an unhelpful name.
+"""
 
 import numpy as np
 

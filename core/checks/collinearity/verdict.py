@@ -1,4 +1,19 @@
-"""Do some columns repeat what others already say?"""
+"""Do some columns repeat what others already say?
+
+Each column gets one GVIF for all its dummies, powers or spline terms. Curves are first made
+orthogonal within themselves, and interactions to their own columns, so a column is not collinear
+with its square or product. Variance-decomposition proportions and partial correlations gather the
+columns into named groups, including three-way dependences with no strong pair.
+
+GVIF^(1/df) above 10 is a `problem` when so few rows would not give it by chance (1%, shared among
+the columns); otherwise, or above 5, it is a `note`. Exact dependences are problems, written out as
+equations, and so are more terms than rows. Under a chosen ridge or elastic net, the VIFs are
+measured again with its penalty (Marquardt), and the finding is `ok` only if none is above 5. Under
+Lasso it is a `note`. Overlap is a fact about the rows at hand, so a small table can be `ok`.
+
+Blind spots: nonlinear dependence; and above 2,000 terms GVIFs are not computed, which is
+`inconclusive`.
+"""
 
 import math
 from dataclasses import dataclass

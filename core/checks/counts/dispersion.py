@@ -1,4 +1,12 @@
-"""Do counts vary more, or less, than their model allows?"""
+"""Do counts vary more, or less, than their model allows?
+
+For counts and trials: Pearson's χ² over its degrees of freedom, tested by Dean's score test, with
+a hanging rootogram. A ratio of 1.5 or its inverse is a `problem` when proven at 0.5%, and 1.15 a
+`note`. It is a `note` too if a missed curve, an interaction or wrong rows explain it, or once you
+have chosen robust errors.
+
+Blind spots: too much spread in some rows and too little in others.
+"""
 
 from core.checks.check import Check
 from core.checks.common.remedies import with_model

@@ -1,4 +1,11 @@
-"""Are there more zeros than even a negative binomial explains?"""
+"""Are there more zeros than even a negative binomial explains?
+
+Overdispersion makes zeros too, so they are held against a negative binomial, by a test that allows
+for its estimated mean and θ. An excess of 2% of the rows is a `problem` when proven at 0.25%, and
+1% a `note`. There is no remedy, since linlens has no zero-inflated model.
+
+Blind spots: with a small mean, extra zeros look just like overdispersion.
+"""
 
 import numpy as np
 

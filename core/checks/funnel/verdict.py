@@ -1,4 +1,17 @@
-"""Do the errors keep one size across the predictions and the columns?"""
+"""Do the errors keep one size across the predictions and the columns?
+
+Heteroscedasticity, in least squares and, on quantile residuals, in gamma and Tweedie fits. Rank
+tests compare the size of the errors with each column and with the predictions: a trend, a bow tie,
+a bulge, or a difference between levels. Wrong rows are set aside first, and missed curves, missed
+interactions and drift in time are taken out. A `problem` needs p < 0.007, corrected for the
+columns and shapes tried, and a ratio of 1.5 between thirds of the rows or between levels. A `note`
+has that ratio at p < 0.05, or a proven 1.3. The headline quotes SDs, for a trend between the outer
+fifths. `ok` needs 250 spare rows, or 140 with no hint. Robust errors that the run chose leave it a
+`problem`, since the model can still be mended; those that you choose make it a `note`.
+
+Blind spots: spread that depends on a column outside the model, on two columns jointly, or on a
+level with under 8 rows. Large tables are judged on a sample of 10,000 to 50,000 rows.
+"""
 
 import numpy as np
 

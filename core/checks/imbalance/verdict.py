@@ -1,4 +1,12 @@
-"""What accuracy hides when one class is rare."""
+"""What accuracy hides when one class is rare.
+
+Reports the share of each class that the model finds out of fold, beside the accuracy of always
+giving the common answer. It is a `note` when a class has under 25% of the rows, under 70% of them
+are found, and no threshold was chosen. Rarity does not bias a logistic fit, so it is never a
+`problem`.
+
+Blind spots: it cannot know what a miss costs, and trusts any threshold that was chosen.
+"""
 
 import numpy as np
 

@@ -1,4 +1,21 @@
-"""Do a few rows that disagree with the rest decide the fit?"""
+"""Do a few rows that disagree with the rest decide the fit?
+
+A fit that starts without the most unusual rows is made on a sample, and every row of the table is
+held against it. Outlying rows count as wrong when a gap separates them from the tail of the
+errors, or when they tilt the fit one way beyond chance. Rows that share their far value and their
+error join them. For classes, the outcome must be nearly impossible under the other rows' fit. They
+are a `problem` when proven at 1% and leaving them out moves the other predictions by 0.1 error SD
+(or log-odds) with a joint Cook's distance of 0.5, or when they inflate the error SD 1.4 times.
+Unproven rows with a Cook's distance over 0.5, rows that continue a curve, interaction, funnel or
+heavy or skewed tail, and leverage 1 are a `note`.
+
+A skewed target has large values by nature, so its suspects are judged again on the log scale. In a
+count, or an amount with many zeros, a wrong value must be three times all the others. In the other
+families, a row is held against its own distribution.
+
+Blind spots: groups over about 6% of the rows, and wrong values that happen to fit. With too few
+rows per term, only a wild target shows.
+"""
 
 import numpy as np
 

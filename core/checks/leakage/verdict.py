@@ -1,4 +1,20 @@
-"""Does a column give the answer away?"""
+"""Does a column give the answer away?
+
+Each column predicts the target alone: squared correlation of values or ranks, or AUC. A category
+uses its levels' means, taken from other rows when levels are small. The eight closest columns on
+1,000 rows are measured on up to 10,000.
+
+A `problem`, always worded as a question, needs 98% of the variation, an AUC of 0.99, or three or
+more bands that cut the target without overlap, with 50 rows and 10 of each class. From 95% or AUC
+0.98 it is a `note`. So is a column whose remaining error the others cut by a third, which a copy
+of the target does not allow, and a target that is an exact sum of columns.
+
+With several classes, the AUC is that of the classes that the column tells apart least well. An
+exposure is no leak.
+
+Blind spots: data cannot tell a leak from a physical law. Partial leaks, products and ratios of
+columns and non-monotone numeric codes are missed.
+"""
 
 import numpy as np
 

@@ -1,4 +1,18 @@
-"""Do the predicted probabilities match how often the outcome happens?"""
+"""Do the predicted probabilities match how often the outcome happens?
+
+A spline on the out-of-fold log-odds gives the mean gap (ICI) between the probabilities and the
+observed rate. A `problem` needs a gap of 2 percentage points, or a fifth of the rarer class's rate
+if that is less, at p < 0.01 and confirmed in sample at 0.05. At 0.05 it is a `note`, as are
+probabilities that are too extreme on unseen rows only. `ok` needs 100 rows of each class.
+
+If adding a missed curve or interaction closes the gap, the finding names its columns and ranks
+below it.
+
+Given numeric predictions are held against the diagonal: a `problem` when a straight line would
+remove 6% of their squared error, proven at 1%.
+
+Blind spots: errors within subgroups that cancel overall, and a base rate that differs in use.
+"""
 
 from dataclasses import dataclass, replace
 

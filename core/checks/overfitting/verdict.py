@@ -1,4 +1,18 @@
-"""Does the model do much better on its own rows than on unseen ones?"""
+"""Does the model do much better on its own rows than on unseen ones?
+
+Compares training and out-of-fold loss on the same rows. The largest 5% of the gaps are clipped, so
+that a few wild rows do not count.
+
+A `problem` needs a gap beyond chance that doubles squared error (log loss: 1.5 times), is at least
+0.5% of the baseline's loss (15%), and comes with fewer than 20 rows, or rare events, per term.
+From 1.5 times (1.25) it is a `note`. A tuned penalty, a fixed one within 5% of the best, and
+separation are at most notes. Under 20 rows or 10 of a class, no gap is `inconclusive`.
+
+The learning curve refits on three samples of up to 3,000 rows (more with many terms), scaled by
+the full model's loss on the same rows.
+
+Blind spots: columns chosen by hand on the same rows, and related rows that no column labels.
+"""
 
 import numpy as np
 

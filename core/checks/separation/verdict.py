@@ -1,4 +1,16 @@
-"""Can some rows be predicted perfectly, so that the likelihood has no maximum?"""
+"""Can some rows be predicted perfectly, so that the likelihood has no maximum?
+
+When Newton's method diverges, a linear program finds the rows that can be predicted perfectly and
+the terms with no finite estimate. A level whose counts are all zero is one such case. The headline
+names the level or the cut where one column is enough.
+
+Separation is a fact about the rows, so it needs no test. It is a `problem`, also when a penalty
+stands in unasked, and a `note` under Firth's regression or a chosen penalty. A fit that neither
+settles nor separates is `inconclusive`.
+
+Blind spots: near separation, where estimates are finite but huge. With under two rows per term,
+chance alone separates the classes.
+"""
 
 from dataclasses import dataclass
 

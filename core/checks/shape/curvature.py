@@ -1,4 +1,17 @@
-"""Does the target bend along a column that the model treats as straight?"""
+"""Does the target bend along a column that the model treats as straight?
+
+Natural splines of 4 and 8 knots are added along the five likeliest columns and along the
+predictions, without wrong rows and beside any missed interaction. A `problem` must remove 2% of
+the squared error (1% of the log loss) and pass both a classical and a robust test at 0.006,
+corrected for the columns tried. If errors drift in time, it must pass a generalised least squares
+test too. At 0.05, or when an interaction explains it, a curve is a `note`. `ok` needs 250 spare
+rows (for classes, a deviance of 250), or 140 with no hint.
+
+With several classes, each is set against the commonest in this way.
+
+Blind spots: waves finer than 8 knots, bends confined to the outer 5% of a column, and slow curves
+along time under strong drift. A group of far rows can pass for a curve.
+"""
 
 import numpy as np
 

@@ -1,4 +1,18 @@
-"""Does one column's effect depend on another, in a way that the model leaves out?"""
+"""Does one column's effect depend on another, in a way that the model leaves out?
+
+Every pair of columns, numeric or categorical, is screened at once, and the best four get the tests
+and floors of `curvature` at 0.004, corrected for the number of pairs. Up to three pairs are found
+in turn. Each must hold beside the missed curves and beside curves in its own two columns. It is
+only a `note` if these explain it, if one of its columns has a proven curve twice as large, or if
+the log of the target fits better and has no need of it. The headline gives one column's effect at
+low and high values, or levels, of the other.
+
+Among the 20 strongest columns, curves that differ by level and products of curves are tried too,
+with three cosines in each column's ranks.
+
+Blind spots: three-way effects. Only a category's 4 to 12 commonest levels get their own effect.
+Past 250 terms, only the columns with the largest effects are paired.
+"""
 
 import numpy as np
 

@@ -1,4 +1,20 @@
-"""Does a column point one way alone and the other way in the model?"""
+"""Does a column point one way alone and the other way in the model?
+
+Compares each slope alone with its slope in the model. A `problem` needs a clear direction alone
+(|r| ≥ 0.1, |t| ≥ 3 or more with many columns), a VIF above 10, and a partner (|r| ≥ 0.3) whose
+removal restores the sign. A weaker reversal is a `note`. So is confounding: a reversal by a
+category, or a firm one (|t| ≥ 2.5) with less overlap. It gets no remedy, and shows the slopes
+within and between the levels. The ridge path and 200 bootstrap resamples show how firm the sign
+is.
+
+Any contradiction of `expected_signs` is reported: a problem when beyond chance (1%, shared among
+the stated signs) and at least 0.01 SD, otherwise a note. For a two-level category the sign is that
+of the other level against the reference. With under 20 rows, 10 of a class or 10 spare rows, no
+flip is `inconclusive`.
+
+Blind spots: columns with curves or interactions have no single slope, and a real reversal may be
+the right answer.
+"""
 
 import numpy as np
 

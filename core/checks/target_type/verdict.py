@@ -1,4 +1,25 @@
-"""Does the model's family suit the kind of target?"""
+"""Does the model's family suit the kind of target?
+
+Recognises the target by its values, helped by names:
+
+- Rating or codes: Up to 7 whole numbers from 0 or 1 that stop abruptly, up to 11 if named as a
+  rating, or the words of a scale
+- Censored time: Named as a time, beside a flag that is named as one or marks the longest time
+- Share: Within 0 to 1 and near an end; or within 0 to 100, and piled at 100 or named as a
+  percentage
+- Count: Whole numbers that are small, start at zero or are named as a count
+- Its exposure or trials: A column to which it is proportional. An unnamed one needs strong
+  evidence, and trials must bound it
+- Amount: Zero in 5% of rows; or positive, with a skewness of 1 and an SD of half the mean
+
+The families that suit it are validated with the same terms on the same folds. It is a `problem`
+when 1% of the held-out predictions are impossible, when one of them clearly cuts the error by 3%,
+when softmax shows that the numbers are codes, or when times are censored. Otherwise it is a
+`note`.
+
+Blind spots: trials given as successes and failures, and times censored by a flag with an unusual
+name.
+"""
 
 import numpy as np
 

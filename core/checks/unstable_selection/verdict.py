@@ -1,4 +1,21 @@
-"""Would Lasso keep the same columns in another sample?"""
+"""Would Lasso keep the same columns in another sample?
+
+The target is redrawn 100 times around a lightly ridged fit, and Lasso and the elastic net are
+refitted at the model's own or the tuned penalty. Refits use the Gram matrix of up to 20,000 rows
+and 150 terms; logistic ones use a quadratic approximation.
+
+A column swaps when it shares a steady effect (0.1 SD or log-odds, and three times its spread) with
+columns correlated 0.6 or more, carries half of it in 10% of the redraws, and none in 20%. That is
+a `problem` for a Lasso or an elastic net, a `note` for an unpenalised model, and `ok` under ridge.
+Useless columns drifting in and out do not count. Under 30 rows or 10 of a class, no swap is
+`inconclusive`.
+
+With more terms than rows, the finding is instead a `note` that names the terms among Lasso's first
+picks in 70% of 50 subsamples (stability selection).
+
+Blind spots: the penalty is not tuned again, redraws assume even noise, and a column replaced by
+many weakly related ones is missed.
+"""
 
 import numpy as np
 

@@ -1,4 +1,18 @@
-"""Does the model predict better than ignoring every column?"""
+"""Does the model predict better than ignoring every column?
+
+Compares out-of-fold loss with always predicting the average or base rate. A signal is real if the
+paired gain is beyond chance, or if either of two rank tests finds it at a shared 1%: all terms
+together, or the best one alone. A level or range that holds one class beyond chance also counts.
+Grouped and out-of-time folds use the paired gain only.
+
+A real signal that removes 5% of squared error (3% of log loss) is `ok`; less is a `note`. No real
+signal is a `problem` when there are 50 rows and 15 of each class, and the interval rules out a
+gain of 25% (8%). Otherwise it is `inconclusive`. Classifiers also show how closely the
+probabilities huddle around the base rate.
+
+Blind spots: a signal that is only a curve or an interaction reads as none, and so can a faint one
+in a small table. What gain is useful depends on the field.
+"""
 
 import numpy as np
 
