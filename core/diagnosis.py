@@ -102,7 +102,9 @@ def diagnose(
     with on_screen() as progress:
         if statsmodels.is_result(table):
             return _taken_over(table, given, progress)
-        if is_partitioned(table) and estimator is None:
+        if is_partitioned(table):
+            if estimator is not None:
+                raise InputError("An estimator needs a table that fits in memory.", "estimator")
             source = Source.of(table, **dict(options.get("reading", {})))  # type: ignore[call-overload]
             dataset = source.sample(options.get("seed", 0), part(progress, 0, 0.1))
             _, spec = _table_and_spec(dataset, given)

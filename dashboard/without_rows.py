@@ -5,12 +5,15 @@ from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 
 from core.arrays import Floats
+from core.errors import InputError
 from core.evidence import Cloud, Density, Evidence, Picture, Plot
 from core.findings import Finding, Remedy
 from core.run import Run
-from core.wording import count
+from core.terms.encoders import CategoryEncoder
+from core.wording import count, listing
 
 P = TypeVar("P", bound=Picture)
 
@@ -23,13 +26,25 @@ _SENTENCES = re.compile(r"(?<=[.?!])\s+")
 def without_rows(run: Run) -> Run:
     """Its table stays, for the plots, so draw them through `without_points`."""
     table, used = run.dataset, list(run.spec.columns)
-    kinds = {name: table.kinds[name] for name in used}
+    kinds, frame = {name: table.kinds[name] for name in used}, table.frame[used]
+    if (name := run.spec.groups) and name not in (run.spec.features or ()):
+        frame, kinds[name] = frame.assign(**{name: pd.factorize(frame[name])[0]}), "numeric"
     return run.replacing(
-        dataset=replace(table, frame=table.frame[used], kinds=kinds, notes=(), bounds={}),
+        dataset=replace(table, frame=frame, kinds=kinds, notes=(), bounds={}),
         notes=tuple(filter(None, map(general, run.notes))),
         verdict=general(run.verdict),
         findings=tuple(map(_finding, run.findings)),
     )
+
+
+def check_hides_rows(run: Run) -> None:
+    """The estimate for a level of one row is that row's own outcome."""
+    for encoder in run.predictor.design.encoders:
+        if isinstance(encoder, CategoryEncoder) and min(encoder.shares) * len(run.cases) < 1.5:
+            raise InputError(
+                f"A level of {encoder.column} has a single row, whose value the model itself gives "
+                "away. Merge the rare levels or set that row aside, or include the rows' values."
+            )
 
 
 def general(text: str) -> str:
@@ -40,7 +55,8 @@ def general(text: str) -> str:
 def _finding(finding: Finding) -> Finding:
     hidden = "The details name rows, and are left out."
     if finding.rows:
-        hidden = f"It concerns {count(len(finding.rows), 'row')}, whose values are left out."
+        where = f" in {listing(finding.columns)}" * bool(finding.columns)
+        hidden = f"It concerns {count(len(finding.rows), 'row')}{where}. The values are left out."
 
     def kept(evidence: tuple[Evidence, ...]) -> tuple[Evidence, ...]:
         """Tables and bars list the rows of a finding that has any."""

@@ -77,7 +77,10 @@ class Along:
         every = every[np.isfinite(every)]
         self.grid = np.unique(every[sample_rows(len(every), 20 * DRAWN_ROWS)])
         if partner and len(self.grid) > MAX_PARTNER_LEVELS:
-            self.grid = np.unique(np.quantile(every, PARTNER_QUANTILES, method="nearest"))
+            usual = np.quantile(every, PARTNER_QUANTILES, method="nearest")
+            digits = 1 - int(np.floor(np.log10(np.ptp(usual) or np.ptp(every))))
+            rounded = usual.round(digits)  # unless that would leave the range, and so lose a log
+            self.grid = np.unique(np.where(rounded < every.min(), rounded + 10.0**-digits, rounded))
         elif len(self.grid) > POINTS:
             ends = np.quantile(self.grid, ENDS, method="nearest")
             dense = np.quantile(self.grid, np.linspace(*ENDS, POINTS // 2), method="nearest")

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from core.arrays import Ints
+from core.arrays import Bools, Ints
 from core.data.dataset import Dataset
 from core.data.sampling import sample_rows
 from core.errors import InputError
@@ -20,6 +20,7 @@ from core.progress import Progress, part, silent
 from core.read_options import Conventions, ReadOptions
 from core.reading.dialect import find_dialect
 from core.reading.frames import from_frame
+from core.reading.number_columns import PLAIN_GAPS
 from core.reading.text import TextFile
 
 T = TypeVar("T")
@@ -27,6 +28,7 @@ T = TypeVar("T")
 SAMPLE_ROWS, SAMPLE_CELLS = 200_000, 8_000_000
 # The sample is drawn in runs, so that drift, and groups or copies that lie together, show in it.
 RUN_ROWS = 100
+RARE_ROWS = 10
 PARTITION_BYTES = "32MB"
 BATCH = 8  # partitions for each worker between two reports of progress
 LOCAL_WORKERS = 2  # each holds a partition, so more would cost memory
@@ -138,8 +140,9 @@ class Source:
         progress(0, "Counting the rows")
         most = min(SAMPLE_ROWS, SAMPLE_CELLS // len(self.frame.columns))
         runs = sample_rows(-(-len(self) // RUN_ROWS), most // RUN_ROWS, seed)
-        pieces = self.each(partial(_in_runs, runs), part(progress, 0.3, 1), "Drawing a sample")
-        frame = pd.concat(list(pieces))
+        drawn = self.each(partial(_in_runs, runs), part(progress, 0.3, 1), "Drawing a sample")
+        frame, spare = (pd.concat(pieces) for pieces in zip(*drawn, strict=True))
+        frame = _completed(frame, spare.drop(index=frame.index, errors="ignore"))
         if frame.empty:
             raise InputError(f"{self.name} has no rows.")
         like = Conventions(decimal=self.options.decimal, date_order=self.options.date_order)
@@ -148,10 +151,34 @@ class Source:
         return dataset if whole else replace(dataset, name=f"a sample of {self.name}")
 
 
-def _in_runs(runs: Ints, frame: pd.DataFrame, start: int) -> pd.DataFrame:
+def _in_runs(runs: Ints, frame: pd.DataFrame, start: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The sampled rows, and a few that show each column's second value and its empty cells."""
     rows = start + np.arange(len(frame))
-    kept = np.isin(rows // RUN_ROWS, runs)
-    return frame[kept].set_axis(rows[kept] + 1)
+    frame, telling = frame.set_axis(rows + 1), list(range(min(len(frame), 1)))
+    for _, cells in frame.items() if len(frame) else ():
+        for rare in (_differing(cells, cells.iloc[0]), _empty(cells)):
+            telling += np.flatnonzero(rare)[:RARE_ROWS].tolist()
+    return frame[np.isin(rows // RUN_ROWS, runs)], frame.iloc[sorted(set(telling))]
+
+
+def _completed(sample: pd.DataFrame, spare: pd.DataFrame) -> pd.DataFrame:
+    """So that no column passes for constant, or for complete, only because of the draw."""
+    wanted = np.zeros(len(spare), dtype=np.bool_)
+    for name, cells in sample.items() if len(sample) else ():
+        if not _differing(cells, cells.iloc[0]).any():
+            wanted[np.flatnonzero(_differing(spare[name], cells.iloc[0]))[:RUN_ROWS]] = True
+        if not _empty(cells).any():
+            wanted[np.flatnonzero(_empty(spare[name]))[:RARE_ROWS]] = True
+    return pd.concat([sample, spare[wanted]]).sort_index()
+
+
+def _differing(cells: "pd.Series[Any]", value: Any) -> Bools:
+    return (cells.notna() if pd.isna(value) else cells.ne(value).fillna(True)).to_numpy(np.bool_)
+
+
+def _empty(cells: "pd.Series[Any]") -> Bools:
+    written = cells.isin(PLAIN_GAPS) if cells.dtype.kind == "O" else False
+    return (cells.isna() | written).to_numpy(np.bool_)
 
 
 def _text_frame(files: list[Path], options: ReadOptions) -> Any:
@@ -193,4 +220,6 @@ def _reading() -> Iterator[None]:
         raise
     except (OSError, ValueError, KeyError) as error:
         cause = str(error).strip().partition("\n")[0]
+        if "Columns do not match" in cause:
+            cause = "they do not all have the same columns, in the same order."
         raise InputError(f"The files cannot be read as one table: {cause}") from error

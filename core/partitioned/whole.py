@@ -1,5 +1,6 @@
 """The run of a sample, with its estimates and scores worked out again on every row."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,12 @@ from core.fitting.coefficients import (
     wald_tests,
 )
 from core.fitting.comparison import Candidate, Comparison, penalty_path
-from core.fitting.finishing import with_training_facts
+from core.fitting.finishing import INTERVAL_ROWS, with_training_facts
 from core.fitting.fit import InSample
 from core.fitting.notes import faults, performance
 from core.fitting.statistics import Statistics
 from core.models.estimator import Trained, estimator_of
+from core.models.intervals import Intervals
 from core.models.predictor import Predictor, predictor_of
 from core.models.tuning import Tuned
 from core.partitioned.blocks import TIME, Recipe, Table
@@ -36,7 +38,16 @@ from core.terms.model_data import ModelData
 from core.wording import listing, number
 
 # Each of these needs all the rows at once.
-IN_MEMORY = ("scores", "absorb", "screen", "set_aside", "reweighting", "imbalance", "recalibration")
+IN_MEMORY = (
+    "scores",
+    "absorb",
+    "screen",
+    "set_aside",
+    "reweighting",
+    "imbalance",
+    "recalibration",
+    "smooths",
+)
 # Notes of the sample's run that open like this do not hold for the whole table.
 OF_THE_SAMPLE = (
     "Intervals and p-values",
@@ -50,6 +61,7 @@ OF_THE_SAMPLE = (
     "rows were left out",
     "were separated",
     "frequency weights",
+    "A repair's search chose",
 )
 
 
@@ -73,6 +85,9 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
     """`run` is of the source's sample, and was made from the spec `asked`."""
     if len(run.dataset.frame) == len(source):
         return run
+    if run.repair and run.spec.smooths:
+        note = "Smooths need their rows in memory, so this repaired model is fitted to the sample."
+        return run.replacing(notes=(note, *run.notes))
     spec = run.spec.revise(model=run.spec.method.unpenalised) if run.spec.fallback else run.spec
     check_suited(spec)
     table = Table(source, Recipe.of(run, source), [])
@@ -129,11 +144,8 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
     sampled = (
         f"The checks use a seeded sample of {len(run.dataset.frame):,} of {whole.read:,} rows."
     )
-    learned = ("intervals", "weighted_intervals", "quantiles", "threshold", "moments")
-    same = recipe.design.terms == run.predictor.design.terms
-    kept = {
-        name: getattr(run.predictor, name) for name in learned if same or "intervals" not in name
-    }
+    kept = {name: getattr(run.predictor, name) for name in ("quantiles", "threshold", "moments")}
+    kept |= _intervals(fit) if run.predictor.intervals else {}
     return run.replacing(
         **inferred,
         all_rows=whole,
@@ -169,6 +181,17 @@ def _start(run: Run, data: ModelData) -> Solution:
         return Solution(slopes, run.predictor.intercept, "", "converged")
     level = cases.family.level(cases.response, cases.weights_or_ones, data.matrix.offset)
     return Solution(np.zeros(len(data.design.terms)), level * data.spec.intercept, "", "converged")
+
+
+def _intervals(fit: InSample) -> dict[str, Intervals | None]:
+    """In so long a table, errors in sample are as large as those on new rows."""
+    rows, known = fit.cases.sample(INTERVAL_ROWS), fit.cases.precisions
+    errors = (fit.response - fit.linear)[rows]
+    learn = partial(Intervals.learn, fit.matrix.take(rows), fit.linear[rows], errors, None)
+    return {
+        "intervals": learn(),
+        "weighted_intervals": None if known is None else learn(known[rows]),
+    }
 
 
 def _at_best(tuned: Tuned) -> list[Solution]:
@@ -269,6 +292,11 @@ def _notes(whole: AllRows, fit: InSample, errors: StandardErrors | None, plain: 
             f"{whole.read - whole.used:,} rows were left out for missing values or zero sizes."
         )
     notes += [errors.text] if errors else []
+    if fit.spec.searched:
+        notes.append(
+            "A repair's search of the sample chose part of this model. That flatters the scores a "
+            "little, and not the repair's own proof."
+        )
     if fit.spec.penalty == "cv":
         notes.append(f"Cross-validation chose λ = {number(fit.trained.predictor.penalty)}.")
     for cause, terms in (

@@ -35,7 +35,7 @@ from dashboard.figures.draw import draw, draw_small
 from dashboard.locations import ASSETS
 from dashboard.scores import proof_text, score_metrics, trial_line, trial_pictures, trial_text
 from dashboard.status import SIGNS, WORDS
-from dashboard.without_rows import without_points, without_rows
+from dashboard.without_rows import check_hides_rows, without_points, without_rows
 
 LIBRARIES = ("numpy", "scipy", "numba", "pandas", "plotly")
 MAX_COEFFICIENTS, MAX_EFFECT_PLOTS = 500, 8
@@ -76,7 +76,9 @@ def report_html(
     with_rows: bool = True,
 ) -> str:
     """`steps` led from the first run of this target to `run`."""
-    run = run if with_rows else without_rows(run)
+    if not with_rows:
+        check_hides_rows(run)
+        run = without_rows(run)
     fit_to_show = (lambda picture: picture) if with_rows else without_points
     # A repair that left the model alone still makes a run, to hold its report.
     steps = [s for s in steps if s.after.repair is None or s.after.repair.steps]

@@ -20,6 +20,7 @@ from dashboard.pages.page import Page
 from dashboard.store.records import Share
 from dashboard.web import current
 from dashboard.web.visits import has_workspace
+from dashboard.without_rows import check_hides_rows
 
 AUDIENCES = {"team": "The team, once signed in", "anyone": "Anyone who has the link"}
 
@@ -85,6 +86,8 @@ def register(app: Dash) -> None:
         run_id = view.workspace.run_entry(view.run_id or "").id
         if audience not in _audiences():
             raise InputError("Choose who can open the link.")
+        if rows is not True:
+            check_hides_rows(view.run)
         view.workspace.share(run_id, audience, with_rows=rows is True)
         redraw()
 

@@ -88,15 +88,15 @@ def _require_account() -> Response | None:
 
 def _is_guest() -> bool:
     """Whether the request comes by a link that is for anyone. A revoked one is refused as such."""
-    part, store = request.path.startswith(PAGE_PARTS), services(current_app).store
-    secret = request.cookies.get(GUEST_COOKIE) if part else request.args.get(SHARE_PARAMETER)
+    if request.path.startswith(PAGE_PARTS):  # each callback asks for the link again
+        return GUEST_COOKIE in request.cookies
+    secret, store = request.args.get(SHARE_PARAMETER), services(current_app).store
     return bool(secret and store.shared(secret).link.audience == "anyone")
 
 
 def _remember_guest(response: Response) -> Response:
-    secret = request.args.get(SHARE_PARAMETER, "")
-    if secret.isalnum() and response.status_code == 200 and not signed_in():
-        set_cookie(response, GUEST_COOKIE, secret)
+    if SHARE_PARAMETER in request.args and response.status_code == 200 and not signed_in():
+        set_cookie(response, GUEST_COOKIE, "1")
     return response
 
 

@@ -150,3 +150,20 @@ def test_the_commands_take_a_folder(frame, kind, tmp_path, monkeypatch, capsys):
 def test_what_needs_memory_is_refused_by_name(frame):
     with pytest.raises(core.InputError, match="absorb needs a table that fits in memory"):
         core.diagnose(dd.from_pandas(frame, 2), "y", features=["x"], absorb=["firm"])
+
+
+def test_what_the_sample_lacks_still_reaches_the_model(frame):
+    runs = source.sample_rows(ROWS // 100, 20, 0)
+    unsampled = ~np.isin(np.arange(ROWS) // 100, runs)
+    burst = unsampled & (unsampled.cumsum() <= 60)
+    frame = frame[["x", "g", "y"]].assign(
+        flag=1 * burst, g=frame.g.mask(burst[::-1] & unsampled, "new")
+    )
+    frame["x"] = frame.x.mask(unsampled & (unsampled.cumsum() % 500 == 0))
+    run, known = (
+        core.diagnose(t, "y", missing="impute") for t in (dd.from_pandas(frame, 3), frame)
+    )
+    assert [c.term for c in run.coefficients] == [c.term for c in known.coefficients]
+    assert run.predict(frame[:5]).upper.tolist() == approx(
+        known.predict(frame[:5]).upper.tolist(), rel=0.02
+    )

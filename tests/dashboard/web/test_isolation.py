@@ -233,3 +233,13 @@ def test_a_link_or_report_without_rows_holds_none_of_their_values(host, target):
 
     assert revealed(False) == [False, False] and not reader.workspace.tables()
     assert revealed(True)[0]
+
+
+def test_a_model_that_gives_a_row_away_is_not_shared_without_rows(host):
+    owner, rng = Visitor(host()), np.random.default_rng(0)
+    frame = pd.DataFrame({"role": ["head", *["a", "b"] * 30], "y": rng.normal(size=61)})
+    table = owner.workspace.save_with_file(from_frame(frame))
+    run = owner.do("fit", table=table, spec={"target": "y"})["run"]
+    values = {"n_clicks": 1, "value": "anyone", "checked": False, "search": f"?run={run}"}
+    assert "has a single row" in owner.call("make_link", values).text
+    assert owner.workspace.shares(run) == []
