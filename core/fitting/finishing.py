@@ -4,13 +4,14 @@ from functools import partial
 
 import numpy as np
 
+from core.arrays import Ints
 from core.data.sampling import sample_rows
 from core.fitting.fit import Fit, InSample
 from core.inference.wald import Wald
 from core.models.intervals import Intervals, Leverage, QuantileIntervals, Uncertainty
 from core.models.predictor import Predictor
 
-INTERVAL_ROWS = 50_000  # enough for a 2.5% tail
+INTERVAL_ROWS, INTERVAL_CELLS = 50_000, 3_000_000  # a fifth of those rows is enough for a 2.5% tail
 MIN_INTERVAL_ROWS = 3
 MAX_LEVERAGE_TERMS, MAX_COVARIANCE_TERMS = 100, 500  # the model holds matrices of those sizes
 
@@ -31,10 +32,15 @@ def with_training_facts(fit: InSample, tests: Wald | None = None) -> Predictor:
     )
 
 
+def interval_rows(fit: InSample, among: int) -> Ints:
+    most = np.clip(INTERVAL_CELLS // len(fit.design.terms), INTERVAL_ROWS // 5, INTERVAL_ROWS)
+    return sample_rows(among, int(most), fit.spec.seed)
+
+
 def finished(fit: Fit, scores: dict[str, float], tests: Wald | None) -> Predictor:
     held_out = fit.held_out
     firsts = {g.name: g.indices[0] for g in fit.design.groups if not g.categorical}
-    rows = sample_rows(len(held_out.cases), INTERVAL_ROWS, fit.spec.seed)
+    rows = interval_rows(fit, len(held_out.cases))
     weights = fit.partition.whole.cases.weights_or_ones
     means = weights @ fit.matrix / weights.sum()
     predictor = with_training_facts(fit, tests).replacing(

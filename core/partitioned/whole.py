@@ -16,7 +16,7 @@ from core.fitting.coefficients import (
     wald_tests,
 )
 from core.fitting.comparison import Candidate, Comparison, penalty_path
-from core.fitting.finishing import INTERVAL_ROWS, with_training_facts
+from core.fitting.finishing import interval_rows, with_training_facts
 from core.fitting.fit import InSample
 from core.fitting.notes import faults, performance
 from core.fitting.statistics import Statistics
@@ -185,7 +185,7 @@ def _start(run: Run, data: ModelData) -> Solution:
 
 def _intervals(fit: InSample) -> dict[str, Intervals | None]:
     """In so long a table, errors in sample are as large as those on new rows."""
-    rows, known = fit.cases.sample(INTERVAL_ROWS), fit.cases.precisions
+    rows, known = interval_rows(fit, len(fit.cases)), fit.cases.precisions
     errors = (fit.response - fit.linear)[rows]
     learn = partial(Intervals.learn, fit.matrix.take(rows), fit.linear[rows], errors, None)
     return {

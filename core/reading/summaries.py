@@ -93,7 +93,7 @@ def _subtotals(numbers: list[Floats]) -> list[int]:
                 break
             if position - start >= 3 and value and _close(value, total, EXACT):
                 found, start, total = [*found, position], position + 1, 0.0
-            elif value == value:
+            elif np.isfinite(value):
                 total += value
             if len(found) > MOST_TOTALS:
                 break

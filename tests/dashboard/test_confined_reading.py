@@ -58,11 +58,11 @@ def test_known_ways_to_expand_are_counted_within_the_cap(tmp_path, make):
         read(make(), tmp_path)
 
 
-@pytest.mark.parametrize("make", [repeated_ods_row, dictionary])
-def test_what_is_not_counted_ends_only_its_own_reading(tmp_path, make):
+def test_what_is_not_counted_ends_only_its_own_reading(tmp_path):
     uncounted = replace(Limits(unpacked_bytes=10**15), memory_bytes=LIMITS.memory_bytes)
     with pytest.raises(InputError, match="of memory"):
-        read(make(), tmp_path, uncounted)
+        read(repeated_ods_row(), tmp_path, uncounted)
+    assert len(read(dictionary(), tmp_path, uncounted).frame) == 100_000  # it is never expanded
 
 
 @pytest.mark.parametrize("write", ["to_csv", "to_parquet"])

@@ -80,6 +80,7 @@ def test_a_formula_is_fitted_or_refused_beside_its_control(analyst):
     page.fill("#formula", "price ~ sqrt(lotsize)")
     expect(page.locator("#formula-error")).to_contain_text("cannot have sqrt(lotsize)")
     page.fill("#formula", "log(price) ~ log(lotsize) + C(stories)")
+    page.wait_for_function("sessionStorage.drafts.includes('C(stories)')")
     page.reload()
     analyst.run()
     expect(page.locator("#main code")).to_have_text("log(price) ~ log(lotsize) + C(stories)")

@@ -74,8 +74,13 @@ def test_a_double_click_acts_once(analyst, page):
     expect(page.locator("h1.verdict")).to_be_visible()
     analyst.open("Tables")
     expect(page.get_by_role("link", name="Food spending")).to_have_count(1)
-    page.locator(".entry", has_text="Food spending").get_by_role("button").click()
-    page.get_by_role("button", name="Delete for good").dblclick(delay=30)
+    confirm = page.get_by_role("button", name="Delete for good")
+    for _ in range(5):  # a late answer to the clicks above redraws the page, which closes it
+        if not confirm.is_visible():
+            page.locator(".entry", has_text="Food spending").get_by_role("button").click()
+            analyst.settle()
+            page.wait_for_timeout(500)
+    confirm.dblclick(delay=30)
     expect(page.get_by_role("link", name="Food spending")).to_have_count(0)
     analyst.settle()
     expect(page.locator("#complaint")).to_be_hidden()

@@ -96,11 +96,11 @@ def glm_paths(
         kinds, training_sets = np.divmod(np.arange(m)[group], sets)
         fold_scales = replace(problem, fold_scales=problem.fold_scales[training_sets])
         out = _Fits(*(values[group] for values in vars(fits).values()))
+        report = part(progress, first / m, min(1, (first + size) / m))
         if _is_small_logistic(problem, ratios):
-            _follow_compiled(fold_scales, grids, ratios, kinds, out)
+            _follow_compiled(fold_scales, grids, ratios, kinds, out, report)
             continue
         model = WideModel(fold_scales) if wide else TallModel(fold_scales, kinds)
-        report = part(progress, first / m, min(1, (first + size) / m))
         _follow(fold_scales, model, grids, ratios, kinds, out, report)
 
     fold_weights = np.bincount(problem.rows.folds, problem.rows.weights)
@@ -127,7 +127,7 @@ def _is_small_logistic(problem: Problem, ratios: Floats) -> bool:
 
 
 def _follow_compiled(
-    problem: Problem, grids: Floats, ratios: Floats, kinds: Ints, out: _Fits
+    problem: Problem, grids: Floats, ratios: Floats, kinds: Ints, out: _Fits, progress: Progress
 ) -> None:
     rows, scales = problem.rows, problem.fold_scales
     columns = np.vstack([np.ones(len(rows.y)), (rows.X[:] - rows.shift).T])
@@ -157,6 +157,7 @@ def _follow_compiled(
             out.shifted[fit, : len(grid)] = problem.shifted(np.full(len(grid), fit), thetas)
             out.held_out_loss[fit, : len(grid)] = results[0] * scales.weight[fit]
             out.gaps[fit, : len(grid)] = results[1]
+            progress((fit + 1) / len(kinds), "Following the paths")
 
 
 def _shares(grid: Floats) -> Floats:

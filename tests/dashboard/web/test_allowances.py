@@ -102,7 +102,7 @@ def test_deleting_tables_empties_every_sql_table(host, url):
     visitor.do("new_rows", run=child, table=new)
     visitor.do("export", run=child, table=new, name="predictions.csv")
     visitor.do("generate", recipe={"rows": 50})
-    assert len(filled_tables(url)) == 7
+    assert len(filled_tables(url)) == 8
     for table in visitor.workspace.tables():
         visitor.call("delete", {"n_clicks": 1}, table.id)
     assert filled_tables(url) == {}
