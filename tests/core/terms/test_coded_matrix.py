@@ -88,6 +88,7 @@ def test_a_run_is_the_same_either_way(task, options, monkeypatch):
 def test_a_large_table_takes_less_memory_than_its_dummies(task):
     rows, levels = 150_000, 200
     dataset = from_frame(table(task, rows, levels))
+    core.diagnose(table(task, 8_000, levels), "y")  # or compiling and importing would count
     tracemalloc.start()
     run = core.diagnose(dataset, "y")
     peak = tracemalloc.get_traced_memory()[1]
