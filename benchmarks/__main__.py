@@ -3,5 +3,5 @@
 import subprocess
 import sys
 
-for name in ("paths", "whole_job", "pages"):
+for name in ("paths", "peers", "whole_job", "partitions", "pages"):
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
