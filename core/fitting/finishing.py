@@ -4,12 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from core.arrays import Ints
+from core.arrays import Floats, Ints
+from core.data.cases import Cases
 from core.data.sampling import sample_rows
 from core.fitting.fit import Fit, InSample
 from core.inference.wald import Wald
 from core.models.intervals import Intervals, Leverage, QuantileIntervals, Uncertainty
 from core.models.predictor import Predictor
+from core.solvers.linalg.matrix import Matrix
 
 INTERVAL_ROWS, INTERVAL_CELLS = 50_000, 3_000_000  # a fifth of those rows is enough for a 2.5% tail
 MIN_INTERVAL_ROWS = 3
@@ -63,12 +65,16 @@ def finished(fit: Fit, scores: dict[str, float], tests: Wald | None) -> Predicto
         )
         return predictor.replacing(quantiles=quantiles)
     matrix = fit.matrix.take(fit.partition.folds.scored[rows])
-    errors = held_out.cases.response[rows] - linear
-    learn = partial(Intervals.learn, matrix, linear, errors, _leverage(fit))
-    known = held_out.cases.precisions
-    return predictor.replacing(
-        intervals=learn(), weighted_intervals=None if known is None else learn(known[rows])
-    )
+    return predictor.replacing(**learned_intervals(cases, matrix, linear, _leverage(fit)))
+
+
+def learned_intervals(
+    cases: Cases, matrix: Matrix, linear: Floats, leverage: Leverage | None
+) -> dict[str, Intervals | None]:
+    """The predictor's fields: for new rows without their weights, and for those with them."""
+    learn = partial(Intervals.learn, matrix, linear, cases.response - linear, leverage)
+    known = cases.precisions
+    return {"intervals": learn(), "weighted_intervals": None if known is None else learn(known)}
 
 
 def _leverage(fit: Fit) -> Leverage | None:

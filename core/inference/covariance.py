@@ -62,9 +62,14 @@ class Linearised:
         sums = np.zeros((codes.max() + 1, width))
         for span in row_blocks(len(codes), width):
             rows = np.arange(span.start, span.stop)
-            block, ones = np.ascontiguousarray(self.orthonormal(rows)), np.ones(len(rows))
-            add_cross(np.arange(len(rows) + 1), codes[rows], ones, values[rows], block, sums)
+            add_by_code(sums, codes[rows], self.orthonormal(rows), values[rows])
         return sums
+
+
+def add_by_code(sums: Floats, codes: Ints, rows: Floats, factors: Floats) -> None:
+    """Add each of the rows (n, k), times its factor, to its code's line of `sums`."""
+    starts, ones = np.arange(len(codes) + 1), np.ones(len(codes))
+    add_cross(starts, codes, ones, factors, np.ascontiguousarray(rows), sums)
 
 
 def independent_meat(X: Matrix, basis: Basis, scores: Floats) -> Floats:

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from core.arrays import Floats, Ints
 from core.differences import Difference
-from core.inference.covariance import Covariance, independent_meat
+from core.inference.covariance import Covariance, add_by_code, independent_meat
 from core.inference.working_fit import WorkingFit
 from core.methods import CovarianceKind
 from core.metrics.classes import class_counts
@@ -18,15 +18,13 @@ from core.metrics.scoring import as_numbers, scorer
 from core.models.predictor import Predictor
 from core.partitioned.blocks import Block, Recipe, Sums
 from core.solvers.linalg.basis import Basis
-from core.solvers.linalg.sparse_products import add_cross
 from core.solvers.solution import Solution
 
 BINS, LOG_ODDS = 2**15, 16.0  # probabilities are ranked in these bins, within this of even odds
 
 
 def _by_cluster(codes: Ints, count: int, values: Floats) -> Floats:
-    sums, ones = np.zeros((count, values.shape[1])), np.ones(len(codes))
-    add_cross(np.arange(len(codes) + 1), codes, ones, ones, np.ascontiguousarray(values), sums)
+    add_by_code(sums := np.zeros((count, values.shape[1])), codes, values, np.ones(len(codes)))
     return sums
 
 

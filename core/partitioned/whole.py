@@ -1,6 +1,5 @@
 """The run of a sample, with its estimates and scores worked out again on every row."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from core.fitting.coefficients import (
     wald_tests,
 )
 from core.fitting.comparison import Candidate, Comparison, penalty_path
-from core.fitting.finishing import interval_rows, with_training_facts
+from core.fitting.finishing import interval_rows, learned_intervals, with_training_facts
 from core.fitting.fit import InSample
 from core.fitting.notes import faults, performance
 from core.fitting.statistics import Statistics
@@ -158,7 +157,7 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
         solver=unpenalised.solver,
         predictor=predictor.replacing(**kept, scores=own, training_rows=whole.used),
         errors=errors,
-        statistics=_statistics(run.statistics, working, penalised=bool(search)),
+        statistics=_statistics(run.statistics, working),
         validation=Validation(
             scheme=run.validation.scheme.replace("stratified", "shuffled"),
             scores=own,
@@ -185,13 +184,8 @@ def _start(run: Run, data: ModelData) -> Solution:
 
 def _intervals(fit: InSample) -> dict[str, Intervals | None]:
     """In so long a table, errors in sample are as large as those on new rows."""
-    rows, known = interval_rows(fit, len(fit.cases)), fit.cases.precisions
-    errors = (fit.response - fit.linear)[rows]
-    learn = partial(Intervals.learn, fit.matrix.take(rows), fit.linear[rows], errors, None)
-    return {
-        "intervals": learn(),
-        "weighted_intervals": None if known is None else learn(known[rows]),
-    }
+    rows = interval_rows(fit, len(fit.cases))
+    return learned_intervals(fit.cases.take(rows), fit.matrix.take(rows), fit.linear[rows], None)
 
 
 def _at_best(tuned: Tuned) -> list[Solution]:
@@ -241,7 +235,7 @@ def _inferred(
     return inferred, with_training_facts(fit, tests)
 
 
-def _statistics(sampled: Statistics, working: SummedFit, *, penalised: bool) -> Statistics:
+def _statistics(sampled: Statistics, working: SummedFit) -> Statistics:
     """The tests of residuals, and the measures of collinearity, stay those of the sample."""
     sums, n, df = working.sums, working.observations, working.df
     deviance, response = sums["deviance"], sums["response"]
@@ -283,8 +277,8 @@ def _comparison(
 def _notes(whole: AllRows, fit: InSample, errors: StandardErrors | None, plain: Plain) -> list[str]:
     notes = [
         f"Coefficients, standard errors, the comparison and the scores use all {whole.used:,} "
-        "usable "
-        "rows. The checks, plots, trials of remedies and thresholds use the sample, which also "
+        "usable rows. The checks, plots, trials of remedies and thresholds use the sample, which "
+        "also "
         "settles any knots, imputed values and shape of the distribution."
     ]
     if whole.used < whole.read:
