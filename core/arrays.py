@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -19,9 +18,7 @@ def is_constant_within(values: NDArray[Any], codes: Ints) -> bool:
     return bool((one_each[codes] == values).all())
 
 
-def linked_sets(first: Ints, second: Ints) -> Ints:
-    """A code from 0 for the rows that a chain of shared values links. The two share no number."""
-    size = max(first.max(), second.max()) + 1
-    links = scipy.sparse.coo_array((np.ones(len(first)), (first, second)), (size, size))
-    labels = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
-    return np.unique(labels[first], return_inverse=True)[1]
+def as_run(rows: Ints) -> Ints | slice:
+    """A slice if the rows follow one another, so that taking them copies nothing."""
+    unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all()
+    return slice(int(rows[0]), int(rows[-1]) + 1) if unbroken else rows

@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from core.arrays import Floats, Ints, linked_sets
+from core.arrays import Floats, Ints
 from core.data.cells import as_time
 from core.data.copies import originals
 from core.data.dataset import Dataset
 from core.data.sampling import sample_rows
 from core.data.transforms import offset_of, response_name, response_of
 from core.families.family import Family, Words
+from core.solvers.linalg.linked_sets import linked_sets
 from core.spec import ModelSpec
 
 

@@ -14,7 +14,7 @@ PERIOD = r"^((?:1[89]|20)\d\d)(?:[-:/ ]?[QqMmWwHh]|[-:/ ]|(?=\d\d$))(\d{1,2})$"
 
 def present(column: "pd.Series[Any]") -> Bools:
     """Infinities count as missing: no model can use them."""
-    if pd.api.types.is_float_dtype(column):
+    if column.dtype.kind == "f":
         return np.isfinite(column.to_numpy())
     return column.notna().to_numpy()
 

@@ -1,12 +1,16 @@
 """Columns that are left out unless the analyst asks for them."""
 
 import re
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
 from core.arrays import Floats
 from core.data.cells import present
 from core.data.dataset import Dataset
+from core.read_options import Kind
 from core.solvers.linalg.row_blocks import VALUE_NOISE
 
 MOSTLY_EMPTY = 0.5
@@ -36,27 +40,35 @@ NUMBERED = {
 PEOPLE = {"participant", "patient", "respondent", "subject"}
 COUNTER_WORDS = NUMBER_WORDS | NUMBERED | {"index", "idx", "obs", "rownames", "unnamed"}
 
+_found: WeakKeyDictionary[Dataset, dict[str, str]] = WeakKeyDictionary()
+
 
 def suggested_exclusions(dataset: Dataset) -> dict[str, str]:
     """Map each column that makes a poor feature to the reason."""
-    reasons = {name: _reason(dataset, name) for name in dataset.kinds}
-    return {name: reason for name, reason in reasons.items() if reason}
+    if dataset not in _found:
+        columns = ((str(name), column) for name, column in dataset.frame.items())
+        reasons = {name: _reason(name, column, dataset.kinds[name]) for name, column in columns}
+        _found[dataset] = {name: reason for name, reason in reasons.items() if reason}
+    return dict(_found[dataset])
 
 
-def _reason(dataset: Dataset, name: str) -> str | None:
-    column, kind = dataset.frame[name], dataset.kinds[name]
+def _reason(name: str, column: "pd.Series[Any]", kind: Kind) -> str | None:
     filled = present(column)
-    if filled.mean() < 1 - MOSTLY_EMPTY:
+    if np.count_nonzero(filled) < (1 - MOSTLY_EMPTY) * len(filled):
         return "mostly empty" if filled.any() else "empty"
     if kind in ("date", "text"):
         return "dates" if kind == "date" else "free text or identifiers"
-    values = np.asarray(column if kind == "numeric" else column.cat.codes)
+    values = (column if kind == "numeric" else column.cat.codes).to_numpy()
     values = values if filled.all() else values[filled]
     # Shares that add up to 1, say, differ in their last digit only.
     if np.ptp(values) <= VALUE_NOISE * abs(values[0]):
         return "constant"
     if kind == "numeric":
         return "an identifier" if _is_identifier(name, values) else None
+    if not (
+        named_as_id(name) or name.casefold() in PEOPLE or len(column.cat.categories) >= len(values)
+    ):
+        return None
     distinct = int(np.count_nonzero(np.bincount(values)))
     many = distinct >= (MANY_CODES if named_as_id(name) else len(values))
     return "an identifier" if (many and distinct > 2) or _names_people(name, distinct) else None

@@ -49,7 +49,7 @@ def detect_task(dataset: Dataset, target: str) -> Task:
     kind = dataset.kinds[target]
     if kind == "numeric":
         low, high = values.min(), values.max()
-        distinct = 1 if low == high else 2 if values.isin([low, high]).all() else 3
+        distinct = 1 if low == high else 3 if ((values > low) & (values < high)).any() else 2
     else:
         distinct = values.nunique()
     if distinct == 1:

@@ -116,7 +116,12 @@ def _check_log(cases: Cases, name: str, transform: Transform, option: str) -> No
 
 def default_merging(cases: Cases) -> dict[str, int]:
     labelled = (k for k in cases.features if cases.dataset.kinds[k] in ("categorical", "text"))
-    least = {name: least_rows(cases.column(name).value_counts().to_numpy()) for name in labelled}
+    columns = {name: cases.column(name).astype("category") for name in labelled}
+    least = {
+        name: least_rows(column.value_counts().to_numpy())
+        for name, column in columns.items()
+        if len(column.cat.categories) > MANY_LEVELS
+    }
     return {name: rows for name, rows in least.items() if rows}
 
 

@@ -15,15 +15,13 @@ from core.fitting.screening import learn_design
 from core.metrics.decisions import Decisions
 from core.metrics.losses import SMALLEST_PROBABILITY
 from core.metrics.scoring import scorer, unpredicted
-from core.models.estimator import Trained, ridge_fallback, train_plain
+from core.models.estimator import Trained, or_ridge_fallback, train_plain
 from core.models.predictor import Predictor
 from core.progress import Progress, silent
-from core.solvers.linalg.row_blocks import row_blocks
-from core.solvers.paths import compare_paths
+from core.solvers.glm.folds import fold_fits
+from core.solvers.linalg.basis import SMALL_CELLS
 from core.spec import ModelSpec
-from core.terms.model_data import ModelData, Partition
-
-GRAM_FOLD_CONDITION = 100.0  # its square costs four digits of a prediction's sixteen
+from core.terms.model_data import ModelData, Partition, Split
 
 
 @dataclass(frozen=True)
@@ -62,13 +60,8 @@ def cross_validate(
     `respecify` chooses each fold's spec from its training rows.
     """
     spec = partition.whole.spec
-    if (
-        whole is not None
-        and respecify is None
-        and (plain or (spec.method.plain and not spec.reweighting))
-        and _suits_grams(partition, whole)
-    ):
-        return _least_squares_by_grams(partition, whole.predictor)
+    same_model = respecify is None and (plain or (spec.method.plain and not spec.reweighting))
+    shared = _fitted_together(partition, whole) if whole is not None and same_model else {}
     linears, expected = (unpredicted(partition.whole.cases) for _ in range(2))
     fallbacks, predictors = 0, []
     for done, split in enumerate(partition):
@@ -79,18 +72,10 @@ def cross_validate(
             relearn = cases.spec.smooths and cases.spec.response != spec.response
             design = learn_design(cases) if relearn else split.design
             split = replace(split, whole=split.whole.under(cases.spec), design=design)
-        data = split.training()
-        same = (
-            whole is not None
-            and not respecify
-            and data.design.terms == whole.predictor.design.terms
-        )
-        start = whole.solution if whole is not None and same else None
-        trained = train_plain(data, start) if plain else follow_spec(data, start=start)
-        if trained.solution.stop == "diverged":
-            trained, fallbacks = ridge_fallback(data), fallbacks + 1
-        rows, predictor = split.held_out_rows, trained.predictor
-        del data, trained  # frees the fold's copy of the matrix before the next is made
+        if (predictor := shared.get(done)) is None:
+            predictor, diverged = _fitted_alone(split, None if respecify else whole, plain=plain)
+            fallbacks += diverged
+        rows = split.held_out_rows
         predictors.append(predictor)
         linear = predictor.linear(split.held_out())
         expected[rows] = predictor.expected(linear)
@@ -110,32 +95,32 @@ def cross_validate(
     )
 
 
-def _suits_grams(partition: Partition, whole: Trained) -> bool:
-    """Whether the table is large, and so well conditioned that Gram matrices lose nothing."""
-    fit = whole.working.solved if whole.working else None
-    if fit is None or not fit.basis.from_gram or fit.basis.condition > GRAM_FOLD_CONDITION:
-        return False
-    spec = partition.whole.spec
-    return partition.shares_matrix and spec.intercept and not spec.transformed
+def _fitted_alone(split: Split, whole: Trained | None, *, plain: bool) -> tuple[Predictor, bool]:
+    """With whether its rows were separated, and so were fitted by ridge."""
+    data = split.training()
+    same = whole is not None and data.design.terms == whole.predictor.design.terms
+    start = whole.solution if whole is not None and same else None
+    trained = train_plain(data, start) if plain else follow_spec(data, start=start)
+    return or_ridge_fallback(data, trained).predictor, trained.solution.stop == "diverged"
 
 
-def _least_squares_by_grams(partition: Partition, whole: Predictor) -> HeldOut:
-    """One pass for all the folds, with no copy of the rows."""
-    data, ids = partition.whole, partition.folds.ids
-    unpenalised = {"ridge": [0.0]}
-    path = compare_paths(
-        data.matrix, data.cases.response, ids, unpenalised, weights=data.cases.weights
-    )["ridge"]
-    slopes, intercepts = path.fold_coefficients[:, 0].T, path.fold_intercepts[:, 0]
-    expected = np.empty(len(ids))
-    for rows in row_blocks(len(ids), data.matrix.dense.shape[1] + len(intercepts)):
-        every_fold = data.matrix.take(rows).linear(slopes, intercepts)
-        expected[rows] = every_fold[np.arange(len(every_fold)), ids[rows]]
-    predictors = tuple(
-        whole.model_copy(update={"coefficients": own, "intercept": intercept})
-        for own, intercept in zip(slopes.T, intercepts, strict=True)
+def _fitted_together(partition: Partition, whole: Trained) -> dict[int, Predictor]:
+    """The folds of a long table that need no copy of their rows, and share each pass over them."""
+    data, solution = partition.whole, whole.solution
+    cases, spec = data.cases, data.spec
+    plain = whole.working and not solution.cuts and solution.stop in ("exact", "converged")
+    suited = (
+        spec.intercept and not (spec.transformed or spec.recalibration) and spec.imbalance == "none"
     )
-    return HeldOut(data.cases, ids, expected, expected, predictors=predictors)
+    if not (plain and suited and data.matrix.size > SMALL_CELLS and partition.shares_matrix):
+        return {}
+    arrays = data.matrix, cases.response, cases.weights, partition.folds.ids
+    return {
+        fold: whole.predictor.model_copy(
+            update={"coefficients": own.coefficients, "intercept": own.intercept}
+        )
+        for fold, own in fold_fits(cases.family, *arrays, solution)
+    }
 
 
 def held_out_under(cases: Cases, progress: Progress = silent) -> HeldOut:

@@ -14,7 +14,7 @@ from core.arrays import Bools, Floats, Ints
 from core.solvers.linalg.basis import Basis
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.linalg.row_blocks import row_blocks, sum_blocks
-from core.solvers.linalg.sparse_products import add_cross
+from core.solvers.linalg.row_products import add_by_code
 
 
 @dataclass(frozen=True)
@@ -62,19 +62,15 @@ class Linearised:
         sums = np.zeros((codes.max() + 1, width))
         for span in row_blocks(len(codes), width):
             rows = np.arange(span.start, span.stop)
-            add_by_code(sums, codes[rows], self.orthonormal(rows), values[rows])
+            add_by_code(
+                sums, codes[rows], np.ascontiguousarray(self.orthonormal(rows)), values[rows]
+            )
         return sums
-
-
-def add_by_code(sums: Floats, codes: Ints, rows: Floats, factors: Floats) -> None:
-    """Add each of the rows (n, k), times its factor, to its code's line of `sums`."""
-    starts, ones = np.arange(len(codes) + 1), np.ones(len(codes))
-    add_cross(starts, codes, ones, factors, np.ascontiguousarray(rows), sums)
 
 
 def independent_meat(X: Matrix, basis: Basis, scores: Floats) -> Floats:
     """Σ sᵢ² qᵢqᵢᵀ, where `scores` (n,) are weight times residual and qᵢ is not weighted."""
-    if X.sparse is not None and basis.from_gram:
+    if basis.from_gram:
         maps = basis.loadings.copy()
         maps[0, 1:] = 0.0  # the sandwich is already centred
         return maps.T @ X.sandwich(scores**2, basis.center) @ maps

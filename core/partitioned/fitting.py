@@ -15,9 +15,9 @@ from core.models.tuning import Tuned
 from core.partitioned.blocks import Block, Sums, Table
 from core.progress import Progress, part
 from core.solvers.glm.loss import NO_FOLD, Rows
+from core.solvers.glm.quadratic import Quadratic
 from core.solvers.linalg.basis import Basis, basis_of_sums
 from core.solvers.solution import Path, Solution
-from core.solvers.squared_error.coordinate_descent import JITTER, descend
 from core.terms.model_data import ModelData
 
 MAX_PASSES = 25
@@ -161,22 +161,16 @@ def fit_plain(table: Table, sample: ModelData, start: Solution, progress: Progre
 def _minimum(
     hessian: Floats, gradient: Floats, theta: Floats, spreads: Floats, l1: float, l2: float
 ) -> Floats:
-    """Of a quadratic model of the mean loss, with the penalty. The intercept is solved out."""
-    factors = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 0)
-    tilt, old = hessian[1:, 0] / hessian[0, 0], theta[1:] * spreads
-    gram = (hessian[1:, 1:] - np.outer(tilt, hessian[0, 1:])) * np.outer(factors, factors)
-    np.fill_diagonal(gram, gram.diagonal() + JITTER * hessian[0, 0])
-    xty = gram @ old - (gradient[1:] - tilt * gradient[0]) * factors
-    if l1:
-        unit = float(np.abs(xty).max()) or 1.0
-        new = (
-            unit
-            * descend(gram, xty / unit, np.array([l1 / unit]), np.array([l2]), old / unit).values[0]
-        )
-    else:
-        new = np.linalg.solve(gram + l2 * np.eye(len(gram)), xty)
-    slopes = new * factors
-    return np.append(theta[0] - gradient[0] / hessian[0, 0] - tilt @ (slopes - theta[1:]), slopes)
+    """Of a quadratic model of the mean loss, with the penalty on standardised slopes."""
+    sizes = np.append(1, spreads)
+    factors = np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0)
+    # The solver's tolerances are for slopes of about 1, whatever the target's units.
+    unit = float(np.abs(np.append(theta * sizes, gradient * factors)[1:]).max()) or 1.0
+    model = Quadratic(hessian * np.outer(factors, factors))
+    step = model.minimum(
+        np.append(0, theta[1:]) * sizes / unit, gradient * factors / unit, l1 / unit, l2
+    )
+    return np.append(theta[0] + unit * step[0], unit * step[1:] * factors[1:])
 
 
 class Paths:

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from core.arrays import Floats, Ints
 from core.differences import Difference
-from core.inference.covariance import Covariance, add_by_code, independent_meat
+from core.inference.covariance import Covariance, independent_meat
 from core.inference.working_fit import WorkingFit
 from core.methods import CovarianceKind
 from core.metrics.classes import class_counts
@@ -18,6 +18,7 @@ from core.metrics.scoring import as_numbers, scorer
 from core.models.predictor import Predictor
 from core.partitioned.blocks import Block, Recipe, Sums
 from core.solvers.linalg.basis import Basis
+from core.solvers.linalg.row_products import add_by_code
 from core.solvers.solution import Solution
 
 BINS, LOG_ODDS = 2**15, 16.0  # probabilities are ranked in these bins, within this of even odds

@@ -166,7 +166,7 @@ def _cells(name: str, values: pd.Series, kind: Kind | None) -> Cells:
         if isinstance(values.dtype, pd.StringDtype):
             return pa.array(values, pa.large_string())
         if values.dtype != object and not isinstance(values.dtype, pd.ArrowDtype):
-            codes, levels = pd.factorize(values)
+            codes, levels = _factorized(values)
             # A float32 0.1 is the label 0.1, not 0.10000000149.
             short = levels.dtype == np.float32 and kind != "numeric"
             cells = from_values(
@@ -182,10 +182,19 @@ def _cells(name: str, values: pd.Series, kind: Kind | None) -> Cells:
         raise InputError(f"{quoted(name)} holds text that is not valid Unicode.") from error
 
 
+def _factorized(values: pd.Series) -> tuple[Any, "pd.Index[Any]"]:
+    if isinstance(values.dtype, pd.CategoricalDtype) and values.value_counts(sort=False).all():
+        return values.cat.codes.to_numpy(), values.cat.categories
+    return pd.factorize(values)
+
+
 def _hash(frame: pd.DataFrame, kinds: dict[str, Kind]) -> str:
     digest = hashlib.sha256(repr((len(frame), kinds, list(map(str, frame.dtypes)))).encode())
     for name, values in frame.items():
-        numeric = kinds[str(name)] == "numeric"
-        plain = (values if numeric else pd.util.hash_pandas_object(values, index=False)).to_numpy()
-        digest.update(np.ascontiguousarray(plain).data)
+        if kinds[str(name)] == "categorical":
+            digest.update(repr(values.cat.categories.tolist()).encode())
+            values = values.cat.codes
+        elif kinds[str(name)] != "numeric":
+            values = pd.util.hash_pandas_object(values, index=False)
+        digest.update(np.ascontiguousarray(values).data)
     return digest.hexdigest()

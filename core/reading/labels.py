@@ -87,8 +87,9 @@ def as_categories(
     categories = sorted(chosen.values())
     place = {key(label): index for index, label in enumerate(categories)}
     codes = np.array([place[key(label)] if label else -1 for label in labels], dtype=np.int64)
+    codes = codes.astype(np.min_scalar_type(-1 - len(categories)))
     return pd.Series(
-        pd.Categorical.from_codes(codes[distinct.codes], dtype=_dtype(tuple(categories)))
+        pd.Categorical.from_codes(codes.take(distinct.codes), dtype=_dtype(tuple(categories)))
     )
 
 

@@ -6,12 +6,17 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import njit, types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, register_jitable
+from numpy.typing import NDArray
+
+from core.arrays import Floats
 
 CACHE_LINE = 64  # bytes
+LANES = 8  # the numbers in one vector
 # The operands of llvm.prefetch after the address.
 FOR_READING, KEEP_CLOSE, DATA_CACHE = 0, 3, 1
 
@@ -77,3 +82,34 @@ def prefetch(typing_context: Any, address: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(types.uintp), generate
+
+
+def read_only(array: NDArray[Any]) -> Floats:
+    """In one layout, since numba compiles again for each mix of writable and read-only arrays."""
+    view = np.require(array, np.float64, ["C", "A"]).view()
+    view.flags.writeable = False
+    return view
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def add_lanes(typing_context: Any, out: Any, at: Any, factor: Any, values: Any, start: Any) -> Any:
+    """out.flat[at:] += factor · values[start:], for `LANES` numbers in one instruction.
+
+    For so short a loop, numba's own vector code spends longer getting ready than adding.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector, word = ir.VectorType(ir.DoubleType(), LANES), ir.IntType(32)
+
+        def lanes(k: int) -> Any:
+            data = context.make_array(signature.args[k])(context, builder, arguments[k]).data
+            return builder.bitcast(builder.gep(data, [arguments[k + 1]]), vector.as_pointer())
+
+        first = builder.insert_element(vector(None), arguments[2], word(0))
+        spread = builder.shuffle_vector(first, first, ir.VectorType(word, LANES)([0] * LANES))
+        product = builder.fmul(spread, builder.load(lanes(3), align=8, typ=vector))
+        total = builder.fadd(builder.load(lanes(0), align=8, typ=vector), product)
+        builder.store(total, lanes(0), align=8)
+        return context.get_dummy_value()
+
+    return types.void(out, types.uint64, types.float64, values, types.uint64), generate

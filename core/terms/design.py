@@ -12,7 +12,7 @@ import scipy
 from pandas.api.extensions import ExtensionArray
 from pydantic import Field
 
-from core.arrays import Bools, Floats, Ints
+from core.arrays import Bools, Floats, Ints, as_run
 from core.data.cases import Cases
 from core.data.cells import present
 from core.data.sampling import sample_rows
@@ -253,25 +253,30 @@ class Design(Record):
 
     def _indicators(self, frame: pd.DataFrame, positions: Ints, groups: list[TermGroup]) -> Any:
         """The quick way, where every cell is a known level. A reference level is a stored zero."""
-        shape, start = (len(positions), len(groups)), 0
-        places, values = np.empty(shape, np.int32), np.empty(shape)
-        for at, group in enumerate(groups):
-            encoder = self.by_column.get(group.name)
-            if not isinstance(encoder, CategoryEncoder) or places.size >= 2**31:
+        if len(positions) * len(groups) >= 2**31:
+            return None
+        codes, sizes = np.empty((len(groups), len(positions)), np.int32), [0]
+        for own, group in zip(codes, groups, strict=True):
+            if not isinstance(encoder := self.by_column.get(group.name), CategoryEncoder):
                 return None
-            codes = encoder.codes(frame[group.name].iloc[positions]).astype(np.int32)
-            if codes.min(initial=0) < 0:
-                return None
-            values[:, at], places[:, at] = codes > 0, np.maximum(codes, 1) + (start - 1)
-            start += encoder.main_terms
-        starts = np.arange(0, places.size + 1, len(groups), dtype=np.int32)
-        return scipy.sparse.csr_array((values.ravel(), places.ravel(), starts), (shape[0], start))
+            own[:] = encoder.codes(frame[group.name].iloc[as_run(positions)])
+            sizes.append(encoder.main_terms)
+        if codes.min(initial=0) < 0:
+            return None
+        values = np.ascontiguousarray((codes > 0).T).astype(np.float64)
+        np.maximum(codes, 1, out=codes)
+        codes += np.cumsum(sizes[:-1], dtype=np.int32)[:, None] - 1
+        starts = np.arange(0, codes.size + 1, len(groups), dtype=np.int32)
+        shape = len(positions), sum(sizes)
+        return scipy.sparse.csr_array((values.ravel(), codes.T.ravel(), starts), shape)
 
     def levels(self, frame: pd.DataFrame, positions: Ints) -> Ints | None:
         """Of the absorbed columns, in one run of numbers."""
         if not self.absorbed:
             return None
-        codes = np.column_stack([a.codes(frame[a.column].iloc[positions]) for a in self.absorbed])
+        codes = np.column_stack(
+            [a.codes(frame[a.column].iloc[as_run(positions)]) for a in self.absorbed]
+        )
         starts = np.cumsum([0, *(len(each.levels) for each in self.absorbed[:-1])])
         return np.where(codes < 0, -1, codes + starts)
 
@@ -295,7 +300,7 @@ class Design(Record):
         def fill(span: slice) -> None:
             for start in range(span.start, span.stop, height):
                 rows = slice(start, min(start + height, span.stop))
-                np.stack(self._terms_of(arrays, positions[rows], coded), axis=1, out=matrix[rows])
+                matrix[rows] = np.array(self._terms_of(arrays, positions[rows], coded)).T
 
         if terms:
             in_parts(fill, *matrix.shape)
@@ -321,8 +326,7 @@ class Design(Record):
     def _terms_of(
         self, arrays: Mapping[str, ExtensionArray], block: Ints, coded: set[str]
     ) -> list[Floats]:
-        unbroken = block[-1] - block[0] == len(block) - 1 and (np.diff(block) == 1).all()
-        which = slice(block[0], block[-1] + 1) if unbroken else block
+        which = as_run(block)
         cells = {name: pd.Series(a[which], copy=False) for name, a in arrays.items()}
         own = {
             name: encoder.encode(cells[name])

@@ -199,7 +199,7 @@ class CategoryEncoder(Record):
             known[k] if k in known else known.get(_label_key(k), UNSEEN)
             for k in map(label_of, labels.categories.tolist())
         ]
-        return np.array([*places, MISSING], dtype=np.int64)[labels.codes.to_numpy()]
+        return np.array([*places, MISSING], dtype=np.int64).take(labels.codes.to_numpy())
 
     @cached_property
     def _strangers(self) -> Floats:

@@ -14,14 +14,14 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from core.arrays import Floats, Ints
-from core.solvers.kernels import compiled, emit_prefetch, inner_kernel
+from core.solvers.kernels import LANES, compiled, emit_prefetch, inner_kernel
 
 # Outside these ranges BLAS is as fast, and a table of fewer cells is not worth compiling for.
 MODELS = range(2, 25)
 COLUMNS = range(1, 513)
 MIN_CELLS = 1_000_000
 # Sums are formed for 8 models and 6 rows or columns at once: twelve of sixteen vector registers.
-LANES, TILE = 8, 6
+TILE = 6
 # Each step of a tile uses 6 cells and fetches 3, so the two products fetch the next block.
 FETCHED_BYTES = 8 * TILE // 2
 # Beyond this margin a probability counts as exactly 0 or 1, which avoids slow subnormal numbers.

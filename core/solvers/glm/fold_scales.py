@@ -113,11 +113,7 @@ def prepare_problem(
     weight, total_y = (
         trains @ np.bincount(rows.folds, v) for v in (rows.weights, rows.weights * y)
     )
-    sums = np.zeros((3, count, X.shape[1]))
-    for span, z in rows.blocks(count):
-        members = (np.arange(count)[:, None] == rows.folds[span]) * rows.weights[span]
-        for total, values in zip(sums, (z, z**2, abs(z)), strict=True):
-            total += members @ values
+    sums = Matrix.of(rows.X).column_sums(rows.weights, rows.shift, rows.folds)[:3]
     centre, square, distance = trains @ sums / weight[:, None]
     variance = square - centre**2
     varies = variance > CONSTANT_VARIANCE * square

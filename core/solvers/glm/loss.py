@@ -11,9 +11,7 @@ from core.arrays import Floats, Ints
 from core.families.binomial import BINOMIAL
 from core.families.family import Family
 from core.families.poisson import POISSON
-from core.progress import silent
 from core.solvers.glm.binomial_kernel import (
-    LANES,
     SATURATED_MARGIN,
     TILE,
     beats_blas,
@@ -21,7 +19,7 @@ from core.solvers.glm.binomial_kernel import (
     binomial_residuals,
 )
 from core.solvers.glm.poisson_kernel import poisson_residuals
-from core.solvers.linalg import narrow_products
+from core.solvers.kernels import LANES, read_only
 from core.solvers.linalg.matrix import Columns, Matrix
 from core.solvers.linalg.row_blocks import BLOCK_CELLS, row_blocks
 from core.solvers.threads import MIN_SHARED_CELLS, PARTS, in_parts, side_by_side
@@ -84,7 +82,7 @@ class Rows:
         intercepts, slopes = theta[:, 0].copy(), theta[:, 1:].copy()
         plain = self.family is BINOMIAL and self.whitener is None and self.offset is None
         if plain and isinstance(self.X, np.ndarray) and beats_blas(self.X, slopes):
-            sums, gradient = self._by_kernel(self.X.view(), intercepts, slopes, held_out)
+            sums, gradient = self._by_kernel(read_only(self.X), intercepts, slopes, held_out)
         else:
             both = self._summed(lambda rows: np.hstack(rows._by_blas(intercepts, slopes, held_out)))
             sums, gradient = both[:, :4], both[:, 4:]
@@ -112,14 +110,12 @@ class Rows:
                     eta = trained * first
                     parts = trained * losses, (weights - trained) * losses, trained * second, eta
                 sums += np.sum(parts, axis=2).T
-            gradient += eta @ z
+            gradient += eta[0] @ Matrix.of(z) if len(eta) == 1 else eta @ z
         return sums, gradient
 
     def _by_kernel(
         self, X: Floats, intercepts: Floats, slopes: Floats, held_out: Ints
     ) -> tuple[Floats, Floats]:
-        # numba would compile again for rows that are read-only.
-        X.flags.writeable = False
         m, p = slopes.shape
         groups = -(-m // LANES)
         lanes = np.zeros((groups * LANES, p))
@@ -140,8 +136,11 @@ class Rows:
 
     def _linear(self, slopes: Floats, span: slice, z: Columns) -> Floats:
         """η less the intercept of each model on a block, (m, rows)."""
-        eta = slopes @ z.T if isinstance(z, np.ndarray) else (z @ slopes.T).T.copy()
-        return eta if self.offset is None else eta + self.offset[span]
+        if len(slopes) == 1:
+            eta = (Matrix.of(z) @ slopes[0])[None]
+        else:
+            eta = slopes @ z.T if isinstance(z, np.ndarray) else (z @ slopes.T).T.copy()
+        return np.asarray(eta if self.offset is None else eta + self.offset[span])
 
     def roots(self, theta: Floats, held_out: Ints, span: slice, z: Columns) -> Floats:
         """√(w × curvature) of each model on a block, (m, rows), and zero where it is held out."""
@@ -155,16 +154,17 @@ class Rows:
 
     def _curvatures(self, theta: Floats, held_out: int = NO_FOLD) -> Floats:
         """The squared roots (n,) of one model."""
-        folds = np.array([held_out])
-        if isinstance(self.X, Matrix) and not self.shift.any():
-            return self.roots(theta[None], folds, slice(None), self.X).ravel() ** 2
-        return np.concatenate([self.roots(theta[None], folds, *b)[0] ** 2 for b in self.blocks()])
+        folds, squares = np.array([held_out]), np.empty(len(self.y))
+        for span, z in self.blocks():
+            np.square(self.roots(theta[None], folds, span, z)[0], out=squares[span])
+        return squares
 
     def hessians(self, theta: Floats, held_out: Ints) -> Floats:
         """Second derivatives (m, 1 + r, 1 + r) of each model's summed training loss."""
-        if isinstance(self.X, Matrix) and self.whitener is None:
+        X = Matrix.of(self.X)
+        if self.whitener is None and (X.sparse is not None or X.size >= MIN_SHARED_CELLS):
             curvatures = map(self._curvatures, theta, held_out)
-            return np.array([self.X.sandwich(each, self.shift) for each in curvatures])
+            return np.array([X.sandwich(each, self.shift) for each in curvatures])
         return self._summed(lambda rows: rows._hessians(theta, held_out))
 
     def _hessians(self, theta: Floats, held_out: Ints) -> Floats:
@@ -181,15 +181,7 @@ class Rows:
     def fold_hessians(self, theta: Floats, count: int) -> Floats:
         """What each of `count` folds adds to the second derivatives of the one model `theta`."""
         groups = [np.flatnonzero(self.folds == fold) for fold in range(count)]
-        X, curvatures = Matrix.of(self.X), self._curvatures(theta)
-        if X.sparse is None and narrow_products.suits(X.dense, groups):
-            shifts = np.tile(np.append(self.shift, 0), (count, 1))
-            products = narrow_products.group_products(
-                X.dense, self.signs, curvatures, groups, shifts, silent
-            )
-            constant_first = np.arange(-1, len(self.shift))
-            return np.ascontiguousarray(products[:, constant_first[:, None], constant_first])
-        return np.array([X.take(rows).sandwich(curvatures[rows], self.shift) for rows in groups])
+        return Matrix.of(self.X).sandwiches(groups, self._curvatures(theta), self.shift)
 
 
 def prepare_rows(

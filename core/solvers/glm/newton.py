@@ -8,6 +8,7 @@ so L-BFGS too ends with one Hessian, and hands over to Newton's method if it has
 """
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.linalg.lapack import dpocon, dpotrf, dpotrs
@@ -19,9 +20,10 @@ from core.solvers.glm.loss import NO_FOLD, Rows, prepare_rows
 from core.solvers.glm.separation import has_no_maximum
 from core.solvers.lbfgs import Minimum, lbfgs
 from core.solvers.linalg.basis import factorise
-from core.solvers.linalg.matrix import Columns, Matrix, middle
+from core.solvers.linalg.matrix import Columns, Matrix, needed_shift
 from core.solvers.linalg.row_blocks import VALUE_NOISE
 from core.solvers.solution import Solution, Stop
+from core.solvers.threads import MIN_SHARED_CELLS
 
 NEWTON = "Newton's method"
 LBFGS = "L-BFGS"
@@ -39,6 +41,8 @@ HANDOVER_GRADIENT = 1e-8
 MAX_ITERATIONS = 200
 # Root mean square change of η in the last step, which is still taken.
 TOLERANCE = 1e-10
+# In a large table, a last step that moves no η by more than this is taken without a pass.
+LAST_MOVE = 1e-4
 # A step this small that has stopped shrinking is rounding.
 ROUNDING_STEP = 1e-7
 # Relative rounding in the loss, below which a rise means nothing.
@@ -77,12 +81,26 @@ class _Point:
 
 
 @dataclass(frozen=True)
-class _Factor:
+class Factor:
     """The Cholesky factor of a Hessian scaled to a unit diagonal."""
 
     triangle: Floats
     scale: Floats
     condition: float
+
+    @classmethod
+    def of(cls, hessian: Floats) -> Self:
+        """It overwrites the Hessian."""
+        scale = np.sqrt(hessian.diagonal())
+        scale[scale == 0] = 1.0
+        hessian /= scale
+        hessian /= scale[:, None]
+        triangle, failed = dpotrf(hessian.T)
+        if failed:
+            damping = len(scale) / SINGULAR_CONDITION * np.eye(len(scale))
+            return cls(dpotrf(hessian + damping)[0], scale, np.inf)
+        inverse_condition = dpocon(triangle, np.abs(hessian).sum(axis=0).max())[0]
+        return cls(triangle, scale, 1 / inverse_condition if inverse_condition else np.inf)
 
     def solve(self, vector: Floats) -> Floats:
         solved: Floats = dpotrs(self.triangle, vector / self.scale)[0] / self.scale
@@ -105,15 +123,11 @@ def glm(
     `ridge` adds ridge · ‖b‖² to the deviance, which keeps the answer finite and unique.
     """
     p = X.shape[1]
-    shift = middle(X, weights) if intercept else np.zeros(p)
+    shift = needed_shift(X, weights) if intercept else np.zeros(p)
     rows = prepare_rows(family, X, y, weights, None, shift)
     if ridge:
         rows = replace(rows, ridge=ridge / (1.0 if weights is None else weights.mean()))
     mean, scale, reach = _summarise(rows, intercept)
-    if rows.shift.any() and (np.abs(shift) <= scale / 2).all():
-        # So near the origin a shift saves no digit, and it costs a copy of the rows in every pass.
-        mean, reach, shift = mean + shift, reach + np.abs(shift), np.zeros(p)
-        rows = replace(rows, shift=shift)
     point = _first_point(rows, shift, intercept, start)
     if not intercept and p == 0:
         return Solution(np.zeros(0), 0.0, NEWTON, "exact", trace=(point.loss,))
@@ -182,9 +196,10 @@ def _approach(
 
 
 def _newton(
-    rows: Rows, point: _Point, factor: _Factor, reach: Floats, intercept: bool
+    rows: Rows, point: _Point, factor: Factor, reach: Floats, intercept: bool
 ) -> tuple[_Point, Stop, list[float]]:
     trace: list[float] = []
+    X = Matrix.of(rows.X)
     finite = bool(rows.ridge or not rows.signs.any())  # known without a proof
     drift, previous, overlaps = 0.0, np.inf, finite
     stop: Stop = "iteration_limit"
@@ -195,7 +210,7 @@ def _newton(
         size = np.sqrt(gain / max(point.curvature, np.finfo(float).tiny))
         settled = size <= TOLERANCE or previous / 2 < size <= ROUNDING_STEP
         settled |= bool(rows.ridge) and gain * len(rows.X) < RIDGE_GAIN
-        move = bound = abs(step[0]) + float(reach @ np.abs(_slopes(rows, step)))
+        move = bound = abs(step[0]) + X.largest_sum(reach * np.abs(_slopes(rows, step)))
         suspicious = factor.condition > SINGULAR_CONDITION
         if not finite and bound > PROOF_MOVE and (settled or iteration >= FIRST_SUSPICION):
             least_margin, harm, benefit = _effects(rows, point.theta, step)
@@ -208,6 +223,11 @@ def _newton(
                 return point, "diverged", trace
             overlaps = True
 
+        # At the rate that the steps shrink, this one leaves too little to pay for another pass.
+        last = iteration > 0 and size**2 <= TOLERANCE * previous and move <= LAST_MOVE
+        if last and not suspicious and rows.X.size >= MIN_SHARED_CELLS:
+            point = replace(point, theta=point.theta + step, loss=point.loss - gain / 2)
+            return point, "converged", [*trace, point.loss]
         length = min(1.0, MAX_STEP / max(size, TOLERANCE))
         for _ in range(MAX_HALVINGS):
             trial = _point(rows, point.theta + length * step)
@@ -233,19 +253,11 @@ def _separated(rows: Rows, intercept: bool) -> bool:
 
 
 def _summarise(rows: Rows, intercept: bool) -> tuple[Floats, Floats, Floats]:
-    """Centre, spread about it and a bound on the largest size, of each shifted column."""
-    sums, squares = np.zeros((2, rows.X.shape[1]))
-    peaks = np.zeros_like(sums)
-    for span, z in rows.blocks():
-        weights, squared = rows.weights[span], Matrix.of(z**2)
-        sums += weights @ z
-        squares += weights @ squared
-        peaks[squared.numeric] = np.maximum(peaks[squared.numeric], squared.dense.max(axis=0))
-        if squared.sparse is not None:  # one bound serves all the codes
-            peaks[squared.coded] = max(peaks[squared.coded[0]], squared.sparse.data.max(initial=0))
+    """Centre, spread about it and largest size, of each shifted column."""
+    sums, squares, _, peaks = Matrix.of(rows.X).column_sums(rows.weights, rows.shift)[:, 0]
     mean = sums / len(rows.X) * intercept
     variance = squares / len(rows.X) - mean**2
-    return mean, np.sqrt(np.where(variance > 0, variance, 1.0)), np.sqrt(peaks)
+    return mean, np.sqrt(np.where(variance > 0, variance, 1.0)), peaks
 
 
 def _first_point(rows: Rows, shift: Floats, intercept: bool, start: Solution | None) -> _Point:
@@ -276,21 +288,11 @@ def _slopes(rows: Rows, theta: Floats) -> Floats:
     return theta[1:] if rows.whitener is None else rows.whitener @ theta[1:]
 
 
-def _factor(rows: Rows, theta: Floats, intercept: bool) -> _Factor:
+def _factor(rows: Rows, theta: Floats, intercept: bool) -> Factor:
     first = int(not intercept)
     hessian = rows.hessians(theta[None], _ALL_ROWS)[0]
     hessian.flat[len(theta) + 1 :: len(theta) + 1] += rows.ridge
-    hessian = hessian[first:, first:] / len(rows.X)
-    scale = np.sqrt(hessian.diagonal())
-    scale[scale == 0] = 1.0
-    hessian /= scale
-    hessian /= scale[:, None]
-    triangle, failed = dpotrf(hessian)
-    if failed:
-        damping = len(scale) / SINGULAR_CONDITION * np.eye(len(scale))
-        return _Factor(dpotrf(hessian + damping)[0], scale, np.inf)
-    inverse_condition = dpocon(triangle, np.abs(hessian).sum(axis=0).max())[0]
-    return _Factor(triangle, scale, 1 / inverse_condition if inverse_condition else np.inf)
+    return Factor.of(hessian[first:, first:] / len(rows.X))
 
 
 def _effects(rows: Rows, theta: Floats, step: Floats) -> tuple[float, float, float]:

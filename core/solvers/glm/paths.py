@@ -16,7 +16,7 @@ from core.families.family import Family
 from core.progress import Progress, part
 from core.solvers.glm.fold_scales import Points, Problem, prepare_problem
 from core.solvers.glm.small import logistic_path
-from core.solvers.glm.tall import TallModel
+from core.solvers.glm.tall import FactoredModel, TallModel
 from core.solvers.glm.wide import WideModel
 from core.solvers.linalg.matrix import Columns
 from core.solvers.solution import Path
@@ -42,6 +42,8 @@ HISTORY = 4
 MAX_MAGNIFICATION = 20.0
 # Below this many columns a Hessian is cheap even when the rows are fewer.
 MIN_WIDE_COLUMNS = 100
+# Up to this many, the Hessians of all fits are corrected and solved together.
+MAX_STACKED_COLUMNS = 100
 # Past this many columns, BLAS forms Hessians so much faster that it pays for Python's steps.
 MAX_COMPILED_COLUMNS = 40
 MAX_COMPILED_ROWS, NEGLIGIBLE_SIZE = 120, 1e-14  # for ridge, whose columns come down to the rows
@@ -100,7 +102,8 @@ def glm_paths(
         if _is_small_logistic(problem, ratios):
             _follow_compiled(fold_scales, grids, ratios, kinds, out, report)
             continue
-        model = WideModel(fold_scales) if wide else TallModel(fold_scales, kinds)
+        tall = TallModel if p <= MAX_STACKED_COLUMNS else FactoredModel
+        model = WideModel(fold_scales) if wide else tall(fold_scales, kinds)
         _follow(fold_scales, model, grids, ratios, kinds, out, report)
 
     fold_weights = np.bincount(problem.rows.folds, problem.rows.weights)

@@ -43,7 +43,7 @@ def logistic_path(
     gradient, edge, zero, gap = np.empty(width), np.empty(width), np.zeros(1), np.zeros(1)
     gram, factor, work = np.empty((p, p)), np.empty((p, p)), np.empty((7, p))
     xty, slopes, members = np.empty(p), np.empty((1, p)), np.empty(p, np.int64)
-    loss = held_out_loss = np.inf
+    state, loss, held_out_loss = np.zeros(3), np.inf, np.inf
     for step in range(len(thetas)):
         l1, l2 = penalties[0, step], penalties[1, step]
         for j in range(width):
@@ -83,7 +83,10 @@ def logistic_path(
                 for j in range(p):
                     target[1 + j] = theta[1 + j]
                 l1s, l2s = penalties[0][step : step + 1], penalties[1][step : step + 1]
-                follow_path(gram, xty, l1s, l2s, target[1:], factor, members, work, slopes, gap)
+                state[1] = 0
+                follow_path(
+                    gram, xty, l1s, l2s, target[1:], factor, members, work, state, slopes, gap
+                )
             else:
                 for j in range(p):
                     members[j], target[1 + j] = (

@@ -4,6 +4,7 @@ import numpy as np
 
 from core.arrays import Bools, Floats, Ints
 from core.solvers.glm.fold_scales import Points, Problem
+from core.solvers.glm.quadratic import Quadratic
 from core.solvers.squared_error.coordinate_descent import JITTER, descend
 
 # A Hessian is formed again once some rows' curvature may have changed by e to this power,
@@ -17,8 +18,6 @@ MIN_BORROWED_WORK = 2e6
 MAX_BORROWED_FOLDS = 20
 # Up to this many columns, solving all fits at once on guessed signs beats a call for each.
 MAX_GUESSED_COLUMNS = 24
-# Past this many, Hessians are taken one at a time, so that each stays in the cache.
-MAX_STACKED_COLUMNS = 100
 # A step with less curvature than this share of the model's is rounding, and is not used.
 MIN_SECANT_RATIO = 1e-2
 
@@ -33,7 +32,6 @@ class TallModel:
         self._formed_at = np.zeros((m, p + 1))
         self._formed_curvature = np.zeros(m)
         self._folds = int(problem.rows.folds.max()) + 1
-        self._large = p > MAX_STACKED_COLUMNS
         work = len(problem.rows.X) * p * p
         self._borrows = work > MIN_BORROWED_WORK and 1 < self._folds <= MAX_BORROWED_FOLDS
 
@@ -70,11 +68,7 @@ class TallModel:
 
     def learn(self, which: Ints, step: Floats, change: Floats) -> None:
         """Make each Hessian map the step just taken to the change of gradient that it caused."""
-        if self._large and len(which) > 1:
-            for fit in range(len(which)):
-                self.learn(which[fit, None], step[fit, None], change[fit, None])
-            return
-        hessians = self._own(which)
+        hessians = self._hessians[which]
         image = (hessians @ step[:, :, None])[:, :, 0]
         expected, seen = (image * step).sum(axis=1), (change * step).sum(axis=1)
         usable = (seen > MIN_SECANT_RATIO * expected) & (expected > MIN_SECANT_RATIO * seen)
@@ -82,20 +76,13 @@ class TallModel:
         gained = change / np.sqrt(np.where(usable, seen, np.inf))[:, None]
         lost = image / np.sqrt(np.where(usable, expected, np.inf))[:, None]
         hessians += np.stack([gained, lost], axis=2) @ np.stack([gained, -lost], axis=1)
-        if len(which) > 1:
-            self._hessians[which] = hessians
-
-    def _own(self, which: Ints) -> Floats:
-        return self._hessians[which[0], None] if len(which) == 1 else self._hessians[which]
+        self._hessians[which] = hessians
 
     def minimise(
         self, which: Ints, theta: Floats, gradient: Floats, l1: Floats, l2: Floats
     ) -> Floats:
         """The minimum of each fit's penalised quadratic model about `theta`."""
-        if self._large and len(which) > 1:
-            fits = zip(*(each[:, None] for each in (which, theta, gradient, l1, l2)), strict=True)
-            return np.vstack([self.minimise(*fit) for fit in fits])
-        hessians = self._own(which)
+        hessians = self._hessians[which]
         # The unpenalised intercept is solved for and substituted.
         corner, edge = hessians[:, :1, 0], hessians[:, 1:, 0]
         corner = np.maximum(corner, np.finfo(float).tiny)
@@ -131,8 +118,31 @@ class TallModel:
         hessians *= (factors / fold_scales.weight[:, None])[:, :, None]
         hessians *= factors[:, None, :]
         hessians[~fold_scales.has_intercept, 0, 0] = 1.0
-        self._hessians[which] = hessians
+        self._keep(which, hessians)
         self._formed_at[which], self._formed_curvature[which] = theta, curvature
+
+    def _keep(self, which: Ints, hessians: Floats) -> None:
+        self._hessians[which] = hessians
+
+
+class FactoredModel(TallModel):
+    """For so many columns that factorising a Hessian costs more than the passes that BFGS saves."""
+
+    def __init__(self, problem: Problem, kinds: Ints) -> None:
+        super().__init__(problem, kinds)
+        self._quadratics: dict[int, Quadratic] = {}
+
+    def _keep(self, which: Ints, hessians: Floats) -> None:
+        self._quadratics.update(zip(which.tolist(), map(Quadratic, hessians), strict=True))
+
+    def learn(self, which: Ints, step: Floats, change: Floats) -> None:
+        """A Hessian stays as it is, so that its factor serves again."""
+
+    def minimise(
+        self, which: Ints, theta: Floats, gradient: Floats, l1: Floats, l2: Floats
+    ) -> Floats:
+        fits = zip(which.tolist(), theta, gradient, l1, l2, strict=True)
+        return np.array([self._quadratics[fit].minimum(*rest) for fit, *rest in fits])
 
 
 def _keep_signs(

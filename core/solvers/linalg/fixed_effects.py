@@ -4,15 +4,17 @@
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations
+from operator import iadd
 from typing import Any, Self
 
 import numpy as np
 import scipy
 
-from core.arrays import Bools, Floats, Ints, linked_sets
+from core.arrays import Bools, Floats, Ints
 from core.errors import InputError
+from core.solvers.linalg.linked_sets import linked_sets
 from core.solvers.linalg.matrix import Matrix
 
 TOLERANCE = 1e-12
@@ -96,9 +98,8 @@ class FixedEffects:
 
 def effects_at(effects: Floats, levels: Ints) -> Floats:
     """Each row's sum of effects. A level that was not fitted gets the last one, which is zero."""
-    return np.asarray(
-        sum(effects.take(own, axis=0) for own in np.minimum(levels, len(effects) - 1).T)
-    )
+    own = (effects.take(np.minimum(each, len(effects) - 1), axis=0) for each in levels.T)
+    return np.asarray(reduce(iadd, own))
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,9 +120,9 @@ class Within:
             return None
         fixed = FixedEffects(X.levels, np.ones(len(y)) if weights is None else weights)
         effects = fixed.effects(np.column_stack([X.dense, y if X.offset is None else y - X.offset]))
-        left = X.dense - effects_at(effects[:, :-1], X.levels)
-        constant = left.std(axis=0) <= NOTHING_LEFT * X.dense.std(axis=0)
-        return cls(fixed, effects, left.mean(axis=0), constant)
+        left = Matrix(X.dense - effects_at(effects[:, :-1].copy(), X.levels))
+        constant = left.spreads(None) <= NOTHING_LEFT * X.spreads(None)
+        return cls(fixed, effects, np.full(len(y), 1 / len(y)) @ left, constant)
 
     def __call__(self, X: Matrix) -> Matrix:
         """For any rows. The levels' effect on y goes into the offset."""

@@ -4,7 +4,6 @@ Products take the sparse columns as they are. Indexing gives plain arrays, and i
 rows, a block of them or a few columns. `np.asarray` is refused, since it would expand everything.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NoReturn
@@ -13,11 +12,18 @@ import numpy as np
 import scipy
 
 from core.arrays import Floats, Ints, RowIndex
+from core.progress import silent
+from core.solvers.kernels import LANES, read_only
+from core.solvers.linalg import narrow_products, row_products
 from core.solvers.linalg.row_blocks import over_blocks, row_blocks, sum_blocks
-from core.solvers.linalg.sparse_products import add_cross, add_forms, add_gram
+from core.solvers.threads import in_parts
 
 # Enough rows to find the middle of a column, few enough to cost nothing.
 MEDIAN_ROWS = 1_000
+# From this size on, compiled products with a vector save more than loading them costs.
+MIN_COMPILED_CELLS = 50_000
+BLOCK_ROWS = 64  # that the kernel gathers at once
+_NO_ENTRIES = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,12 +104,19 @@ class Matrix:
         linear = linear + intercept
         return linear if self.offset is None else (linear.T + self.offset).T
 
+    def _is_compiled(self, vector: Floats) -> bool:
+        return vector.ndim == 1 and self.size >= MIN_COMPILED_CELLS
+
     def __matmul__(self, b: Floats) -> Floats:
+        if self._is_compiled(b):
+            return self.matvec(b, np.zeros(len(b)))
         if self.sparse is None:
             return self.dense @ b
         return np.asarray(self.dense @ b[self.numeric] + self.sparse @ b[self.coded])
 
     def __rmatmul__(self, v: Floats) -> Floats:  # type: ignore[misc]
+        if self._is_compiled(v):
+            return self.rmatvec(v, np.zeros(self.shape[1]))
         if self.sparse is None:
             return v @ self.dense
         return self._joined(v @ self.dense, v @ self.sparse)
@@ -111,6 +124,14 @@ class Matrix:
     def matvec(self, b: Floats, center: Floats) -> Floats:
         """(X − center) b, for b of shape (p,) or (p, k). Centring first keeps the digits."""
         product, own = np.empty((len(self), *b.shape[1:])), self.numeric
+        if self._is_compiled(b):
+            vectors = center[own], b[own], b[self.coded]
+            in_parts(
+                lambda rows: row_products.times(*self._arrays(rows), *vectors, product[rows]),
+                *self.dense.shape,
+            )
+            level = center[self.coded] @ b[self.coded]
+            return product - level if level else product
         over_blocks(
             lambda rows: np.matmul(self.dense[rows] - center[own], b[own], out=product[rows]),
             *self.dense.shape,
@@ -123,6 +144,18 @@ class Matrix:
     def rmatvec(self, v: Floats, center: Floats) -> Floats:
         """(X − center)ᵀ v, for v of shape (n,) or (n, k)."""
         own = center[self.numeric]
+        if self._is_compiled(v):
+
+            def sums(rows: slice) -> Floats:
+                both = np.zeros(len(center))
+                row_products.add_transposed(
+                    *self._arrays(rows), own, read_only(v[rows]), both[: len(own)], both[len(own) :]
+                )
+                return both
+
+            both = sum_blocks(sums, *self.dense.shape)
+            level = v.sum() * center[self.coded] if center[self.coded].any() else 0.0
+            return self._joined(both[: len(own)], both[len(own) :] - level)
         product = sum_blocks(lambda rows: v[rows].T @ (self.dense[rows] - own), *self.dense.shape)
         if self.sparse is not None:
             totals = np.multiply.outer(v.sum(axis=0), center[self.coded])
@@ -131,68 +164,95 @@ class Matrix:
 
     def sandwich(self, weights: Floats | None, center: Floats, y: Floats | None = None) -> Floats:
         """ZᵀWZ for Z = [1, X − center], or Z = [1, [X, y] − center]. No weight is negative."""
-        first, last = np.delete(np.arange(1 + len(center)), 1 + self.coded), 1 + self.coded
-        own, width = center[first[1:] - 1], self.dense.shape[1]
-        roots = None if weights is None else np.sqrt(weights)[:, None]
+        return np.asarray(self.sandwiches([np.arange(len(self))], weights, center, y)[0])
 
-        def products(rows: slice) -> Floats:
-            block = np.empty((rows.stop - rows.start, len(first)))
-            block[:, 0] = 1.0
-            np.subtract(self.dense[rows], own[:width], out=block[:, 1 : 1 + width])
-            if y is not None:
-                block[:, -1] = y[rows] - own[-1]
-            if roots is not None:
-                block *= roots[rows]
-            if self.sparse is None:
-                return block.T @ block
-            cross = np.zeros((len(last), len(first)))
-            factors = np.ones(len(block)) if roots is None else roots[rows, 0]
-            add_cross(*self._entries(rows), factors, block, cross)
-            return np.vstack([block.T @ block, cross])
+    def sandwiches(
+        self, groups: list[Ints], weights: Floats | None, center: Floats, y: Floats | None = None
+    ) -> Floats:
+        """The sandwich of each of these disjoint groups of rows."""
+        weights = np.ones(len(self)) if weights is None else weights
+        centers = np.tile(np.append(center, 0) if y is None else center, (len(groups), 1))
+        products = self.products(groups, weights, centers, weights if y is None else y)
+        constant_first = np.arange(-1, len(center))
+        return np.ascontiguousarray(products.take(constant_first, 1).take(constant_first, 2))
 
-        tall = sum_blocks(products, *self.dense.shape)
+    def products(self, groups: list[Ints], weights: Floats, centers: Floats, y: Floats) -> Floats:
+        """Σ w z zᵀ over each group, for z = [[x, y] − its center, 1]."""
+        p = self.shape[1]
+        own = np.ascontiguousarray(centers[:, np.append(self.numeric, p)])
+        dense = narrow_products.products(self.dense, y, weights, groups, own, silent)
         if self.sparse is None:
-            return tall
-        half = np.zeros((len(last),) * 2)
-        factors = np.ones(len(self)) if weights is None else np.array(weights, np.float64)
-        add_gram(*self._entries(slice(0, len(self))), factors, half)
-        total = np.empty((1 + len(center),) * 2)
-        total[np.append(first, last)[:, None], first] = tall
-        total[first[:, None], last] = tall[len(first) :].T
-        total[last[:, None], last] = half + half.T
-        total[last] -= np.outer(center[self.coded], total[0])
-        total[:, last] -= np.outer(total[:, 0], center[self.coded])
-        return total
+            return dense
+        first, coded = np.append(self.numeric, [p, p + 1]), self.coded
+        padded = LANES * -(-len(first) // LANES)
+        totals, vectors = np.empty((len(groups), p + 2, p + 2)), (read_only(y), read_only(weights))
+        for total, rows, center, shift, corner in zip(
+            totals, groups, centers, own, dense, strict=True
+        ):
+            cross, half = np.zeros((len(coded), padded)), np.zeros((len(coded),) * 2)
+            arrays = *self._arrays(slice(0, len(self))), shift, *vectors, rows
+            row_products.add_coded_products(*arrays, np.zeros((BLOCK_ROWS, padded)), cross, half)
+            cross = cross[:, : len(first)]
+            if (means := center[coded]).any():
+                half -= np.outer(means, cross[:, -1] - corner[-1, -1] / 2 * means)
+                cross -= np.outer(means, corner[-1])
+            total[np.ix_(first, first)], total[np.ix_(coded, coded)] = corner, half + half.T
+            total[np.ix_(coded, first)], total[np.ix_(first, coded)] = cross, cross.T
+        return totals
+
+    def column_sums(self, weights: Floats, shift: Floats, folds: Ints | None = None) -> Floats:
+        """Σ w z, Σ w z², Σ w |z| and max |z| in each fold, (4, folds, p), for z = x − shift.
+
+        The shift must be zero for the sparse columns.
+        """
+        folds = np.zeros(len(self), np.int64) if folds is None else folds
+        shape, own = (int(folds.max(initial=0)) + 1, 4, self.shape[1]), shift[self.numeric]
+
+        def sums(rows: slice) -> Floats:
+            arrays = *self._arrays(rows), own, read_only(weights[rows]), folds[rows]
+            row_products.add_column_sums(*arrays, out := np.zeros(shape))
+            return out
+
+        parts = np.array(in_parts(sums, *self.dense.shape))
+        found = parts.sum(axis=0)
+        found[:, 3] = parts[:, :, 3].max(axis=0)
+        return self._joined(found[..., : len(own)], found[..., len(own) :]).swapaxes(0, 1)
+
+    def largest_sum(self, sizes: Floats) -> float:
+        """A bound on any row's total, if no entry is over its column's size (p,)."""
+        largest = np.sort(sizes[self.coded])[::-1][: self._most_entries]
+        return float(sizes[self.numeric].sum() + largest.sum())
+
+    @cached_property
+    def _most_entries(self) -> int:
+        return 0 if self.sparse is None else int(np.diff(self.sparse.indptr).max(initial=0))
 
     def quadratic_forms(self, form: Floats, center: Floats) -> Floats:
         """The diagonal (n,) of (X − center) form (X − center)ᵀ, for an X with codes."""
         own, mean = self.numeric, center[self.coded]
         inner = np.ascontiguousarray(form[np.ix_(self.coded, self.coded)])
         forms = mean @ inner @ mean - 2 * (self.sparse @ (inner @ mean))
-        add_forms(*self._entries(slice(0, len(self))), inner, forms)
+        row_products.add_forms(*self._entries(slice(0, len(self))), inner, forms)
         for rows in row_blocks(*self.dense.shape):
             centred = self.dense[rows] - center[own]
             pushed = 2 * self.take(rows).matvec(form[:, own], center)
             forms[rows] += np.einsum("ij,ij->i", centred, pushed - centred @ form[np.ix_(own, own)])
         return np.asarray(forms)
 
-    def _entries(self, rows: slice) -> tuple[Ints, Ints, Floats]:
-        sparse = self.sparse
+    def _entries(self, rows: slice) -> tuple[Any, Any, Floats]:
+        if (sparse := self.sparse) is None:
+            return _NO_ENTRIES
         return sparse.indptr[rows.start : rows.stop + 1], sparse.indices, sparse.data
 
+    def _arrays(self, rows: slice) -> tuple[Floats, Any, Any, Floats]:
+        """A run of rows, as `row_products` takes them."""
+        return read_only(self.dense[rows]), *self._entries(rows)
+
     def spreads(self, weights: Floats | None) -> Floats:
-        """Weighted population SDs (p,)."""
+        """Weighted population SDs (p,). That of a constant dense column is exactly zero."""
         shares = np.full(len(self), 1 / len(self)) if weights is None else weights / weights.sum()
-        first = self.dense[shares.argmax()]  # taking it off leaves a constant column exactly zero
-        rest = sum_blocks(lambda rows: shares[rows] @ (self.dense[rows] - first), *self.dense.shape)
-        squares = sum_blocks(
-            lambda rows: shares[rows] @ (self.dense[rows] - first - rest) ** 2, *self.dense.shape
-        )
-        if self.sparse is not None:
-            squares = self._joined(
-                squares, shares @ self._mapped(np.square) - (shares @ self.sparse) ** 2
-            )
-        return np.sqrt(np.maximum(squares, 0))
+        means, squares = self.column_sums(shares, middle(self, weights))[:2, 0]
+        return np.asarray(np.sqrt(np.maximum(squares - means**2, 0)))
 
     def extremes(self) -> Floats:
         """Each column's smallest and largest value, (2, p)."""
@@ -215,16 +275,6 @@ class Matrix:
         """The shift (p,) must be zero for the sparse columns."""
         return replace(self, dense=self.dense - shift[self.numeric])
 
-    def __abs__(self) -> "Matrix":
-        return replace(self, dense=abs(self.dense), sparse=self._mapped(np.abs))
-
-    def __pow__(self, power: int) -> "Matrix":
-        return replace(self, dense=self.dense**power, sparse=self._mapped(lambda v: v**power))
-
-    def _mapped(self, function: Callable[[Floats], Floats]) -> Any:
-        starts, places, values = self._entries(slice(0, len(self)))
-        return scipy.sparse.csr_array((function(values), places, starts), self.sparse.shape)
-
     def _joined(self, of_dense: Floats, of_sparse: Floats) -> Floats:
         """Results for the two kinds of column, in X's order along the last axis."""
         joined = np.empty((*of_dense.shape[:-1], self.shape[1]))
@@ -241,15 +291,30 @@ def stacked_rows(parts: list[Matrix]) -> Matrix:
     return Matrix(np.vstack([part.dense for part in parts]), sparse, parts[0].coded)
 
 
+def _sample(matrix: Matrix, weights: Floats | None) -> Floats:
+    """Of the dense columns. Rows are drawn in proportion to weight, so those which count decide."""
+    if weights is None:
+        return matrix.dense[:: 1 + len(matrix) // MEDIAN_ROWS]
+    total, size = np.cumsum(weights), min(len(matrix), MEDIAN_ROWS)
+    return np.asarray(
+        matrix.dense[np.searchsorted(total, (np.arange(size) + 0.5) * (total[-1] / size))]
+    )
+
+
+def _median(sample: Floats) -> Floats:
+    return np.asarray(np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2])
+
+
 def middle(X: Columns, weights: Floats | None = None) -> Floats:
     """A typical value of each column, taken from the column, that no extreme row can move."""
     matrix, medians = Matrix.of(X), np.zeros(X.shape[1])
-    if weights is None:
-        sample = matrix.dense[:: 1 + len(X) // MEDIAN_ROWS]
-    else:
-        # Rows are drawn in proportion to their weight, so that those which count decide.
-        total, size = np.cumsum(weights), min(len(X), MEDIAN_ROWS)
-        sample = matrix.dense[np.searchsorted(total, (np.arange(size) + 0.5) * (total[-1] / size))]
     # Codes keep a zero, since any other shift would fill in theirs.
-    medians[matrix.numeric] = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
+    medians[matrix.numeric] = _median(_sample(matrix, weights))
     return medians
+
+
+def needed_shift(X: Columns, weights: Floats | None = None) -> Floats:
+    """`middle`, or zeros where it would save no digit: a shift costs a copy in every pass."""
+    shift, matrix = middle(X, weights), Matrix.of(X)
+    own = shift[matrix.numeric]
+    return shift * (np.abs(own) > _median(np.abs(_sample(matrix, weights) - own))).any()

@@ -1,23 +1,26 @@
-"""Σ w z zᵀ for z = [x - shift, y - shift, 1], for each group of rows of a long, narrow table.
-
-BLAS would need each group's scattered rows gathered, and would then repack them. Here the table
-is read once, in order, straight into the layout that is multiplied.
-"""
+"""Σ w z zᵀ for z = [x - shift, y - shift, 1], for each group of rows of a dense table."""
 
 import math
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise
+from operator import iadd
 from typing import Any
 
 import numpy as np
 from numba import uint64
 from numpy.typing import NDArray
 
-from core.arrays import Floats, Ints
+from core.arrays import Floats, Ints, as_run
 from core.progress import Progress
-from core.solvers.kernels import CACHE_LINE, inner_kernel, kernel, prefetch
-from core.solvers.threads import PARTS, side_by_side
+from core.solvers.kernels import CACHE_LINE, inner_kernel, kernel, prefetch, read_only
+from core.solvers.threads import PARTS, in_parts, side_by_side
 
+# A block of this many cells stays in cache between being gathered and being multiplied.
+BLOCK_CELLS = 2**15
+# With fewer rows a product of many columns spends its time writing the result.
+MIN_BLOCK_ROWS = 512
+# A fold's rows are scattered, so the processor has to be told which come next.
+ROWS_AHEAD = 12
 # With more columns BLAS is as fast, and a table of fewer cells is not worth compiling for.
 MAX_COLUMNS = 128
 MIN_CELLS = 1_000_000
@@ -35,22 +38,90 @@ TALL, WIDE = 3, 4
 
 def suits(X: NDArray[Any], groups: list[Ints]) -> bool:
     """Whether `group_products` applies, and beats BLAS."""
-    plain = X.dtype == np.float64 and X.flags.c_contiguous and X.flags.aligned
     cells = sum(map(len, groups)) * X.shape[1]
-    return plain and X.shape[1] <= MAX_COLUMNS and cells >= MIN_CELLS and len(groups) <= MAX_GROUPS
+    return (
+        _is_plain(X)
+        and X.shape[1] <= MAX_COLUMNS
+        and cells >= MIN_CELLS
+        and len(groups) <= MAX_GROUPS
+    )
+
+
+def products(
+    X: NDArray[Any],
+    y: Floats,
+    weights: Floats,
+    groups: list[Ints],
+    shifts: Floats,
+    progress: Progress,
+) -> Floats:
+    """The sums (K, p + 2, p + 2) for K disjoint groups of rows, each with its row of `shifts`."""
+    if suits(X, groups):
+        return group_products(X, y, weights, groups, shifts, progress)
+    width, longest = shifts.shape[1] + 1, max(map(len, groups))
+    height = block_height(X.shape[1])
+
+    def sums(span: slice) -> Floats:
+        totals = np.zeros((len(groups), width, width))
+        out = np.empty((min(height, longest), width))
+        # Folds are interleaved in X, so taking turns reads each stretch of memory while cached.
+        for start in range(span.start, span.stop, height):
+            if not span.start:
+                progress(start / span.stop, "Reading the rows")
+            for rows, shift, total in zip(groups, shifts, totals, strict=True):
+                if len(own := rows[start : min(start + height, span.stop)]):
+                    block = gathered(X, y, weights, own, shift, out)
+                    total += block.T @ block
+        return totals
+
+    return reduce(iadd, in_parts(sums, longest, len(groups) * width))
+
+
+def block_height(p: int) -> int:
+    return max(BLOCK_CELLS // max(p, 1), MIN_BLOCK_ROWS, 2 * p)
+
+
+def gathered(X: Any, y: Floats, weights: Floats, rows: Ints, shift: Floats, out: Floats) -> Floats:
+    """√w z for these rows, in the first rows of `out`."""
+    block = out[: len(rows)]
+    if not _is_plain(X):
+        X, y, weights, rows = X[rows], y[rows], weights[rows], np.arange(len(rows))
+    _gather(read_only(X), read_only(y), read_only(weights), rows, shift, block)
+    return block
+
+
+def _is_plain(X: Any) -> bool:
+    return isinstance(X, np.ndarray) and X.dtype == np.float64 and X.flags.c_contiguous
+
+
+@kernel
+def _gather(X: Floats, y: Floats, weights: Floats, rows: Ints, shift: Floats, out: Floats) -> None:
+    p = X.shape[1]
+    for i in range(len(rows)):
+        if i + ROWS_AHEAD < len(rows):
+            for byte in range(0, 8 * p + CACHE_LINE - 8, CACHE_LINE):
+                prefetch(X.ctypes.data + np.uintp(8 * p * rows[i + ROWS_AHEAD] + byte))
+        row = rows[i]
+        root = np.sqrt(weights[row])
+        for j in range(p):
+            out[i, j] = root * (X[row, j] - shift[j])
+        out[i, p] = root * (y[row] - shift[p])
+        out[i, p + 1] = root
 
 
 def group_products(
     X: Floats, y: Floats, weights: Floats, groups: list[Ints], shifts: Floats, progress: Progress
 ) -> Floats:
-    """The sums (K, p + 2, p + 2) for K disjoint groups of rows, each with its row of `shifts`."""
+    """`products` of a long, narrow table.
+
+    BLAS needs each group's scattered rows gathered, and then repacks them. Here the table is read
+    once, in order, straight into the layout that is multiplied.
+    """
     (n, p), count = X.shape, len(groups)
     labels = np.full(n, -1, dtype=np.int8)
     for k, rows in enumerate(groups):
-        labels[rows] = k
-    # numba would compile again for each mix of writable and read-only arguments.
-    X = X.view()
-    X.flags.writeable = False
+        labels[as_run(rows)] = k
+    X, y, weights = map(read_only, (X, y, weights))
     padded = p + 2 + WIDE
     blocks = _aligned_zeros(PARTS, count, padded, HEIGHT)
     sums = np.zeros((PARTS, count, padded, padded))

@@ -32,17 +32,28 @@ PATIENT_ROUNDS = 8
 SHORT_STRIDE = 1e-3
 # While columns still enter, the solve need only shrink the violation by this much.
 ROUGH_SOLVE = 0.03
-# The factor is rebuilt once its ridge is this many times the current one.
-STALE_RIDGE = 2.0
+# The factor is rebuilt once its ridge is this many times the current one, and the extra steps that
+# this has cost come to a rebuilding, which costs about one step for every few columns.
+STALE_RIDGE, MAX_STALENESS, STEPS_PER_REBUILD = 2.0, 1e3, 12
+
+
+class Descent:
+    """Solutions for one Gram matrix. Each starts from the last, and from its factor."""
+
+    def __init__(self, gram: Floats, start: Floats) -> None:
+        p = len(start)
+        self._gram, self._slopes = gram, start.copy()
+        self._space = np.empty((p, p)), np.empty(p, dtype=np.int64), np.empty((7, p)), np.zeros(3)
+
+    def follow(self, xty: Floats, l1: Floats, l2: Floats) -> Slopes:
+        """Along decreasing penalties l1 > 0 and l2 ≥ 0, both (L,)."""
+        values, gaps = np.empty((len(l1), len(xty))), np.empty(len(l1))
+        converged = follow_path(self._gram, xty, l1, l2, self._slopes, *self._space, values, gaps)
+        return Slopes(values, gaps, converged)
 
 
 def descend(gram: Floats, xty: Floats, l1: Floats, l2: Floats, start: Floats) -> Slopes:
-    """Follow decreasing penalties l1 > 0 and l2 ≥ 0, both (L,), from the slopes `start`."""
-    p = len(xty)
-    values, gaps = np.empty((len(l1), p)), np.empty(len(l1))
-    factor, members, work = np.empty((p, p)), np.empty(p, dtype=np.int64), np.empty((7, p))
-    converged = follow_path(gram, xty, l1, l2, start.copy(), factor, members, work, values, gaps)
-    return Slopes(values, gaps, converged)
+    return Descent(gram, start).follow(xty, l1, l2)
 
 
 @kernel
@@ -55,10 +66,11 @@ def follow_path(
     factor: Floats,
     members: Ints,
     work: Floats,
+    state: Floats,
     values: Floats,
     gaps: Floats,
 ) -> bool:
-    """Fill in values and gaps."""
+    """Fill in values and gaps. `state` is the factor's ridge, size and wasted steps, or zeros."""
     p = len(xty)
     scratch, gradient, factored, lengths = work[1], work[4], work[5], work[6]
     longest = 1.0
@@ -66,14 +78,15 @@ def follow_path(
         lengths[j] = np.sqrt(gram[j, j])
         longest = lengths[j] if lengths[j] > longest else longest
     jitter = JITTER * longest * longest
-    ridge, size = np.inf, 0
+    ridge, size, wasted = state[0], int(state[1]), int(state[2])
     converged = longest * longest <= MAX_SQUARED_TERMS
     _gradient(gram, xty, b, gradient)
     for step in range(len(l1s)):
         l1, l2 = l1s[step], l2s[step]
         curvature = l2 if l2 > jitter else jitter
-        if ridge > STALE_RIDGE * curvature:
-            ridge, size = curvature, 0
+        stale = ridge > STALE_RIDGE * curvature and wasted * STEPS_PER_REBUILD >= size
+        if stale or not size or ridge > MAX_STALENESS * curvature:
+            ridge, size, wasted = curvature, 0, 0
         for attempt in range(MAX_ROUNDS):
             worst, allowed = _violation(xty, lengths, b, gradient, l1, l2, longest)
             if worst <= allowed or attempt == MAX_ROUNDS - 1:
@@ -91,13 +104,16 @@ def follow_path(
                     append(factor, members, size, gram, ridge, scratch)
                     size += 1
             goal = ROUGH_SOLVE * (allowed if settled else worst)
-            size = _solve_signed(factor, members, size, b, l1, l2, curvature - ridge, goal, work)
+            extra = curvature - ridge
+            size, steps = _solve_signed(factor, members, size, b, l1, l2, extra, goal, work)
+            wasted += steps - 1
             _gradient(gram, xty, b, gradient)
         gaps[step], terms = worst, 0.0
         for j in range(p):
             values[step, j] = b[j]
             terms += lengths[j] * abs(b[j])
         converged &= worst <= allowed and terms * terms <= MAX_SQUARED_TERMS
+    state[0], state[1], state[2] = ridge, size, wasted
     return converged
 
 
@@ -173,11 +189,12 @@ def _solve_signed(
     extra: float,
     goal: float,
     work: Floats,
-) -> int:
+) -> tuple[int, int]:
     """Minimise over the members with their signs fixed, dropping those that reach zero.
 
     The Hessian is RᵀR + extra I. Conjugate gradients preconditioned by R take one step when extra
-    is zero and a few otherwise, which spares a factorisation per penalty. Returns the new size.
+    is zero and a few otherwise, which spares a factorisation per penalty. Returns the new size,
+    and the steps since it last changed.
     """
     residual, solved, direction, image, gradient = work[0], work[1], work[2], work[3], work[4]
     for i in range(size):
@@ -222,4 +239,4 @@ def _solve_signed(
                 previous, steps = np.inf, 0
         if worst <= goal:
             break
-    return size
+    return size, steps

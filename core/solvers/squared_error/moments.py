@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
-from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -12,17 +11,9 @@ from numpy.typing import NDArray
 from core.arrays import Floats, Ints
 from core.errors import InputError
 from core.progress import Progress, silent
-from core.solvers.kernels import CACHE_LINE, kernel, prefetch
 from core.solvers.linalg import narrow_products
 from core.solvers.linalg.matrix import Matrix
-from core.solvers.threads import in_parts
 
-# A block of this many cells stays in cache between being gathered and being multiplied.
-BLOCK_CELLS = 2**15
-# With fewer rows a product of many columns spends its time writing the result.
-MIN_BLOCK_ROWS = 512
-# A fold's rows are scattered, so the processor has to be told which come next.
-ROWS_AHEAD = 12
 # The mean of this many rows is nearly always close enough to the true mean to shift by.
 SHIFT_ROWS = 64
 # Centring loses the digits of (mean - shift)² / variance. Past this, shift again and repeat.
@@ -41,52 +32,18 @@ class Sample:
     weights: Floats
     scales: Floats | None = None  # (p,) the units of the penalty, if not the SDs
 
-    @property
-    def block_height(self) -> int:
-        p: int = self.X.shape[1]
-        return max(BLOCK_CELLS // p, MIN_BLOCK_ROWS, 2 * p)
-
     def row(self, index: int) -> Floats:
         return np.concatenate(
             (self.X[index : index + 1][0], self.y[index : index + 1]), dtype=float
         )
 
-    def shifted(self, rows: Ints, shift: Floats, out: Floats | None = None) -> Floats:
-        """√w · [X - shift, y - shift, 1] for these rows, (len(rows), p + 2)."""
-        block = np.empty((len(rows), len(shift) + 1)) if out is None else out[: len(rows)]
-        X, y, weights = self.X, self.y, self.weights
-        if isinstance(X, Matrix) or not (
-            X.dtype == np.float64 and X.flags.c_contiguous and X.flags.aligned
-        ):
-            X, y, weights = np.ascontiguousarray(X[rows], dtype=float), y[rows], weights[rows]
-            rows = np.arange(len(rows))
-        # numba would compile again for each mix of writable and read-only arguments.
-        X = X.view()
-        X.flags.writeable = False
-        _gather(X, y, weights, rows, shift, block)
-        return block
-
     def blocks(self, rows: Ints, shift: Floats) -> Iterator[Floats]:
-        """`shifted`, a few rows at a time. Each block overwrites the one before."""
-        height = self.block_height
+        """√w · [X - shift, y - shift, 1], a few rows at a time. Each block overwrites the last."""
+        height = narrow_products.block_height(self.X.shape[1])
         out = np.empty((min(height, len(rows)), len(shift) + 1))
         for start in range(0, len(rows), height):
-            yield self.shifted(rows[start : start + height], shift, out)
-
-
-@kernel
-def _gather(X: Floats, y: Floats, weights: Floats, rows: Ints, shift: Floats, out: Floats) -> None:
-    p = X.shape[1]
-    for i in range(len(rows)):
-        if i + ROWS_AHEAD < len(rows):
-            for byte in range(0, 8 * p + CACHE_LINE - 8, CACHE_LINE):
-                prefetch(X.ctypes.data + np.uintp(8 * p * rows[i + ROWS_AHEAD] + byte))
-        row = rows[i]
-        root = np.sqrt(weights[row])
-        for j in range(p):
-            out[i, j] = root * (X[row, j] - shift[j])
-        out[i, p] = root * (y[row] - shift[p])
-        out[i, p + 1] = root
+            own = rows[start : start + height]
+            yield narrow_products.gathered(self.X, self.y, self.weights, own, shift, out)
 
 
 @dataclass(frozen=True)
@@ -159,29 +116,8 @@ def moments(sample: Sample, groups: list[Ints], progress: Progress = silent) -> 
 def _products(sample: Sample, groups: list[Ints], shifts: Floats, progress: Progress) -> Floats:
     X, y, weights = sample.X, sample.y, sample.weights
     if isinstance(X, Matrix):
-        last = np.roll(np.arange(shifts.shape[1] + 1), -1)  # where the constant goes
-        own = zip(groups, shifts, strict=True)
-        products = [X.take(rows).sandwich(weights[rows], shift, y[rows]) for rows, shift in own]
-        return np.array(products)[:, last[:, None], last]
-    if narrow_products.suits(X, groups):
-        return narrow_products.group_products(X, y, weights, groups, shifts, progress)
-    width = shifts.shape[1] + 1
-    height, longest = sample.block_height, max(map(len, groups))
-
-    def sums(span: slice) -> Floats:
-        totals = np.zeros((len(groups), width, width))
-        out = np.empty((min(height, longest), width))
-        # Folds are interleaved in X, so taking turns reads each stretch of memory while cached.
-        for start in range(span.start, span.stop, height):
-            if not span.start:
-                progress(start / span.stop, "Reading the rows")
-            for rows, shift, total in zip(groups, shifts, totals, strict=True):
-                if len(own := rows[start : min(start + height, span.stop)]):
-                    block = sample.shifted(own, shift, out)
-                    total += block.T @ block
-        return totals
-
-    return reduce(iadd, in_parts(sums, longest, len(groups) * width))
+        return X.products(groups, weights, shifts, y)
+    return narrow_products.products(X, y, weights, groups, shifts, progress)
 
 
 def _accumulate(
