@@ -9,10 +9,13 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 RowIndex = Ints | Bools | slice
+GLANCE = 5_000  # rows that usually settle a question about them all
 
 
 def is_constant_within(values: NDArray[Any], codes: Ints) -> bool:
     """Whether rows of one code, counted from 0, always share their value."""
+    if len(codes) > GLANCE and not is_constant_within(values[:GLANCE], codes[:GLANCE]):
+        return False
     one_each = np.empty(codes.max() + 1, dtype=values.dtype)
     one_each[codes] = values
     return bool((one_each[codes] == values).all())

@@ -22,7 +22,8 @@ from core.evidence import Metric
 from core.findings import Judgement
 from core.fitting.fit import Fit
 from core.fitting.statistics import conditions
-from core.inference.collinearity import Conditions
+from core.inference.collinearity import Conditions, triangle_condition
+from core.solvers.linalg.basis import well_conditioned_root
 from core.terms.design import TermGroup, source_columns
 from core.wording import listing, number
 
@@ -106,7 +107,8 @@ def _most_tangled(fit: Fit) -> tuple[TermGroup, ...]:
 
     def condition(group: TermGroup) -> float:
         terms = fit.unweighted_factors.triangle[:, group.indices[0] : group.indices[-1] + 1]
-        return float(np.linalg.cond(terms))
+        root = well_conditioned_root(terms.T @ terms)
+        return float(np.linalg.cond(terms)) if root is None else triangle_condition(root)
 
     within = {group: condition(group) for group in fit.design.groups if len(group.indices) > 1}
     tangled = [group for group in within if within[group] >= DEPENDENT]

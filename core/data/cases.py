@@ -95,7 +95,11 @@ class Cases:
 
     def codes(self, name: str) -> Ints:
         """Each case's value of a column, from 0. Each empty cell gets a code of its own."""
-        codes = pd.factorize(self.column(name), sort=True)[0].astype(np.int64)
+        if (column := self.column(name)).dtype == "category":  # which is coded and sorted already
+            own = column.cat.codes.to_numpy().astype(np.int64) + 1
+            codes = np.append(-1, (np.bincount(own)[1:] > 0).cumsum() - 1).take(own)
+        else:
+            codes = pd.factorize(column, sort=True)[0].astype(np.int64)
         if (empty := codes < 0).any():
             codes[empty] = codes.max() + 1 + pd.factorize(self.positions[empty])[0]
         return codes
@@ -161,7 +165,7 @@ class Cases:
         return self.classes
 
     def column(self, name: str) -> "pd.Series[Any]":
-        values = self.dataset.frame[name]
+        values = self.dataset.columns[name]
         if len(values) == len(self) and self.spec.weight_kind != "frequency":
             return values
         return pd.Series(values.array.take(self.positions), name=name, copy=False)
@@ -211,6 +215,8 @@ class Cases:
 
     @property
     def _identities(self) -> Ints:
+        if self.spec.weight_kind != "frequency":
+            return self.positions
         repeat = np.arange(len(self)) - np.searchsorted(self.positions, self.positions)
         return np.asarray(self.positions + repeat * len(self.dataset.frame))
 

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import pdtrc
 
-from core.arrays import Bools, Floats, Ints
+from core.arrays import Bools, Floats, Ints, as_run
 from core.data.dataset import Dataset
 from core.data.exclusions import suggested_exclusions
 
@@ -93,12 +93,13 @@ def _any_tied(frame: pd.DataFrame) -> bool:
     """A quick look, finest columns first, that clears most tables after one or two of them."""
     variety = frame.iloc[:SCREENING_ROWS, :SCREENED_COLUMNS].nunique().to_numpy()
     rows, keys = np.arange(len(frame)), np.zeros(len(frame), np.uint64)
-    for place in np.argsort(-variety):
-        keys += _hashes(frame.iloc[rows, [place]], 0) * np.uint64(2 * place + 1)
-        tied = pd.Index(keys).duplicated(keep=False)
-        rows, keys = rows[tied], keys[tied]
-        if not len(rows):
+    for done, place in enumerate(np.argsort(-variety)):
+        keys += _hashes(frame.iloc[as_run(rows), [place]], 0) * np.uint64(2 * place + 1)
+        if np.diff(np.sort(keys)).all():
             return False
+        if done > 1:  # finding the tied rows costs more than two more columns
+            tied = pd.Index(keys).duplicated(keep=False)
+            rows, keys = rows[tied], keys[tied]
     return True
 
 

@@ -1,7 +1,9 @@
 """A table with typed columns and a record of where it came from."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,7 +27,7 @@ class Dataset:
     """
 
     name: str
-    content_hash: str  # SHA-256 of the file, or of the values when there was no file
+    file_hash: str  # SHA-256, or empty if there was no file
     frame: pd.DataFrame
     kinds: dict[str, Kind]
     # What the user calls each row: its number in a spreadsheet, or its label in a DataFrame.
@@ -46,6 +48,26 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"<Dataset {self.name}: {len(self.frame):,} rows of {listing(list(self.kinds), 8)}>"
+
+    @cached_property
+    def columns(self) -> dict[str, "pd.Series[Any]"]:
+        """Asking the frame for each of thousands of columns, again and again, takes seconds."""
+        return {str(name): values for name, values in self.frame.items()}
+
+    @cached_property
+    def content_hash(self) -> str:
+        """SHA-256 of the file, or of the values when there was no file."""
+        if self.file_hash:
+            return self.file_hash
+        frame = self.frame
+        digest = hashlib.sha256(
+            repr((len(frame), self.kinds, list(map(str, frame.dtypes)))).encode()
+        )
+        for name, values in self.columns.items():
+            if self.kinds[name] != "numeric":
+                values = pd.util.hash_pandas_object(values, index=False)
+            digest.update(np.ascontiguousarray(values).data)
+        return digest.hexdigest()
 
     def labels_of(self, rows: Sequence[int] | Ints) -> list[str]:
         """From data rows to what the user calls them."""

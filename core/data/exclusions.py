@@ -46,7 +46,7 @@ _found: WeakKeyDictionary[Dataset, dict[str, str]] = WeakKeyDictionary()
 def suggested_exclusions(dataset: Dataset) -> dict[str, str]:
     """Map each column that makes a poor feature to the reason."""
     if dataset not in _found:
-        columns = ((str(name), column) for name, column in dataset.frame.items())
+        columns = dataset.columns.items()
         reasons = {name: _reason(name, column, dataset.kinds[name]) for name, column in columns}
         _found[dataset] = {name: reason for name, reason in reasons.items() if reason}
     return dict(_found[dataset])
@@ -58,7 +58,7 @@ def _reason(name: str, column: "pd.Series[Any]", kind: Kind) -> str | None:
         return "mostly empty" if filled.any() else "empty"
     if kind in ("date", "text"):
         return "dates" if kind == "date" else "free text or identifiers"
-    values = (column if kind == "numeric" else column.cat.codes).to_numpy()
+    values: Any = (column if kind == "numeric" else column.cat.codes).to_numpy()
     values = values if filled.all() else values[filled]
     # Shares that add up to 1, say, differ in their last digit only.
     if np.ptp(values) <= VALUE_NOISE * abs(values[0]):

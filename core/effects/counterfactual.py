@@ -11,10 +11,13 @@ from scipy.special import expit
 
 from core.arrays import Floats
 from core.data.cases import Cases
+from core.data.sampling import sample_rows
 from core.models.predictor import Predictor
 from core.solvers.linalg.matrix import Matrix
+from core.terms.design import MIN_CODED_TERMS, Design
 
 Changes = Mapping[str, Any]  # for a column: one label or number for every row, or one for each
+ORDERED_PER_ROW = 20
 STEP = 1e-4  # of a central difference in η, in its own units or SDs
 
 
@@ -30,7 +33,8 @@ class Counterfactual:
         """Of many cases it takes `most`, at even steps of the prediction, to keep their mean."""
         rows, shares = np.arange(len(cases)), cases.weights_or_ones
         if len(cases) > most:
-            order = np.argsort(linear if linear.ndim == 1 else linear[:, -1])
+            among = sample_rows(len(cases), ORDERED_PER_ROW * most)
+            order = among[np.argsort((linear if linear.ndim == 1 else linear[:, -1])[among])]
             total = np.cumsum(shares[order])
             rows = order[np.searchsorted(total, (np.arange(most) + 0.5) * total[-1] / most)]
             shares = np.ones(most)
@@ -50,7 +54,7 @@ class Counterfactual:
         rows, names = np.arange(len(self.frame)), tuple(changes)
         if names not in self._parts:
             part, places = self.predictor.design.about(*names)
-            self._parts[names] = part, places, part.matrix(self.frame, rows)
+            self._parts[names] = part, places, part.matrix(self.frame, rows, coded=_coded(part))
         part, places, before = self._parts[names]
         used = {*part.by_column, *(name for smooth in part.smooths for name in smooth.columns)}
         cells = {name: self.frame[name].array for name in used - {*names}}
@@ -58,7 +62,11 @@ class Counterfactual:
             if isinstance(value, str):
                 value = pd.Categorical.from_codes(np.zeros(len(rows), np.int8), pd.Index([value]))
             cells[name] = value
-        after = part.matrix(pd.DataFrame(cells, index=pd.RangeIndex(len(rows)), copy=False), rows)
+        after = part.matrix(
+            pd.DataFrame(cells, index=pd.RangeIndex(len(rows)), copy=False),
+            rows,
+            coded=_coded(part),
+        )
         slopes = self.predictor.coefficients[places]
         level = np.zeros(slopes.shape[1:])
         shift = after.linear(slopes, level) - before.linear(slopes, level)
@@ -86,6 +94,10 @@ class Counterfactual:
                 -(shares @ (chances * (1 - chances))) * np.diff(predictor.class_values),
             )
         return np.concatenate([[shares @ predictor.average(linear), level], terms, cuts])
+
+
+def _coded(design: Design) -> bool:
+    return len(design.terms) >= MIN_CODED_TERMS
 
 
 def slope_of_mean(predictor: Predictor, linear: Floats) -> Floats:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 import scipy
 
 from core.arrays import Floats
@@ -84,7 +85,7 @@ class NegativeBinomial(Poisson):
 
 def theta_scores(y: Floats, mean: Floats, theta: float) -> Floats:
     """Each row's derivative of the log-likelihood in θ."""
-    values, which = np.unique(y, return_inverse=True)
+    which, values = pd.factorize(y)
     gammas = scipy.special.digamma(values + theta) - scipy.special.digamma(theta)
     return np.asarray(gammas[which] - np.log1p(mean / theta) + (mean - y) / (mean + theta))
 

@@ -41,7 +41,7 @@ class InSample:
     trained: Trained  # the spec's model
     plain: Trained  # its unpenalised counterpart; the same object when there is no penalty
     aliased: tuple[int, ...]  # terms that are exact combinations of earlier ones
-    spreads: Floats  # (terms,) population SDs, under the given weights
+    measure_spreads: Callable[[], Floats]  # only if they are wanted
     screening: tuple[ScreeningStep, ...]
     _shared: dict[Callable[..., Any], Any] = field(default_factory=dict, repr=False)
 
@@ -137,6 +137,11 @@ class InSample:
         if self.expected.ndim == 2:  # what the row's own class lacks of certainty
             return 1 - self.expected[np.arange(len(self.cases)), self.response.astype(np.int64)]
         return self.response - (self.linear if self.spec.transformed else self.expected)
+
+    @property
+    def spreads(self) -> Floats:
+        """(terms,) population SDs, under the given weights."""
+        return self.measure_spreads()
 
     @cached_property
     def fitted_spreads(self) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 from core.data.cases import Cases
 from core.data.folds import make_folds
@@ -54,7 +55,8 @@ def fit_plain(cases: Cases) -> InSample:
         aliased = factorise(data.matrix, intercept=cases.spec.intercept).aliased
     if plain.solution.stop == "diverged":
         plain = likelihood_of(cases.spec).at_limit(data, plain)
-    return InSample(data, plain, plain, aliased, data.matrix.spreads(cases.weights), screening)
+    spreads = cache(partial(data.matrix.spreads, cases.weights))
+    return InSample(data, plain, plain, aliased, spreads, screening)
 
 
 def with_nuisance(data: ModelData) -> ModelData:
@@ -96,12 +98,12 @@ def validated(
         progress(0.6, "Fitting the chosen model")
         trained = follow_spec(data, tuned[kind] if kind and compared is partition else None)
     held_out = cross_validate(partition, trained, part(progress, 0.6, 0.9), respecify=respecify)
-    spreads, unpenalised = first.spreads, None
+    unpenalised = None
     if finite and trained is plain and compared is partition and not respecify:
         unpenalised = held_out.expected
     elif finite and tuned:
         unpenalised = cross_validate(compared, plain, part(progress, 0.9, 1), plain=True).expected
-    comparison = compare(compared, unpenalised, tuned, spreads)
+    comparison = compare(compared, unpenalised, tuned, first.spreads)
     if spec.reweighting:  # checks and inference see the weights that the fit ended with
         data = reweighted(data)
         plain = trained if spec.method.plain else train_plain(data)
@@ -111,7 +113,7 @@ def validated(
         trained=trained,
         plain=plain,
         aliased=first.aliased,
-        spreads=spreads,
+        measure_spreads=first.measure_spreads,
         held_out=held_out,
         baseline=baseline_predictions(partition.whole.cases, partition.folds),
         tuned=tuned,

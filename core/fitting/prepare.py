@@ -213,7 +213,7 @@ def _check_sizes(dataset: Dataset, spec: ModelSpec) -> None:
 
 def _check_magnitudes(dataset: Dataset, spec: ModelSpec) -> None:
     for name in spec.columns:
-        if (column := dataset.frame[name]).dtype.kind != "f" or name in spec.transforms:
+        if (column := dataset.columns[name]).dtype.kind != "f" or name in spec.transforms:
             continue
         if not len(cells := column.to_numpy()):
             continue
@@ -270,7 +270,7 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> tuple[Bools, dict[str, int
     usable = np.ones(len(frame), dtype=np.bool_)
     missing = {}
     for name in spec.required_columns:
-        filled = present(frame[name])
+        filled = present(dataset.columns[name])
         if not filled.all():
             missing[name] = int((~filled).sum())
             usable &= filled

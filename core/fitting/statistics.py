@@ -3,7 +3,7 @@
 import numpy as np
 
 from core.fitting.fit import Fit
-from core.inference.collinearity import Conditions, condition_numbers, gvif, moments
+from core.inference.collinearity import Conditions, condition_numbers, gvif, moments, moments_of
 from core.inference.residual_tests import TestResult, breusch_pagan, durbin_watson, reset
 from core.metrics.losses import log_losses, mean
 from core.metrics.scoring import scores
@@ -63,7 +63,11 @@ def fitted_gvif(fit: Fit) -> dict[str, float]:
     unweighted = fit.once(column_gvif)
     if not weighs_rows(fit) or np.isnan(list(unweighted.values())).all():
         return unweighted
-    weighted = moments(fit.matrix, fit.working.working_weights)
+    working = fit.working
+    if working.intercept and working.basis.from_gram and not working.within:
+        weighted = moments_of(working.factors.reduced, fit.matrix.shape[1])
+    else:
+        weighted = moments(fit.matrix, working.working_weights)
     factors = gvif(weighted.correlation, [group.indices for group in fit.design.groups])
     return dict(zip(unweighted, factors.tolist(), strict=True))
 

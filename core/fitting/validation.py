@@ -77,7 +77,7 @@ def cross_validate(
             fallbacks += diverged
         rows = split.held_out_rows
         predictors.append(predictor)
-        linear = predictor.linear(split.held_out())
+        linear = np.concatenate([predictor.linear(block) for _, block in split.held_out_blocks()])
         expected[rows] = predictor.expected(linear)
         linears[rows] = (
             linear - predictor.prior_correction if expected.ndim == 1 else expected[rows]

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh, solve_triangular
+from scipy.linalg import eigh
+from scipy.linalg.lapack import dtrtri
 
 from core.arrays import Bools, Floats
-from core.solvers.linalg.basis import Factorisation, spectral_norm
+from core.solvers.linalg.basis import Factorisation, well_conditioned_root
+from core.solvers.linalg.lanczos import spectral_norm
 from core.solvers.linalg.matrix import Columns
 from core.solvers.linalg.reduction import Reduced, by_gram
 from core.solvers.linalg.row_blocks import EPSILON
@@ -61,18 +63,22 @@ def gvif(correlation: Floats, groups: Sequence[Sequence[int]]) -> Floats:
     It is infinite for a group in an exact dependence. Constant columns are left out of their
     group, and a group of nothing else gets NaN.
     """
-    spectrum = _spectrum(correlation)
-    root = spectrum.root_inverse[:, ~spectrum.null]
-    # Null directions, even at the largest eigenvalue they could have, outweigh all the others.
-    dependent = (spectrum.root_inverse[:, spectrum.null] ** 2).sum(axis=1) > (root**2).sum(axis=1)
+    varies = np.diag(correlation) > 0
+    if varies.all() and (triangle := well_conditioned_root(correlation)) is not None:
+        root, dependent = dtrtri(triangle)[0], ~varies
+    else:
+        spectrum = _spectrum(correlation)
+        root, null = (spectrum.root_inverse[:, each] for each in (~spectrum.null, spectrum.null))
+        # Null directions, even at the largest eigenvalue they could have, outweigh all the others.
+        dependent = (null**2).sum(axis=1) > (root**2).sum(axis=1)
     factors = np.full(len(groups), np.nan)
     for position, group in enumerate(groups):
-        columns = [column for column in group if spectrum.varies[column]]
+        columns = [column for column in group if varies[column]]
         if dependent[columns].any():
             factors[position] = np.inf
         elif columns:
             within = np.linalg.slogdet(correlation[np.ix_(columns, columns)]).logabsdet
-            inverse = np.linalg.slogdet(root[columns] @ root[columns].T).logabsdet
+            inverse = np.linalg.slogdet((own := root[columns]) @ own.T).logabsdet
             with np.errstate(over="ignore"):
                 factors[position] = max(np.exp(within + inverse), 1.0)
     return factors
@@ -97,12 +103,14 @@ def condition_numbers(factors: Factorisation) -> Conditions:
     R = factors.triangle * basis.scale
     if basis.intercept:
         R = np.block([[np.ones(1), basis.center], [np.zeros((basis.rank, 1)), R]])
-    return Conditions(_condition(R), _condition(R / np.linalg.norm(R, axis=0)), basis.condition)
+    return Conditions(
+        triangle_condition(R), triangle_condition(R / np.linalg.norm(R, axis=0)), basis.condition
+    )
 
 
-def _condition(R: Floats) -> float:
+def triangle_condition(R: Floats) -> float:
     """‖R‖‖R⁻¹‖. An SVD of R alone loses the smallest singular value when units differ widely."""
-    return spectral_norm(R) * spectral_norm(solve_triangular(R, np.eye(len(R))))
+    return spectral_norm(R) * spectral_norm(dtrtri(R)[0])
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints
-from core.solvers.linalg.basis import Basis
+from core.solvers.linalg.basis import Basis, well_conditioned_root
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.linalg.row_blocks import row_blocks, sum_blocks
 from core.solvers.linalg.row_products import add_by_code
@@ -26,9 +26,14 @@ class Covariance:
     defined: Bools  # (P,)
     df: Floats | float  # of their t tests: infinite for the normal, and NaN where no test is valid
 
+    @property
+    def _diagonal(self) -> bool:
+        return bool(np.count_nonzero(self.meat) == np.count_nonzero(np.diag(self.meat)))
+
     @cached_property
     def se(self) -> Floats:
-        variances = np.einsum("ij,ij->i", self.loadings @ self.meat, self.loadings)
+        pushed = self.loadings * np.diag(self.meat) if self._diagonal else self.loadings @ self.meat
+        variances = np.einsum("ij,ij->i", pushed, self.loadings)
         return np.where(self.defined, np.sqrt(np.maximum(variances, 0.0)), np.nan)
 
     @cached_property
@@ -40,10 +45,11 @@ class Covariance:
     @cached_property
     def root(self) -> Floats:
         """L (P, k) of L Lᵀ, which keeps the digits that the matrix itself would lose."""
-        sizes = np.diag(self.meat)
-        if np.count_nonzero(self.meat) == np.count_nonzero(sizes):
-            return np.asarray(self.loadings * np.sqrt(np.maximum(sizes, 0)))
-        sizes, directions = np.linalg.eigh(np.nan_to_num(self.meat))
+        if self._diagonal:
+            return np.asarray(self.loadings * np.sqrt(np.maximum(np.diag(self.meat), 0)))
+        if (root := well_conditioned_root(meat := np.nan_to_num(self.meat))) is not None:
+            return self.loadings @ root.T
+        sizes, directions = np.linalg.eigh(meat)
         return np.asarray(self.loadings @ directions * np.sqrt(np.maximum(sizes, 0)))
 
 

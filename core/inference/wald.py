@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.special import stdtr, stdtrit
 
 from core.arrays import Floats, Ints
 from core.inference.covariance import Covariance
+from core.solvers.linalg.basis import well_conditioned_root
 
 UPPER_QUANTILE = 0.975  # of a 95% interval
 SINGULAR = 1e-7  # few clusters cannot estimate the covariance of many terms
@@ -39,6 +41,9 @@ class Wald:
         if not ((se > 0).all() and (df > 0).all()):
             return np.nan, np.nan
         root, sizes = self.root[places] / se[:, None], self.estimate.ravel()[places] / se
+        if (triangle := well_conditioned_root(root @ root.T)) is not None:
+            whitened = solve_triangular(triangle, sizes, trans="T")
+            return float(whitened @ whitened), float(df.min())
         whitened, _, rank, _ = np.linalg.lstsq(root, sizes, rcond=SINGULAR)
         return float(whitened @ whitened) if rank == len(places) else np.nan, float(df.min())
 

@@ -20,7 +20,7 @@ from core.inference.newey_west import newey_west
 from core.methods import CovarianceKind
 from core.solvers.glm.absorbed import absorbing
 from core.solvers.glm.newton import glm
-from core.solvers.linalg.basis import Basis, factorise_rows
+from core.solvers.linalg.basis import Basis, Factorisation, factorise_rows
 from core.solvers.linalg.fixed_effects import FixedEffects, Within
 from core.solvers.linalg.matrix import Columns, Matrix
 from core.solvers.linalg.row_blocks import sum_blocks
@@ -102,14 +102,20 @@ class WorkingFit:
         """As they were given, before any absorbed effects were taken out."""
         return self.matrix if self.raw is None else self.raw
 
-    def refit(self, X: Columns | None = None, y: Floats | None = None) -> Self:
+    def refit(
+        self, X: Columns | None = None, y: Floats | None = None, start: Solution | None = None
+    ) -> Self:
         """The same rows, with other terms or another response."""
         X, y = self.terms if X is None else X, self.response if y is None else y
-        fit = self.of(self.family, X, y, self.weights, intercept=self.intercept, ridge=self.ridge)
+        fit = self.of(
+            self.family, X, y, self.weights, intercept=self.intercept, ridge=self.ridge, start=start
+        )
         return replace(fit, order=self.order, clusters=self.clusters)
 
     def adding(self, columns: Floats) -> Self:
-        return self.refit(self.terms.adding(columns))
+        wider = self.terms.adding(columns)
+        slopes = np.pad(self.coefficients, (0, wider.shape[1] - len(self.coefficients)))
+        return self.refit(wider, start=replace(self.solution, coefficients=slopes))
 
     def on_rows(self, rows: RowIndex) -> Self:
         """A fit to these rows alone, always with a constant. Absorbed effects stay as they are."""
@@ -190,13 +196,15 @@ class WorkingFit:
         )
 
     @cached_property
-    def basis(self) -> Basis:
+    def factors(self) -> Factorisation:
         if self.solved:
-            return self.solved.basis
+            return self.solved.factors
         weights = self.working_weights
-        return factorise_rows(
-            self.matrix, weights, intercept=self.intercept, ridge=self.ridge
-        ).basis
+        return factorise_rows(self.matrix, weights, intercept=self.intercept, ridge=self.ridge)
+
+    @cached_property
+    def basis(self) -> Basis:
+        return self.factors.basis
 
     @property
     def parameters(self) -> int:
@@ -342,14 +350,17 @@ class WorkingFit:
 
     def _hc3(self, rows: Linearised, df: float) -> Covariance:
         """MacKinnon and White's. A row of leverage 1 hides the error of whatever depends on it."""
-        copies = self.prior_weights if self.counts else 1.0
-        alone = self.leverage == copies
-        scores = self.scores / np.sqrt(copies) / np.where(alone, np.inf, 1 - self.leverage / copies)
+        alone = self.leverage == (self.prior_weights if self.counts else 1.0)
         rounding = np.sqrt(ROUNDING_MARGIN * self.basis.rounding)
         negligible = rounding * np.linalg.norm(rows.loadings, axis=1)
         seen = (np.abs(self.orthonormal(alone) @ rows.loadings.T) <= negligible).all(axis=0)
-        meat = independent_meat(self.matrix, self.basis, scores)
-        return Covariance(rows.loadings, meat, rows.defined & seen, df)
+        return Covariance(rows.loadings, self.hc3_meat, rows.defined & seen, df)
+
+    @cached_property
+    def hc3_meat(self) -> Floats:
+        copies = self.prior_weights if self.counts else 1.0
+        left = np.where(self.leverage < copies, 1 - self.leverage / copies, np.inf)
+        return independent_meat(self.matrix, self.basis, self.scores / np.sqrt(copies) / left)
 
     def effective_rows(self, contrasts: Floats | None = None) -> Floats:
         """About Satterthwaite's degrees of freedom for each coefficient's HC3 error.

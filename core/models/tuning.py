@@ -23,6 +23,7 @@ from core.terms.model_data import ModelData, Partition
 
 LASSO_DEPTH = 1e-4  # the smallest penalty as a share of the largest
 WIDE_LASSO_DEPTH = 1e-2  # with more terms than rows, smaller penalties only interpolate
+MANY_TERMS, FEWER_PENALTIES = 500, 25  # each penalty then costs more than a pass over the rows
 WIDENING, MAX_WIDENINGS = 100.0, 3
 STILL_FALLING = 1e-4  # relative gain over the grid's last step that makes widening worthwhile
 
@@ -139,7 +140,11 @@ def _grids(
 ) -> dict[PenaltyKind, Floats]:
     settings = likelihood_of(data.spec).path_settings(data.spec)
     rows, terms = data.matrix.shape
-    size = settings.penalties
+    size = (
+        min(settings.penalties, FEWER_PENALTIES)
+        if terms > MANY_TERMS and rows > terms
+        else settings.penalties
+    )
     top = largest_penalty(data.demeaned(), data.cases.response, **solver_options(data)) or 1.0
     lasso = top * np.geomspace(1, LASSO_DEPTH if rows > terms else WIDE_LASSO_DEPTH, size)
     ridge = np.geomspace(*settings.ridge_range, size) * max(1, terms / rows)

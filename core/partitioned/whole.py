@@ -131,7 +131,7 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
     search = tuned.get(chosen)
     penalty = (float(search.path.penalties[search.best]), search.l1_ratio) if search else ()
     trained = Trained(predictor_of(data, solution, *penalty), solution, None if search else working)
-    fit = InSample(data, trained, trained, plain.basis.aliased, plain.spreads[0], ())
+    fit = InSample(data, trained, trained, plain.basis.aliased, lambda: plain.spreads[0], ())
     errors = None if search else _errors(run.errors, working)
     inferred, predictor = _inferred(fit, errors, plain)
     whole = AllRows(

@@ -1,6 +1,5 @@
 """Any DataFrame as a Dataset."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -33,7 +32,7 @@ def from_frame(
         as_pandas(frame), ReadOptions.checked(kinds=dict(kinds or {})), like or Conventions()
     )
     options = ReadOptions(kinds=table.read_as.kinds)
-    return replace(table, name=name, content_hash=_hash(table.frame, table.kinds), options=options)
+    return replace(table, name=name, options=options)
 
 
 def as_pandas(table: Any) -> pd.DataFrame:
@@ -74,10 +73,12 @@ def type_frame(frame: pd.DataFrame, options: ReadOptions, like: Conventions) -> 
     kinds = dict(options.kinds)
     columns: dict[str, Column] = {}
     unread: dict[str, Cells] = {}
-    all_numbers = all(dtype in (np.float64, np.int64) for dtype in set(frame.dtypes)) and all(
-        kinds.get(name, "numeric") == "numeric" for name in names
-    )
-    for name in () if all_numbers else names:
+    others = [
+        name
+        for name, dtype in zip(names, frame.dtypes, strict=True)
+        if dtype not in (np.float64, np.int64) or kinds.get(name, "numeric") != "numeric"
+    ]
+    for name in others:
         values = frame[name]
         if isinstance(values.dtype, pd.CategoricalDtype) or values.dtype.kind == "b":
             kinds.setdefault(name, "categorical")
@@ -93,10 +94,11 @@ def type_frame(frame: pd.DataFrame, options: ReadOptions, like: Conventions) -> 
     )
     columns |= reader.read(unread.items())
     written = frame if options.every_row else None
-    if all_numbers:
-        return dataset_of(frame, dict.fromkeys(names, "numeric"), reader, options, notes, written)
-    found = {name: columns[name].kind for name in names}
-    typed = assemble({name: columns[name] for name in names})
+    found: dict[str, Kind] = dict.fromkeys(names, "numeric")
+    found |= {name: column.kind for name, column in columns.items()}
+    typed = frame
+    if columns:
+        typed = pd.concat([frame.drop(columns=others), assemble(columns)], axis=1)[frame.columns]
     orders = {
         str(name): tuple(map(label_of, dtype.categories))
         for name, dtype in frame.dtypes.items()
@@ -117,7 +119,7 @@ def dataset_of(
     known = {name: kind for name, kind in options.kinds.items() if name in kinds}
     return Dataset(
         name="",
-        content_hash="",
+        file_hash="",
         frame=frame,
         kinds=kinds,
         row_labels=reader.row_labels,
@@ -186,15 +188,3 @@ def _factorized(values: pd.Series) -> tuple[Any, "pd.Index[Any]"]:
     if isinstance(values.dtype, pd.CategoricalDtype) and values.value_counts(sort=False).all():
         return values.cat.codes.to_numpy(), values.cat.categories
     return pd.factorize(values)
-
-
-def _hash(frame: pd.DataFrame, kinds: dict[str, Kind]) -> str:
-    digest = hashlib.sha256(repr((len(frame), kinds, list(map(str, frame.dtypes)))).encode())
-    for name, values in frame.items():
-        if kinds[str(name)] == "categorical":
-            digest.update(repr(values.cat.categories.tolist()).encode())
-            values = values.cat.codes
-        elif kinds[str(name)] != "numeric":
-            values = pd.util.hash_pandas_object(values, index=False)
-        digest.update(np.ascontiguousarray(values).data)
-    return digest.hexdigest()

@@ -71,14 +71,14 @@ def read_table(
             lambda: _read(path, asked, usual, limits, progress),
             lambda: _digest(path),
         ]
-        read, content_hash = side_by_side(jobs)
+        read, file_hash = side_by_side(jobs)
     finally:
         pa.default_memory_pool().release_unused()
     limits.check_shape(*read.frame.shape)
     if not ignore_unknown_kinds:
         _check_kinds(asked, read.kinds)
     progress(1.0, "Read the table")
-    table: Dataset = replace(read, name=name, content_hash=content_hash, options=asked)
+    table: Dataset = replace(read, name=name, file_hash=file_hash, options=asked)
     return table
 
 

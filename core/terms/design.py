@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
+from operator import is_
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -96,6 +97,18 @@ class Design(Record):
             encoders.append(learner.learn(column, spec))
             if spec.missing == "impute" and not (filled := present(column)).all():
                 gaps.setdefault(np.packbits(filled).tobytes(), []).append(name)
+        same = (
+            wider
+            and len(encoders) == len(wider.encoders)
+            and all(map(is_, encoders, wider.encoders))
+        )
+        if (
+            wider
+            and same
+            and wider.interactions == spec.interactions
+            and not (spec.smooths or wider.smooths)
+        ):
+            return wider
         design = cls(
             encoders=tuple(encoders),
             imputed=tuple(name for names in gaps.values() for name in names),

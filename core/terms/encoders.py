@@ -199,7 +199,9 @@ class CategoryEncoder(Record):
             known[k] if k in known else known.get(_label_key(k), UNSEEN)
             for k in map(label_of, labels.categories.tolist())
         ]
-        return np.array([*places, MISSING], dtype=np.int64).take(labels.codes.to_numpy())
+        codes = labels.codes.to_numpy().astype(np.int64)
+        as_they_are = places == list(range(len(places)))  # an empty cell's code is MISSING too
+        return codes if as_they_are else np.array([*places, MISSING], dtype=np.int64).take(codes)
 
     @cached_property
     def _strangers(self) -> Floats:

@@ -71,7 +71,7 @@ def decode(parts: Iterator[bytes]) -> Dataset:
     )
     return Dataset(
         name=description["name"],
-        content_hash=description["content_hash"],
+        file_hash=description["content_hash"],
         frame=frame,
         kinds=description["kinds"],
         row_labels=pd.Index(description["row_names"])

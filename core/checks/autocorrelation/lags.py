@@ -7,7 +7,6 @@ from scipy.special import bdtr, ndtr
 
 from core.arrays import Floats, Ints
 from core.inference.working_fit import WorkingFit
-from core.solvers.linalg.row_blocks import row_blocks
 from core.solvers.squared_error.least_squares import least_squares
 
 NOISY_STEPS = -0.25  # the steps of plain noise correlate at −0.5, and those of a random walk at 0
@@ -15,6 +14,7 @@ MIN_POINTS = 8
 CLIPPED_SHARE = 0.01  # at each end, so that a few wild rows neither make nor hide a correlation
 # Sorting within groups gives many small steps one way, and a few large resets the other.
 MAX_RESET_SHARE, MIN_RESET_SIZE, RESET_LEVEL = 0.36, 1.5, 0.001
+STRETCH, BIAS_CELLS = 250, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,15 @@ def lag_correlation(e: Floats, lag: int = 1, bias: float = 0.0) -> Lag:
 
 
 def fitting_bias(fit: WorkingFit, order: Ints) -> float:
-    """The lag-1 correlation that fitting these terms and a constant leaves in pure noise."""
-    shared, (n, p) = 1.0, fit.matrix.shape
-    for span in row_blocks(n - 1, p):
-        Q = fit.orthonormal(order[span.start : span.stop + 1])[:, 1:]
-        shared += float(np.einsum("ij,ij->", Q[1:], Q[:-1]))
-    return -shared / max(n - fit.basis.rank - 1, 1)
+    """The lag-1 correlation that fitting these terms and a constant leaves in pure noise.
+
+    It is small beside its sampling error, so evenly spaced stretches of a large table will do.
+    """
+    (n, p), shared, pairs = fit.matrix.shape, 0.0, 0
+    for start in range(0, len(order) - 1, STRETCH * (1 + n * p // BIAS_CELLS)):
+        Q = fit.orthonormal(order[start : start + STRETCH + 1])[:, 1:]
+        shared, pairs = shared + float(np.einsum("ij,ij->", Q[1:], Q[:-1])), pairs + len(Q) - 1
+    return -(1 + shared * (len(order) - 1) / max(pairs, 1)) / max(n - fit.basis.rank - 1, 1)
 
 
 def lag_after(e: Floats, X: Floats, blocks: Ints, negligible: float = 0.0) -> Lag:

@@ -131,7 +131,7 @@ class Label:
     def is_constant(self, name: str) -> bool:
         column = self.cases.column(name)
         if self.cases.dataset.kinds[name] == "numeric":  # which needs no sorting
-            return is_constant_within(np.nan_to_num(numbers(column), nan=np.inf), self.codes)
+            return is_constant_within(np.fmin(numbers(column), np.inf), self.codes)
         return is_constant_within(self.cases.codes(name), self.codes)
 
 

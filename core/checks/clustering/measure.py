@@ -85,9 +85,8 @@ def _scores(fit: InSample) -> dict[str | None, Floats]:
     # A level's own coefficient says little about the model as a whole.
     terms = [term for term in terms if len(groups[term].levels) <= MAX_TERMS]
     if terms := sorted(terms, key=lambda term: groups[term].categorical)[:MAX_TERMS]:
-        influence = basis.combine(model.matrix, basis.whitener @ basis.whitener[terms].T)
-        for term, own in zip(terms, influence.T, strict=True):
-            scores[fit.design.terms[term]] = own * model.scores
+        for term, own in zip(terms, basis.whitener[terms] @ basis.whitener.T, strict=True):
+            scores[fit.design.terms[term]] = basis.combine(model.matrix, own) * model.scores
     return scores
 
 

@@ -117,7 +117,7 @@ def zeros(model: WorkingFit) -> Zeros:
     scores = np.column_stack([own, slope, theta_scores(y, mean, theta) if theta else 0 * y])
     scores /= np.maximum(scores.std(axis=0), 1e-300)
     left = (y == 0) - chances
-    left -= scores @ np.linalg.lstsq(scores, left)[0]
+    left -= scores @ np.linalg.lstsq(scores.T @ scores, left @ scores)[0]
     z = left.sum() / np.sqrt(max(left @ left, 1))
     return Zeros(int((y == 0).sum()), float(chances.sum()), len(y), float(ndtr(-z)))
 

@@ -41,6 +41,7 @@ MAX_SHARE = 0.12  # more rows than this are part of the population
 SAMPLE_ROWS, FIXED_DISPERSION_ROWS, ROWS_PER_TERM = 4_000, 10_000, 8
 MAX_TERMS = 1_000  # past this, the refits outweigh the whole diagnosis
 MIN_SPARE_ROWS, MIN_SPARE_SHARE = 5, 0.25
+NEXT_LARGEST = 10_000  # rows among which the tail of the other errors is sought
 POOL, NOTE_COOK = 100, 0.5
 NEGLIGIBLE_LOSS, NEGLIGIBLE_SHIFT = 0.05, 0.03  # rows with less are not worth an exact refit
 # A few rows of a long tail always escape a rough pattern; a real slip outweighs the whole tail.
@@ -162,7 +163,8 @@ def _suspects(table: WorkingFit, sample: Ints) -> tuple[Ints, bool]:
     total, fixed = len(table.response), table.family.dispersion is not None
     trial = resistant_fit(table, sample)
     cut = _limit(VISIBLE / total if fixed else OUTLYING, trial)
-    outlying = np.flatnonzero(studentized_residuals(trial, table, exact=False) > cut)
+    rough = studentized_residuals(trial, table, exact=False)
+    outlying = np.flatnonzero(rough > cut)
     outlying = outlying[studentized_residuals(trial, table, outlying) > cut]
     # A slip in a small level takes its whole level out of the resistant fit.
     if table.solved and (own := np.nan_to_num(np.abs(table.studentized))).max() > cut:
@@ -182,7 +184,9 @@ def _suspects(table: WorkingFit, sample: Ints) -> tuple[Ints, bool]:
         return NO_ROWS, False
     if fixed:
         return outlying, bool(sizes[0] > _limit(SURE / total, trial))
-    chosen = _wrong_among(outlying, sizes, table, trial)
+    spared = max(total - len(outlying) - NEXT_LARGEST, 0)
+    others = np.setdiff1d(np.argpartition(rough, spared)[spared:], outlying)
+    chosen = _wrong_among(outlying, sizes, others, table, trial)
     proven = excess_p_value(sizes[chosen], total, max(trial.df, 1)) < SURE
     return _with_companions(table, sample, outlying[chosen]), proven
 
@@ -213,13 +217,13 @@ def _with_companions(table: WorkingFit, sample: Ints, suspects: Ints) -> Ints:
     return np.append(suspects, beside[sizes[len(suspects) :] > least])
 
 
-def _wrong_among(outlying: Ints, sizes: Floats, table: WorkingFit, trial: WorkingFit) -> Ints:
+def _wrong_among(
+    outlying: Ints, sizes: Floats, near: Ints, table: WorkingFit, trial: WorkingFit
+) -> Ints:
     """Heavy tails make outliers too. Wrong rows stand apart from the tail, or tilt one way."""
     total = len(table.response)
     most = max(int(MAX_SHARE * total), 2)
-    others = np.minimum(
-        np.delete(studentized_residuals(trial, table, exact=False), outlying), sizes[-1]
-    )
+    others = np.minimum(studentized_residuals(trial, table, near, exact=False), sizes[-1])
     kept = min(2 * TAIL_SPACINGS, len(others))
     next_largest = np.sort(np.partition(others, -kept)[-kept:])[::-1]
     apart = standing_apart(np.append(sizes, next_largest), min(len(sizes), most), SURE / 2)

@@ -40,9 +40,14 @@ def studentized_residuals(
         # Skewed outcomes are held against their own distribution, at the likeliest η in reach.
         reach = REACH * np.sqrt(variance * trial.dispersion)
         sizes = 1.0 if table.counts else table.prior_weights[rows]
-        low = distribution.at_most(y, family.mean(linear - reach), sizes)
-        high = distribution.at_least(y, family.mean(linear + reach), sizes)
-        return np.asarray(-ndtri(np.clip(np.minimum(low, high), 1e-300, 0.5)))
+        below, chance = y < family.mean(linear), np.empty(len(y))
+        for own, tail, side in (
+            (below, distribution.at_most, -1),
+            (~below, distribution.at_least, 1),
+        ):
+            means = family.mean((linear + side * reach)[own])
+            chance[own] = tail(y[own], means, np.broadcast_to(sizes, len(y))[own])
+        return np.asarray(-ndtri(np.clip(chance, 1e-300, 0.5)))
     if family.dispersion is None:
         spread = np.sqrt(1 / table.prior_weights[rows] + variance * family.information(linear))
         return np.asarray(np.abs(family.pearson_residuals(y, linear)) / error_sd(trial) / spread)

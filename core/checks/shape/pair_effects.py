@@ -118,8 +118,7 @@ def _names(fit: Fit, axis: Axis, rows: Ints) -> tuple[str, ...]:
 
 def _main_effect(fit: Fit, axis: Axis, model: WorkingFit) -> Floats:
     """Centred, with the column's partners in the spec's own interactions held at their means."""
-    own, design = list(axis.indices), fit.design
-    effect = model.matrix[:, own] @ model.coefficients[own]
+    effect, design = axis.effect(model), fit.design
     mains = {
         group.name: list(group.indices[: design.by_column[group.name].main_terms])
         for group in design.groups

@@ -177,8 +177,7 @@ def side_of(axis: Axis) -> Side | None:
 
 def strongest_first(sides: list[Side], model: WorkingFit) -> list[Side]:
     def effect(side: Side) -> float:
-        own = list(side.axis.indices)
-        return float((model.matrix[:, own] @ model.coefficients[own]).std())
+        return float(side.axis.effect(model).std())
 
     return sorted(sides, key=effect, reverse=True)
 

@@ -66,6 +66,11 @@ class Axis:
     def indices(self) -> tuple[int, ...]:
         return self.group.indices if self.group else ()
 
+    def effect(self, model: WorkingFit) -> Floats:
+        """Its column's part of each row's η."""
+        assert self.group is not None
+        return self.group.effect(model.matrix, model.coefficients[list(self.indices)])
+
 
 @dataclass(frozen=True)
 class Unjudged:

@@ -9,14 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.arrays import Floats
+from core.arrays import Floats, as_run
 from core.checks.common.marginals import effect_unit
 from core.data.sampling import sample_rows
 from core.fitting.fit import Fit
 from core.inference.collinearity import moments
 from core.inference.working_fit import WorkingFit
 from core.methods import PenaltyKind
-from core.solvers.linalg.matrix import Matrix
 from core.solvers.solution import Solution
 from core.solvers.squared_error.coordinate_descent import descend
 from core.terms.design import TermGroup
@@ -78,7 +77,7 @@ def selection(fit: Fit) -> Selection:
     terms = np.sort(np.argsort(-np.abs(gradient) - np.abs(lasso.slopes) * fit.spreads)[:MAX_TERMS])
 
     rows = sample_rows(len(shares), GRAM_ROWS, fit.spec.seed)
-    sample = Matrix(matrix[rows, terms])
+    sample = matrix.take(as_run(rows)).columns(terms)
     stand_for = curvature[rows] * (curvature.sum() / curvature[rows].sum())
     gram = sample.sandwich(stand_for, centre[terms])[1:, 1:] * np.outer(
         factors[terms], factors[terms]

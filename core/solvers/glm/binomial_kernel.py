@@ -49,6 +49,19 @@ def beats_blas(X: Floats, slopes: Floats) -> bool:
 
 
 @inner_kernel
+def exponential(exponent: float) -> float:
+    """As a series, good to rounding above −700. A library call would not be vectorised."""
+    power = np.floor(exponent * (1 / _LN2) + 0.5)
+    rest = exponent - power * _LN2
+    square = rest * rest
+    series = _EXP_SERIES[0, 0] * rest + _EXP_SERIES[0, 1]
+    for k in range(1, len(_EXP_SERIES)):
+        series = series * square + (_EXP_SERIES[k, 0] * rest + _EXP_SERIES[k, 1])
+    result: float = series * np.int64((np.int32(power) + 1023) << 52).view(np.float64)
+    return result
+
+
+@inner_kernel
 def scores(slopes: Floats, z: Floats, spare: Floats, out: Floats, ahead: int) -> None:
     """out (m, n) ← slopesᵀzᵀ, for slopes (p, LANES). `ahead` is an address to fetch."""
     n, p = z.shape
@@ -185,15 +198,7 @@ def binomial_residuals(
         line, intercept, fold = eta[model], intercepts[model], held_out[model]
         for i in range(len(line)):
             size = abs(line[i] + intercept)
-            exponent = -min(size, SATURATED_MARGIN)
-            power = np.floor(exponent * (1 / _LN2) + 0.5)
-            rest = exponent - power * _LN2
-            square = rest * rest
-            series = _EXP_SERIES[0, 0] * rest + _EXP_SERIES[0, 1]
-            for k in range(1, len(_EXP_SERIES)):
-                series = series * square + (_EXP_SERIES[k, 0] * rest + _EXP_SERIES[k, 1])
-            two_to_power = np.int64((np.int32(power) + 1023) << 52).view(np.float64)
-            all_odds[i] = series * two_to_power * (size < SATURATED_MARGIN)
+            all_odds[i] = exponential(-min(size, SATURATED_MARGIN)) * (size < SATURATED_MARGIN)
 
         loss = held_out_loss = curvature = total = 0.0
         for i in range(len(line)):

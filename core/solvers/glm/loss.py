@@ -98,7 +98,7 @@ class Rows:
                 binomial_residuals(eta, intercepts, held_out, *rows, sums, np.empty(len(z)))
             elif self.family is POISSON:
                 eta += intercepts[:, None]
-                y, means = self.y[span].copy(), self.family.mean(eta)
+                y, means = read_only(self.y[span]), self.family.mean(eta)
                 logs = np.log(y + (y == 0))
                 poisson_residuals(eta, means, held_out, y, logs, weights, folds, sums)
             else:
@@ -142,28 +142,31 @@ class Rows:
             eta = slopes @ z.T if isinstance(z, np.ndarray) else (z @ slopes.T).T.copy()
         return np.asarray(eta if self.offset is None else eta + self.offset[span])
 
-    def roots(self, theta: Floats, held_out: Ints, span: slice, z: Columns) -> Floats:
-        """√(w × curvature) of each model on a block, (m, rows), and zero where it is held out."""
-        eta = self._linear(theta[:, 1:], span, z) + theta[:, :1]
-        counted = (self.folds[span] != held_out[:, None]) * self.weights[span]
-        if self.family is not BINOMIAL:
-            return np.asarray(np.sqrt(counted * self.family.gradient_hessian(self.y[span], eta)[1]))
-        size = np.abs(eta)
-        half = np.exp(-0.5 * np.minimum(size, SATURATED_MARGIN)) * (size < SATURATED_MARGIN)
-        return np.asarray(half / (1 + half * half) * np.sqrt(counted))
+    def curvatures(self, theta: Floats, held_out: Ints, span: slice, z: Columns) -> Floats:
+        """w × curvature of each model on a block, (m, rows), and zero where it is held out."""
+        eta = self._linear(theta[:, 1:], span, z)
+        eta += theta[:, :1]
+        if self.family is BINOMIAL:
+            size = np.abs(eta)
+            odds = np.exp(-np.minimum(size, SATURATED_MARGIN)) * (size < SATURATED_MARGIN)
+            second = odds / np.square(1 + odds)
+        else:
+            second = self.family.gradient_hessian(self.y[span], eta)[1]
+        second = second * self.weights[span]
+        if (held_out != NO_FOLD).any():
+            second *= self.folds[span] != held_out[:, None]
+        return np.asarray(second)
 
-    def _curvatures(self, theta: Floats, held_out: int = NO_FOLD) -> Floats:
-        """The squared roots (n,) of one model."""
-        folds, squares = np.array([held_out]), np.empty(len(self.y))
-        for span, z in self.blocks():
-            np.square(self.roots(theta[None], folds, span, z)[0], out=squares[span])
-        return squares
+    def _all_curvatures(self, theta: Floats, held_out: int = NO_FOLD) -> Floats:
+        """Those (n,) of one model."""
+        folds = np.array([held_out])
+        return np.concatenate([self.curvatures(theta[None], folds, *b)[0] for b in self.blocks()])
 
     def hessians(self, theta: Floats, held_out: Ints) -> Floats:
         """Second derivatives (m, 1 + r, 1 + r) of each model's summed training loss."""
         X = Matrix.of(self.X)
         if self.whitener is None and (X.sparse is not None or X.size >= MIN_SHARED_CELLS):
-            curvatures = map(self._curvatures, theta, held_out)
+            curvatures = map(self._all_curvatures, theta, held_out)
             return np.array([X.sandwich(each, self.shift) for each in curvatures])
         return self._summed(lambda rows: rows._hessians(theta, held_out))
 
@@ -171,7 +174,10 @@ class Rows:
         m, width = theta.shape
         total = np.zeros((m, width, width))
         for span, z in self.blocks():
-            roots, columns = self.roots(theta, held_out, span, z), _with_constant(z[:])
+            roots, columns = (
+                np.sqrt(self.curvatures(theta, held_out, span, z)),
+                _with_constant(z[:]),
+            )
             together = 1 + BLOCK_CELLS // columns.size
             for first in range(0, m, together):
                 scaled = roots[first : first + together, None, :] * columns
@@ -181,7 +187,7 @@ class Rows:
     def fold_hessians(self, theta: Floats, count: int) -> Floats:
         """What each of `count` folds adds to the second derivatives of the one model `theta`."""
         groups = [np.flatnonzero(self.folds == fold) for fold in range(count)]
-        return Matrix.of(self.X).sandwiches(groups, self._curvatures(theta), self.shift)
+        return Matrix.of(self.X).sandwiches(groups, self._all_curvatures(theta), self.shift)
 
 
 def prepare_rows(

@@ -19,7 +19,7 @@ from core.solvers.glm.binomial_kernel import SATURATED_MARGIN
 from core.solvers.glm.loss import NO_FOLD, Rows, prepare_rows
 from core.solvers.glm.separation import has_no_maximum
 from core.solvers.lbfgs import Minimum, lbfgs
-from core.solvers.linalg.basis import factorise
+from core.solvers.linalg.basis import CODED_CONDITION, MANY_CODES, factorise
 from core.solvers.linalg.matrix import Columns, Matrix, needed_shift
 from core.solvers.linalg.row_blocks import VALUE_NOISE
 from core.solvers.solution import Solution, Stop
@@ -144,7 +144,8 @@ def glm(
     factor = _factor(rows, point.theta, intercept) if p < len(y) or ridge else None
     # Far from the origin, the rounding of the values can hide that columns are aliased.
     noise = VALUE_NOISE * np.max(np.abs(shift) / scale, initial=0)
-    allowed = np.inf if ridge else MAX_CONDITION / max(1, (noise * MAX_CONDITION) ** 2)
+    most = MAX_CONDITION if len(Matrix.of(X).coded) < MANY_CODES else CODED_CONDITION**2
+    allowed = np.inf if ridge else most / max(1, (noise * most) ** 2)
     if factor is None or factor.condition > allowed:
         whitener = factorise(X, weights, intercept=intercept).whitener
         slopes = point.theta[1:]

@@ -11,11 +11,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints
-from core.families.binomial import BINOMIAL
 from core.families.family import Family
 from core.progress import Progress, part
 from core.solvers.glm.fold_scales import Points, Problem, prepare_problem
-from core.solvers.glm.small import logistic_path
+from core.solvers.glm.small_paths import MAX_COLUMNS, SMALL_CELLS, small_path, suits
 from core.solvers.glm.tall import FactoredModel, TallModel
 from core.solvers.glm.wide import WideModel
 from core.solvers.linalg.matrix import Columns
@@ -25,7 +24,6 @@ from core.solvers.solution import Path
 # twice the true gap, which leaves a factor of ten under 1e-8 for a Hessian that is out of date.
 RELATIVE_GAIN = 2e-9
 # Small tables have flat directions and cheap passes, so their coefficients get more digits.
-SMALL_CELLS = 100_000
 SMALL_RELATIVE_GAIN = 1e-13
 # No fit counts as converged with a larger violation of the KKT conditions.
 MAX_VIOLATION = 1e-5
@@ -44,9 +42,6 @@ MAX_MAGNIFICATION = 20.0
 MIN_WIDE_COLUMNS = 100
 # Up to this many, the Hessians of all fits are corrected and solved together.
 MAX_STACKED_COLUMNS = 100
-# Past this many columns, BLAS forms Hessians so much faster that it pays for Python's steps.
-MAX_COMPILED_COLUMNS = 40
-MAX_COMPILED_ROWS, NEGLIGIBLE_SIZE = 120, 1e-14  # for ridge, whose columns come down to the rows
 # Fits run in groups whose Hessians hold at most this many cells (32 MB).
 GROUP_CELLS = 2**22
 
@@ -99,8 +94,8 @@ def glm_paths(
         fold_scales = replace(problem, fold_scales=problem.fold_scales[training_sets])
         out = _Fits(*(values[group] for values in vars(fits).values()))
         report = part(progress, first / m, min(1, (first + size) / m))
-        if _is_small_logistic(problem, ratios):
-            _follow_compiled(fold_scales, grids, ratios, kinds, out, report)
+        if suits(problem, ratios) and (p <= MAX_COLUMNS or np.nanmin(grids) > 0):
+            _follow_small(fold_scales, grids, ratios, kinds, out, report)
             continue
         tall = TallModel if p <= MAX_STACKED_COLUMNS else FactoredModel
         model = WideModel(fold_scales) if wide else tall(fold_scales, kinds)
@@ -120,47 +115,24 @@ def glm_paths(
     return paths
 
 
-def _is_small_logistic(problem: Problem, ratios: Floats) -> bool:
-    rows, scales = problem.rows, problem.fold_scales
-    plain = rows.family is BINOMIAL and isinstance(rows.X, np.ndarray) and rows.offset is None
-    both_classes = ((scales.total > 0) & (scales.total < scales.weight)).all()
-    small = rows.X.size <= SMALL_CELLS and rows.X.shape[1] <= MAX_COMPILED_COLUMNS
-    small |= not ratios.any() and len(rows.y) <= min(MAX_COMPILED_ROWS, rows.X.shape[1])
-    return bool(plain and small and both_classes and scales.has_intercept.all())
-
-
-def _follow_compiled(
+def _follow_small(
     problem: Problem, grids: Floats, ratios: Floats, kinds: Ints, out: _Fits, progress: Progress
 ) -> None:
-    rows, scales = problem.rows, problem.fold_scales
-    columns = np.vstack([np.ones(len(rows.y)), (rows.X[:] - rows.shift).T])
-    tolerances = np.array([SMALL_RELATIVE_GAIN, MAX_VIOLATION])
+    tolerances = np.array([_tolerance(problem), MAX_VIOLATION])
     for kind in np.unique(kinds):
         grid = grids[kind][~np.isnan(grids[kind])]
         penalties, shares = np.outer([ratios[kind], 1 - ratios[kind]], grid), _shares(grid)
-        for fit in np.flatnonzero(kinds == kind):
-            Z = np.array(columns, order="C")
-            Z[1:] -= scales.centre[fit, :, None]
-            Z[1:] *= scales.factors[fit, :, None]
-            axes = None
-            if len(Z) > 1 + MAX_COMPILED_COLUMNS:
-                # Ridge slopes lie in the span of the rows, and any rotation has the same penalty.
-                sizes, vectors = np.linalg.eigh(Z[1:].T @ Z[1:])
-                kept = sizes > NEGLIGIBLE_SIZE * sizes[-1]
-                axes, wide = vectors[:, kept] / np.sqrt(sizes[kept]), Z[1:]
-                Z = np.vstack([Z[0], (axes * sizes[kept]).T]).copy()
-            thetas, results = np.zeros((len(grid), len(Z))), np.empty((2, len(grid)))
-            thetas[0, 0] = BINOMIAL.link(scales.total[fit] / scales.weight[fit])
-            own = rows.weights / scales.weight[fit], rows.folds, scales.held_out[[fit]]
-            out.converged[fit] = logistic_path(
-                Z, rows.signs, *own, penalties, shares, tolerances, thetas, results
+        for fit in np.flatnonzero(kinds == kind).tolist():
+            thetas, results, out.converged[fit] = small_path(
+                problem, fit, penalties, shares, tolerances
             )
-            if axes is not None:
-                thetas = np.column_stack([thetas[:, 0], thetas[:, 1:] @ axes.T @ wide.T])
             out.shifted[fit, : len(grid)] = problem.shifted(np.full(len(grid), fit), thetas)
-            out.held_out_loss[fit, : len(grid)] = results[0] * scales.weight[fit]
-            out.gaps[fit, : len(grid)] = results[1]
+            out.held_out_loss[fit, : len(grid)], out.gaps[fit, : len(grid)] = results
             progress((fit + 1) / len(kinds), "Following the paths")
+
+
+def _tolerance(problem: Problem) -> float:
+    return SMALL_RELATIVE_GAIN if problem.rows.X.size <= SMALL_CELLS else RELATIVE_GAIN
 
 
 def _shares(grid: Floats) -> Floats:
@@ -231,7 +203,7 @@ def _converge(
     pair costs no pass, and lets coefficients enter and leave where the path bends. `polished`
     (2, m, 1 + p) receives that pair one untested step past the answer, to extrapolate from.
     """
-    tolerance = SMALL_RELATIVE_GAIN if problem.rows.X.size <= SMALL_CELLS else RELATIVE_GAIN
+    tolerance = _tolerance(problem)
     lengths, promised = np.ones(len(l1s)), np.full(len(l1s), np.inf)
     slow = np.zeros(len(l1s), dtype=bool)
     for attempt in range(MAX_PASSES):

@@ -19,14 +19,14 @@ SUFFICIENT_GAIN, OBJECTIVE_NOISE = 1e-4, 1e-13
 
 @compiled(error_model="numpy", fastmath={"reassoc", "contract"})
 def logistic_path(
-    Z: Floats,
     signs: Floats,
     weights: Floats,
     folds: Ints,
     held_out: Ints,
+    tolerances: Floats,
+    Z: Floats,
     penalties: Floats,
     shares: Floats,
-    tolerances: Floats,
     thetas: Floats,
     results: Floats,
 ) -> bool:

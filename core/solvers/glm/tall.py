@@ -5,6 +5,7 @@ import numpy as np
 from core.arrays import Bools, Floats, Ints
 from core.solvers.glm.fold_scales import Points, Problem
 from core.solvers.glm.quadratic import Quadratic
+from core.solvers.linalg.row_blocks import BLOCK_CELLS
 from core.solvers.squared_error.coordinate_descent import JITTER, descend
 
 # A Hessian is formed again once some rows' curvature may have changed by e to this power,
@@ -111,6 +112,11 @@ class TallModel:
 
     def _store(self, which: Ints, hessians: Floats, theta: Floats, curvature: Floats) -> None:
         """Keep Hessians of the summed loss on X − shift, converted to each fit's units."""
+        if len(which) > 1 and hessians.size > BLOCK_CELLS:  # each then stays in the cache
+            for fit in np.arange(len(which)).tolist():
+                one = slice(fit, fit + 1)
+                self._store(which[one], hessians[one], theta[one], curvature[one])
+            return
         fold_scales = self._problem.fold_scales[which]
         hessians[:, 1:] -= fold_scales.centre[:, :, None] * hessians[:, :1]
         hessians[:, :, 1:] -= fold_scales.centre[:, None, :] * hessians[:, :, :1]

@@ -32,8 +32,8 @@ class WideModel:
         """Row curvatures cost no more than a gradient, so they are always renewed."""
         problem, fold_scales = self._problem, self._problem.fold_scales
         shifted, z = problem.shifted(which, points.theta), self._columns.T
-        roots = problem.rows.roots(shifted, fold_scales.held_out[which], slice(None), z)
-        self._roots[which] = roots / np.sqrt(fold_scales.weight[which, None])
+        second = problem.rows.curvatures(shifted, fold_scales.held_out[which], slice(None), z)
+        self._roots[which] = np.sqrt(second / fold_scales.weight[which, None])
 
     def learn(self, which: Ints, step: Floats, change: Floats) -> None:
         """An exact Hessian has nothing to learn from a step."""

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy
-from scipy.linalg import qr, solve_triangular, svdvals
-from scipy.linalg.lapack import dpotrf
+from scipy.linalg import qr, solve_triangular
+from scipy.linalg.lapack import dpocon, dpotrf
 
 from core.arrays import Bools, Floats
+from core.solvers.linalg.lanczos import spectral_norm
 from core.solvers.linalg.matrix import Columns, Matrix
 from core.solvers.linalg.rank import explain_aliases, pivot_in_order
 from core.solvers.linalg.reduction import Reduced, by_gram, by_qr, of_sums
@@ -23,7 +23,6 @@ MANY_CODES, CODED_CONDITION = 200, 3e4
 # Well above the error that QR leaves in a unit column, well below Filip's 1e-9.
 FACTOR_NOISE = 1e-12
 GRAM_NOISE = 1e-11  # a column with less of its variance left is lost in a Gram matrix
-MAX_FULL_SVD = 200
 
 
 @dataclass(frozen=True)
@@ -155,11 +154,17 @@ def factorise_rows(
             return Factorisation(basis, triangle, reduced)
     if n > p and n * p > SMALL_CELLS:
         reduced = by_gram(X, weights, intercept=intercept, y=y)
+        many = len(Matrix.of(X).coded) >= MANY_CODES
         triangle = _cholesky_triangle(reduced, p)
+        if many and (
+            triangle is None
+            or triangle[:, reduced.varies[:p]].diagonal().min(initial=1) ** 2 <= GRAM_NOISE
+        ):
+            triangle = _echelon(reduced, reduced.varies[:p])
         if triangle is not None:
             basis = _basis(reduced, triangle, intercept, from_gram=True)
-            limit = GRAM_CONDITION if len(Matrix.of(X).coded) < MANY_CODES else CODED_CONDITION
-            if basis.condition < limit and basis.rank == len(triangle):
+            sound = basis.condition < (CODED_CONDITION if many else GRAM_CONDITION)
+            if sound and basis.rank == len(triangle) and _aliases_hold(basis, X):
                 return Factorisation(basis, triangle, reduced)
     reduced = by_qr(X, weights, intercept=intercept, y=y)
     varies = reduced.varies[:p]
@@ -170,27 +175,42 @@ def factorise_rows(
 
 def basis_of_sums(gram: Floats, shift: Floats, *, intercept: bool) -> Basis:
     """From `Matrix.sandwich` alone, where the rows are not at hand for a QR factorisation."""
-    reduced, p = of_sums(gram, shift, intercept), len(shift)
-    scale = np.where(
-        reduced.varies & (reduced.spread**2 * gram[0, 0] > GRAM_NOISE * gram.diagonal()[1:]),
-        reduced.spread,
-        np.inf,
-    )
-    left, rows = reduced.matrix / np.outer(scale, scale), []
-    for column in range(p):  # Cholesky's method, passing over what earlier columns explain
-        if left[column, column] > GRAM_NOISE:
-            rows.append(
-                row := left[column] / np.sqrt(left[column, column]) * (np.arange(p) >= column)
-            )
-            left -= np.outer(row, row)
-    return _basis(reduced, np.reshape(rows, (-1, p)), intercept, from_gram=True)
+    reduced = of_sums(gram, shift, intercept)
+    varies = reduced.varies & (reduced.spread**2 * gram[0, 0] > GRAM_NOISE * gram.diagonal()[1:])
+    return _basis(reduced, _echelon(reduced, varies), intercept, from_gram=True)
 
 
-def spectral_norm(A: Floats) -> float:
-    """The largest singular value. Lanczos's method finds it alone, where all would take long."""
-    if min(A.shape) <= MAX_FULL_SVD:
-        return float(svdvals(A)[0])
-    return float(scipy.sparse.linalg.svds(A, 1, tol=1e-3, return_singular_vectors=False, rng=0)[0])
+def _echelon(reduced: Reduced, varies: Bools) -> Floats:
+    """Cholesky's method on the correlations, passing over columns that earlier ones explain."""
+    p, rank = len(varies), 0
+    scale = np.where(varies, reduced.spread[:p], np.inf)
+    correlation, R = reduced.matrix[:p, :p] / np.outer(scale, scale), np.zeros((p, p))
+    for j in range(p):
+        left = correlation[j, j:] - R[:rank, j] @ R[:rank, j:]
+        if left[0] > GRAM_NOISE:
+            R[rank, j:], rank = left / np.sqrt(left[0]), rank + 1
+    return R[:rank]
+
+
+def _aliases_hold(basis: Basis, X: Columns) -> bool:
+    """A Gram matrix cannot tell an alias from a near miss, so the rows are asked."""
+    if not basis.combinations.any():
+        return True
+    mix = np.random.default_rng(0).uniform(1, 2, len(basis.aliased))
+    direction = np.zeros(X.shape[1])
+    direction[list(basis.aliased)] = mix * basis.combinations.any(axis=0)
+    direction[np.delete(np.arange(X.shape[1]), basis.aliased)] = -basis.combinations @ mix
+    left = basis.combine(X, direction / basis.scale)
+    return bool(np.sqrt(np.mean(left**2)) <= FACTOR_NOISE * np.abs(direction).sum())
+
+
+def well_conditioned_root(matrix: Floats) -> Floats | None:
+    """Cholesky's R of a large symmetric matrix, if that is as good as its slower eigenvectors."""
+    if len(matrix) < MANY_CODES:
+        return None
+    root, failed = dpotrf(matrix.T)
+    sound = not failed and dpocon(root, np.abs(matrix).sum(axis=0).max())[0] > CODED_CONDITION**-2
+    return root if sound else None
 
 
 def _cholesky_triangle(reduced: Reduced, p: int, ridge: float = 0.0) -> Floats | None:

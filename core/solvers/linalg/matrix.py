@@ -69,7 +69,9 @@ class Matrix:
     def take(self, rows: RowIndex) -> "Matrix":
         offset = None if self.offset is None else self.offset[rows]
         levels = None if self.levels is None else self.levels[rows]
-        return Matrix(np.asarray(self.dense[rows]), self._codes(rows), self.coded, offset, levels)
+        listed = isinstance(rows, np.ndarray) and rows.dtype.kind == "i"
+        dense = self.dense.take(rows, axis=0) if listed else self.dense[rows]  # type: ignore[arg-type]
+        return Matrix(np.asarray(dense), self._codes(rows), self.coded, offset, levels)
 
     def _codes(self, rows: RowIndex) -> Any:
         if self.sparse is None or not isinstance(rows, slice) or rows.step:
@@ -92,8 +94,19 @@ class Matrix:
         flat = np.atleast_1d(wanted)
         is_coded, block = np.isin(flat, self.coded), np.empty((len(part), len(flat)))
         block[:, ~is_coded] = part.dense[:, np.searchsorted(self.numeric, flat[~is_coded])]
-        block[:, is_coded] = part.sparse[:, np.searchsorted(self.coded, flat[is_coded])].toarray()
+        if is_coded.any():
+            places = np.searchsorted(self.coded, flat[is_coded])
+            block[:, is_coded] = part.sparse[:, places].toarray()
         return block.reshape(len(part), *wanted.shape)
+
+    def columns(self, wanted: Ints) -> "Matrix":
+        """These, given in ascending order. Codes stay codes."""
+        is_coded = np.isin(wanted, self.coded)
+        dense = self.dense.take(np.searchsorted(self.numeric, wanted[~is_coded]), axis=1)
+        if not is_coded.any():
+            return Matrix(dense)
+        sparse = self.sparse[:, np.searchsorted(self.coded, wanted[is_coded])]
+        return Matrix(dense, sparse, np.flatnonzero(is_coded))
 
     def adding(self, columns: Floats) -> "Matrix":
         return replace(self, dense=np.column_stack([self.dense, columns]))
@@ -167,37 +180,33 @@ class Matrix:
         return np.asarray(self.sandwiches([np.arange(len(self))], weights, center, y)[0])
 
     def sandwiches(
-        self, groups: list[Ints], weights: Floats | None, center: Floats, y: Floats | None = None
+        self, groups: list[Ints], weights: Floats | None, centers: Floats, y: Floats | None = None
     ) -> Floats:
-        """The sandwich of each of these disjoint groups of rows."""
-        weights = np.ones(len(self)) if weights is None else weights
-        centers = np.tile(np.append(center, 0) if y is None else center, (len(groups), 1))
-        products = self.products(groups, weights, centers, weights if y is None else y)
-        constant_first = np.arange(-1, len(center))
-        return np.ascontiguousarray(products.take(constant_first, 1).take(constant_first, 2))
-
-    def products(self, groups: list[Ints], weights: Floats, centers: Floats, y: Floats) -> Floats:
-        """Σ w z zᵀ over each group, for z = [[x, y] − its center, 1]."""
-        p = self.shape[1]
-        own = np.ascontiguousarray(centers[:, np.append(self.numeric, p)])
-        dense = narrow_products.products(self.dense, y, weights, groups, own, silent)
-        if self.sparse is None:
-            return dense
-        first, coded = np.append(self.numeric, [p, p + 1]), self.coded
-        padded = LANES * -(-len(first) // LANES)
-        totals, vectors = np.empty((len(groups), p + 2, p + 2)), (read_only(y), read_only(weights))
-        for total, rows, center, shift, corner in zip(
-            totals, groups, centers, own, dense, strict=True
-        ):
-            cross, half = np.zeros((len(coded), padded)), np.zeros((len(coded),) * 2)
-            arrays = *self._arrays(slice(0, len(self))), shift, *vectors, rows
-            row_products.add_coded_products(*arrays, np.zeros((BLOCK_ROWS, padded)), cross, half)
-            cross = cross[:, : len(first)]
-            if (means := center[coded]).any():
-                half -= np.outer(means, cross[:, -1] - corner[-1, -1] / 2 * means)
-                cross -= np.outer(means, corner[-1])
-            total[np.ix_(first, first)], total[np.ix_(coded, coded)] = corner, half + half.T
-            total[np.ix_(coded, first)], total[np.ix_(first, coded)] = cross, cross.T
+        """The sandwich of each disjoint group of rows, about one center or each about its own."""
+        (n, width), p = self.dense.shape, self.shape[1]
+        weights = read_only(np.ones(n) if weights is None else weights)
+        last = weights if y is None else read_only(y)  # the products always take a y
+        shifts = np.zeros((len(groups), p + 1))
+        shifts[:, : centers.shape[-1]] = centers
+        own = np.ascontiguousarray(shifts[:, np.append(self.numeric, p)])
+        corners = narrow_products.products(self.dense, last, weights, groups, own, silent)
+        # The sums come in the order: dense columns, y, the constant, codes.
+        order = np.argsort(np.concatenate([self.numeric, [p, -1], self.coded]))
+        order, head = order[: 1 + centers.shape[-1]], width + 2
+        totals = np.empty((len(groups), len(order), len(order)))
+        for k, sums in enumerate(corners):
+            if self.sparse is not None:
+                corner, sums = sums, np.zeros((p + 2, p + 2))
+                cross = np.zeros((len(self.coded), LANES * -(-head // LANES)))
+                arrays = *self._arrays(slice(0, n)), own[k], last, weights, groups[k]
+                block = np.zeros((BLOCK_ROWS, cross.shape[1]))
+                row_products.add_coded_products(*arrays, block, cross, sums, head)
+                sums[:head, :head], sums[head:, :head] = corner, cross[:, :head]
+                sums[:head, head:] = cross[:, :head].T
+                if (means := shifts[k, self.coded]).any():
+                    sums[head:] -= np.outer(means, sums[head - 1])
+                    sums[:, head:] -= np.outer(sums[:, head - 1], means)
+            sums.take(order, 0).take(order, 1, totals[k], "clip")
         return totals
 
     def column_sums(self, weights: Floats, shift: Floats, folds: Ints | None = None) -> Floats:

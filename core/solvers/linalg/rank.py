@@ -26,13 +26,13 @@ class Pivoted:
 def pivot_in_order(Z: Floats, noise: Floats) -> Pivoted:
     """Factorise upper-triangular Z (k, p), whose columns have length 1 or 0 and error `noise`."""
     k, p = Z.shape
-    varies = np.asarray(Z.any(axis=0))
-    if k == varies.sum() > 0 and (k == p or not np.tril(Z[:, varies], -1).any()):
-        inverse, singular = dtrtri(Z if k == p else Z[:, varies])
+    firsts = (Z != 0).argmax(axis=1) if Z.size else np.empty(0, np.int64)
+    if len(firsts) and (np.diff(firsts) > 0).all():  # each row lets one column in
+        inverse, singular = dtrtri(Z if k == p else Z[:, firsts])
         # Column j of the inverse is (−c, 1) / ‖e‖, so this tests every column at once.
         with np.errstate(over="ignore", invalid="ignore"):
-            if not singular and np.all(noise[varies] @ np.abs(inverse) < 1):
-                return Pivoted(varies, Z, inverse)
+            if not singular and np.all(noise[firsts] @ np.abs(inverse) < 1):
+                return Pivoted(np.isin(np.arange(p), firsts), Z, inverse)
 
     kept = np.zeros(p, dtype=bool)
     directions, inverse, r = np.zeros((k, k)), np.zeros((k, k)), 0

@@ -8,7 +8,7 @@ with unsigned integers, which spares numba's check for negative indices.
 from numba import uint64
 
 from core.arrays import Floats, Ints
-from core.solvers.kernels import LANES, add_lanes, kernel
+from core.solvers.kernels import LANES, add_lanes, inner_kernel, kernel
 
 
 @kernel
@@ -69,20 +69,20 @@ def add_column_sums(
     width = uint64(X.shape[1])
     for i in range(uint64(len(X))):
         weight, k = weights[i], uint64(labels[i])
-        sums, squares, sizes, peaks = out[k, 0], out[k, 1], out[k, 2], out[k, 3]
         for j in range(width):
-            z = X[i, j] - center[j]
-            sums[j] += weight * z
-            squares[j] += weight * z * z
-            sizes[j] += weight * abs(z)
-            peaks[j] = max(peaks[j], abs(z))
+            _add_cell(out, k, j, weight, X[i, j] - center[j])
         if len(starts):
             for a in range(uint64(starts[i]), uint64(starts[i + uint64(1)])):
-                j, z = width + uint64(places[a]), values[a]
-                sums[j] += weight * z
-                squares[j] += weight * z * z
-                sizes[j] += weight * abs(z)
-                peaks[j] = max(peaks[j], abs(z))
+                _add_cell(out, k, width + uint64(places[a]), weight, values[a])
+
+
+@inner_kernel
+def _add_cell(out: Floats, k: int, j: int, weight: float, z: float) -> None:
+    size, peak = abs(z), out[k, 3, j]
+    out[k, 0, j] += weight * z
+    out[k, 1, j] += weight * z * z
+    out[k, 2, j] += weight * size
+    out[k, 3, j] = size if size > peak else peak
 
 
 @kernel
@@ -97,13 +97,15 @@ def add_coded_products(
     rows: Ints,
     block: Floats,
     cross: Floats,
-    half: Floats,
+    gram: Floats,
+    head: int,
 ) -> None:
-    """Over `rows`, cross += SᵀW [[X, y] − center, 1], and half + halfᵀ grows by SᵀWS.
+    """Over `rows`, cross += SᵀW [[X, y] − center, 1], and gram[head:, head:] ← SᵀWS.
 
     `block` is room for a few rows of `cross`, whose width is a multiple of `LANES`.
     """
     width, padded, one = uint64(X.shape[1]), uint64(cross.shape[1]), uint64(1)
+    half = gram[head:, head:]
     for start in range(0, len(rows), len(block)):
         some = rows[start : start + len(block)]
         for at in range(uint64(len(some))):
@@ -118,9 +120,11 @@ def add_coded_products(
                 own, place = weights[i] * values[a], uint64(places[a])
                 for j in range(uint64(0), padded, uint64(LANES)):
                     add_lanes(cross, place * padded + j, own, block, at * padded + j)
-                half[place, place] += 0.5 * own * values[a]
-                for b in range(first, a):
+                for b in range(first, a + one):
                     half[uint64(places[b]), place] += own * values[b]
+    for a in range(uint64(len(half))):
+        for b in range(a):
+            half[a, b] = half[b, a] = half[a, b] + half[b, a]
 
 
 @kernel

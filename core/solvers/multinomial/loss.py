@@ -12,19 +12,20 @@ from typing import TypeVar
 import numpy as np
 
 from core.arrays import Floats, Ints
+from core.solvers.kernels import read_only
 from core.solvers.linalg.row_blocks import row_blocks
 from core.solvers.linalg.transformed import Transformed, Unformed, sandwich
+from core.solvers.multinomial.kernel import SATURATED_SCORE, softmax_residuals
 from core.solvers.threads import in_parts
 
 T = TypeVar("T")
 
-# Scores further below the best count as this far, so no product of two chances is subnormal.
-SATURATED_SCORE = 300.0
 # Relative rounding in the loss, below which a rise means nothing.
 LOSS_NOISE = 1e-13
 # The share of its promise that a step must deliver.
 SUFFICIENT_GAIN = 1e-4
 MAX_HALVINGS = 50
+ROUGH_FLOOR = 1e-15
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,11 @@ class ClassRows:
     labels: Ints  # (n,)
     weights: Floats  # (n,) summing to 1
 
-    def blocks(self) -> Iterator[tuple[Transformed, Ints, Floats]]:
-        """Runs of Z, with their weights and the place of each row's class in a flat (K, rows)."""
+    def blocks(self, classes: int) -> Iterator[tuple[Transformed, Ints, Floats]]:
+        """Runs of Z with their labels and weights, whose scores stay in the cache."""
         q, n = self.Z.shape
-        for span in row_blocks(n, min(q, 8)):
-            count = span.stop - span.start
-            yield self.Z[:, span], self.labels[span] * count + np.arange(count), self.weights[span]
+        for span in row_blocks(n, min(q, 8) if isinstance(self.Z, Unformed) else 4 * classes):
+            yield self.Z[:, span], self.labels[span], self.weights[span]
 
     def _in_parts(self, work: Callable[["ClassRows"], T]) -> list[T]:
         q, n = self.Z.shape
@@ -66,34 +66,31 @@ class ClassRows:
 
     def _at(self, theta: Floats) -> Point:
         loss, gradient = 0.0, np.zeros(theta.shape)
-        for z, own, weights in self.blocks():
-            eta = theta @ z
-            eta -= eta.max(axis=0)
-            own_score = eta.take(own)
-            odds = np.exp(np.maximum(eta, -SATURATED_SCORE, out=eta), out=eta)
-            # 1 − p is summed from the other classes, so it keeps its digits as p nears 1.
-            own_odds = odds.take(own)
-            odds.put(own, 0.0)
-            others = odds.sum(axis=0)
-            odds.put(own, -others)
-            loss += float(weights @ (np.log1p(own_odds - 1 + others) - own_score))
-            odds *= weights / (own_odds + others)
-            gradient += (z @ odds.T).T
+        for z, labels, weights in self.blocks(len(theta)):
+            eta, parts = theta @ z, np.empty((4, len(labels)))
+            softmax_residuals(eta, labels, read_only(weights), parts)
+            loss += float(weights @ (np.log1p(parts[0]) - parts[1]))
+            gradient += (z @ eta.T).T
         return Point(theta, loss, gradient)
 
-    def hessian(self, theta: Floats) -> Floats:
-        """Second derivatives (K, q, K, q)."""
+    def hessian(self, theta: Floats, *, rough: bool = False) -> Floats:
+        """Second derivatives (K, q, K, q). A `rough` one has six digits, in half of the time."""
         K, q = theta.shape
 
         def products(rows: ClassRows) -> Floats:
             total = np.zeros((K * q, K * q))
-            for z, _, weights in rows.blocks():
+            for z, _, weights in rows.blocks(len(theta)):
                 roots = probabilities(theta @ z) * np.sqrt(weights)
                 if isinstance(z, Unformed):
                     for k, other in combinations(range(K), 2):
                         block = sandwich(z, roots[k] * roots[other])
                         total.reshape(K, q, K, q)[[k, other], :, [other, k]] -= block
                     continue
+                if rough:  # chances too small for single precision would slow it down
+                    roots, z = (
+                        (roots * (roots > ROUGH_FLOOR)).astype(np.float32),
+                        z.astype(np.float32),
+                    )
                 for span in row_blocks(len(weights), K * q):
                     scaled = (roots[:, None, span] * z[:, span]).reshape(K * q, -1)
                     total -= scaled @ scaled.T
@@ -113,8 +110,8 @@ class ClassRows:
 
     def _margins(self, theta: Floats) -> tuple[float, float]:
         least, greatest = np.inf, -np.inf
-        for z, own, _ in self.blocks():
-            eta = theta @ z
+        for z, labels, _ in self.blocks(len(theta)):
+            eta, own = theta @ z, labels * len(labels) + np.arange(len(labels))
             lead = eta.take(own) - eta
             lead.put(own, np.nan)
             least, greatest = min(least, np.nanmin(lead)), max(greatest, np.nanmax(lead))

@@ -75,7 +75,8 @@ class ProximalNewton:
             size = point.theta.size
             hessian, fresh = self._hessian, False
             if hessian is None or self._slow_steps * PARAMETERS_PER_PASS > size:
-                hessian = self._rows.hessian(point.theta).transpose(1, 0, 3, 2).reshape(size, size)
+                hessian = self._rows.hessian(point.theta, rough=size > MAX_NEWTON_PARAMETERS)
+                hessian = hessian.transpose(1, 0, 3, 2).reshape(size, size)
                 self._hessian, self._slow_steps, fresh = hessian, 0, True
             trial = self._search(point, _model_minimum(hessian, point, penalty), penalty)
             if trial is None:
@@ -112,7 +113,7 @@ def _learn(hessian: Floats, old: Point, new: Point) -> None:
 
 def _model_minimum(hessian: Floats, point: Point, penalty: Penalty) -> Floats:
     """The minimum of the penalised quadratic model, with the intercepts solved out first."""
-    if point.theta.size > MAX_NEWTON_PARAMETERS and penalty.l1 > 0:
+    if point.theta.size > MAX_NEWTON_PARAMETERS:
         goal = max(ROUGH_SOLVE * penalty.violation(point), penalty.tolerance / 2)
         solver = ProximalGradient(Quadratic(hessian, point), 0.5 / hessian.diagonal().max())
         return solver.minimise(point, replace(penalty, tolerance=goal)).theta

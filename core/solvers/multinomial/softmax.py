@@ -124,7 +124,7 @@ def _descend(
         weights = rows.weights[::stride]
         few = ClassRows(
             rows.Z[:, np.arange(0, len(rows.labels), stride)],
-            rows.labels[::stride],
+            rows.labels[::stride].copy(),
             weights / weights.sum(),
         )
         pilot = newton(few, few.at(point.theta), lambda: True)

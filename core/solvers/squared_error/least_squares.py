@@ -68,7 +68,8 @@ def least_squares(
     slopes = basis.whitener @ (basis.whitener.T @ covariances) * basis.total_weight
 
     estimate = None
-    if ridge or (low is None and n * max(p, 1) > SMALL_CELLS and basis.condition < GRAM_CONDITION):
+    sound = basis.from_gram or basis.condition < GRAM_CONDITION
+    if ridge or (low is None and n * max(p, 1) > SMALL_CELLS and sound):
         centered = (y - level) - reduced.center_low[p]
         correct = not ridge and basis.condition > CORRECTION_CONDITION
         estimate = _in_float64(X, centered, weights, basis, slopes, level, correct)

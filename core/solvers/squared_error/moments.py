@@ -116,7 +116,7 @@ def moments(sample: Sample, groups: list[Ints], progress: Progress = silent) -> 
 def _products(sample: Sample, groups: list[Ints], shifts: Floats, progress: Progress) -> Floats:
     X, y, weights = sample.X, sample.y, sample.weights
     if isinstance(X, Matrix):
-        return X.products(groups, weights, shifts, y)
+        return np.roll(X.sandwiches(groups, weights, shifts, y), -1, axis=(1, 2))
     return narrow_products.products(X, y, weights, groups, shifts, progress)
 
 

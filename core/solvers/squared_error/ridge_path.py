@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal, lapack, qr, svd
 
 from core.arrays import Floats
+from core.solvers.linalg.lanczos import MAX_FULL_SVD, lanczos
 from core.solvers.squared_error.standardised import Slopes, TallProblem, WideProblem
 
 # Cross-products keep 16 - log10(condition) digits. Past this, work from the rows instead.
@@ -16,11 +17,14 @@ RANK_TOLERANCE = 1e-13
 LAPACK_BLOCK = 32
 # Up to this size eigenvectors cost less than setting up the tridiagonal solves.
 MAX_EIGEN_SIZE = 32
+# Lanczos's method must get this near, in so few steps that they cost less than a factorisation.
+LANCZOS_RESIDUAL, COLUMNS_PER_STEP = 1e-13, 10
 
 
 def tall_ridge(problem: TallProblem, l2: Floats) -> Slopes:
     """Solve (ZᵀZ + l2 I) b = Zᵀt for decreasing l2. At zero, b has the least norm."""
-    values = _shifted_solves(problem.gram, problem.xty, l2)
+    values = _by_lanczos(problem.gram, problem.xty, l2) if problem.coded else None
+    values = _shifted_solves(problem.gram, problem.xty, l2) if values is None else values
     if len(values) < len(l2):
         triangle = _triangle(problem.row_blocks())
         left, singular, right = _truncated_svd(triangle[:, :-1])
@@ -76,6 +80,18 @@ def _shifted_solves(matrix: Floats, rhs: Floats, shifts: Floats) -> Floats:
     bands[2] = rotate(rhs[None].copy(), "T")
     stacked = lapack.dptsv(bands[0].ravel(), bands[1].ravel()[:-1], bands[2].ravel())[2]
     return rotate(stacked.reshape(len(shifts), size), "N")
+
+
+def _by_lanczos(matrix: Floats, rhs: Floats, shifts: Floats) -> Floats | None:
+    """The dummies of a category have nearly equal eigenvalues, so a few steps often do."""
+    most = len(rhs) // COLUMNS_PER_STEP * (len(rhs) > MAX_FULL_SVD)
+    for Q, spectrum, vectors, rest in lanczos(matrix.__matmul__, rhs, most):
+        if len(_well_conditioned(shifts, spectrum)) < len(shifts):
+            break
+        solved = (vectors[0] / (spectrum + shifts[:, None])) @ vectors.T
+        if rest * np.abs(solved[:, -1]).max() <= LANCZOS_RESIDUAL:
+            return np.asarray(np.linalg.norm(rhs) * solved @ Q)
+    return None
 
 
 def _well_conditioned(shifts: Floats, spectrum: Floats) -> Floats:

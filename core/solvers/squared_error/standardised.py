@@ -11,6 +11,7 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.errors import InputError
+from core.solvers.linalg.matrix import Matrix
 from core.solvers.squared_error.moments import KEPT_CELLS, NOT_FINITE, Centre, Moments, Sample
 
 # Wide designs are worked on in slabs of columns of this many cells (8 MB).
@@ -63,6 +64,7 @@ class TallProblem:
 
     def __init__(self, sample: Sample, parts: list[Ints], known: Moments, intercept: bool) -> None:
         self._sample, self._parts, self._weight = sample, parts, known.weight
+        self.coded = isinstance(sample.X, Matrix)
         variances = known.products.diagonal() / known.weight
         self.scaling = learn_scaling(known.mean, variances, intercept, sample.scales)
         factors = self.scaling.factors
