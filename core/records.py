@@ -31,7 +31,9 @@ class _Brief(str):
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="constants")
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", ser_json_inf_nan="constants", defer_build=True
+    )
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:

@@ -13,6 +13,7 @@ from core.data.exclusions import suggested_exclusions
 
 Hashes = NDArray[np.uint64]
 
+MIXER = np.uint64(0x9E3779B97F4A7C15)  # any large odd number
 RARE = 0.01  # other rows expected to equal a row, if its columns were unrelated
 RELATED = 10  # related columns make equal rows up to about this many times as common
 LEVEL = 0.001
@@ -94,7 +95,12 @@ def _any_tied(frame: pd.DataFrame) -> bool:
     variety = frame.iloc[:SCREENING_ROWS, :SCREENED_COLUMNS].nunique().to_numpy()
     rows, keys = np.arange(len(frame)), np.zeros(len(frame), np.uint64)
     for done, place in enumerate(np.argsort(-variety)):
-        keys += _hashes(frame.iloc[as_run(rows), [place]], 0) * np.uint64(2 * place + 1)
+        cells = frame.iloc[as_run(rows), place]
+        if cells.dtype != np.float64:  # whose bits will do
+            cells = pd.util.hash_pandas_object(cells, index=False)
+        keys *= MIXER
+        keys += cells.to_numpy().view(np.uint64)
+        keys ^= keys >> np.uint64(32)
         if np.diff(np.sort(keys)).all():
             return False
         if done > 1:  # finding the tied rows costs more than two more columns

@@ -27,7 +27,6 @@ class Dataset:
     """
 
     name: str
-    file_hash: str  # SHA-256, or empty if there was no file
     frame: pd.DataFrame
     kinds: dict[str, Kind]
     # What the user calls each row: its number in a spreadsheet, or its label in a DataFrame.
@@ -56,9 +55,7 @@ class Dataset:
 
     @cached_property
     def content_hash(self) -> str:
-        """SHA-256 of the file, or of the values when there was no file."""
-        if self.file_hash:
-            return self.file_hash
+        """SHA-256 of the values."""
         frame = self.frame
         digest = hashlib.sha256(
             repr((len(frame), self.kinds, list(map(str, frame.dtypes)))).encode()

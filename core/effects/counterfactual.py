@@ -9,15 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from core.arrays import Floats
+from core.arrays import Floats, Ints
 from core.data.cases import Cases
-from core.data.sampling import sample_rows
 from core.models.predictor import Predictor
 from core.solvers.linalg.matrix import Matrix
 from core.terms.design import MIN_CODED_TERMS, Design
 
 Changes = Mapping[str, Any]  # for a column: one label or number for every row, or one for each
-ORDERED_PER_ROW = 20
 STEP = 1e-4  # of a central difference in η, in its own units or SDs
 
 
@@ -26,15 +24,14 @@ class Counterfactual:
     predictor: Predictor
     frame: pd.DataFrame
     shares: Floats  # of each row in an average
-    _parts: dict[tuple[str, ...], Any] = field(default_factory=dict)
+    _before: dict[tuple[str, ...], Matrix] = field(default_factory=dict)
 
     @classmethod
     def of(cls, predictor: Predictor, cases: Cases, linear: Floats, most: int) -> Self:
         """Of many cases it takes `most`, at even steps of the prediction, to keep their mean."""
         rows, shares = np.arange(len(cases)), cases.weights_or_ones
         if len(cases) > most:
-            among = sample_rows(len(cases), ORDERED_PER_ROW * most)
-            order = among[np.argsort((linear if linear.ndim == 1 else linear[:, -1])[among])]
+            order = _rough_order(linear if linear.ndim == 1 else linear[:, -1])
             total = np.cumsum(shares[order])
             rows = order[np.searchsorted(total, (np.arange(most) + 0.5) * total[-1] / most)]
             shares = np.ones(most)
@@ -52,10 +49,10 @@ class Counterfactual:
     def _moved(self, changes: Changes) -> tuple[Floats, list[int], Matrix, Matrix]:
         """η after the changes, and the places of the terms that change, before and after."""
         rows, names = np.arange(len(self.frame)), tuple(changes)
-        if names not in self._parts:
-            part, places = self.predictor.design.about(*names)
-            self._parts[names] = part, places, part.matrix(self.frame, rows, coded=_coded(part))
-        part, places, before = self._parts[names]
+        part, places = self.predictor.design.about(*names)
+        if names not in self._before:
+            self._before[names] = part.matrix(self.frame, rows, coded=_coded(part))
+        before = self._before[names]
         used = {*part.by_column, *(name for smooth in part.smooths for name in smooth.columns)}
         cells = {name: self.frame[name].array for name in used - {*names}}
         for name, value in changes.items():
@@ -73,6 +70,9 @@ class Counterfactual:
         return self.linear + shift, places, before, after
 
     def linear_at(self, changes: Changes) -> Floats:
+        part, places = self.predictor.design.about(*changes)
+        if not (part.smooths or self.predictor.coefficients[places].any()):
+            return self.linear
         return self._moved(changes)[0]
 
     def mean(self, changes: Changes) -> Floats:
@@ -94,6 +94,12 @@ class Counterfactual:
                 -(shares @ (chances * (1 - chances))) * np.diff(predictor.class_values),
             )
         return np.concatenate([[shares @ predictor.average(linear), level], terms, cuts])
+
+
+def _rough_order(values: Floats) -> Ints:
+    """To nine digits. Sorting keys that end in the row's number is far quicker than `argsort`."""
+    steps = np.nan_to_num((values - values.min()) * (2**30 / (np.ptp(values) or 1)))
+    return np.asarray(np.sort(steps.astype(np.int64) << 32 | np.arange(len(values))) & 2**32 - 1)
 
 
 def _coded(design: Design) -> bool:

@@ -22,7 +22,7 @@ from core.inference.wald import wald
 from core.models.estimator import estimator_of
 from core.terms.encoders import CategoryEncoder, NumericEncoder
 
-MAX_ROWS, MIN_ROWS, MAX_MOVED_ROWS = 50_000, 5_000, 2_000_000
+MAX_ROWS, MIN_ROWS, MAX_MOVED_ROWS = 50_000, 5_000, 800_000
 MAX_LEVELS = 50
 ESTIMABLE = 1e-3
 STEP = 1e-5  # of a central difference, in SDs

@@ -72,11 +72,15 @@ class Counts(_Tails):
         return np.asarray(scipy.special.gammaincc(shape, mean / self.dispersion))
 
     def at_least(self, y: Floats, mean: Floats, sizes: Sizes = 1.0) -> Floats:
-        some = np.maximum(y, 1)
+        y, mean = np.broadcast_arrays(y, mean)
+        chances, some = np.ones(y.shape), y > 0
+        y, mean = np.maximum(y[some], 1), mean[some]
         if theta := self.theta:
-            return np.where(y > 0, scipy.special.betainc(some, theta, mean / (theta + mean)), 1.0)
-        shape = (some - 0.5) / self.dispersion + 0.5
-        return np.where(y > 0, scipy.special.gammainc(shape, mean / self.dispersion), 1.0)
+            chances[some] = scipy.special.betainc(y, theta, mean / (theta + mean))
+        else:
+            shape = (y - 0.5) / self.dispersion + 0.5
+            chances[some] = scipy.special.gammainc(shape, mean / self.dispersion)
+        return chances
 
     def _outcome(self, place: Floats, mean: Floats, sizes: Floats) -> Floats:
         return np.floor((mean + 1) * place / (1 - place))

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 import scipy
 
 from core.arrays import Floats
@@ -85,7 +84,7 @@ class NegativeBinomial(Poisson):
 
 def theta_scores(y: Floats, mean: Floats, theta: float) -> Floats:
     """Each row's derivative of the log-likelihood in θ."""
-    which, values = pd.factorize(y)
+    which = np.searchsorted(values := np.unique(y), y)
     gammas = scipy.special.digamma(values + theta) - scipy.special.digamma(theta)
     return np.asarray(gammas[which] - np.log1p(mean / theta) + (mean - y) / (mean + theta))
 

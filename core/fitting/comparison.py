@@ -160,7 +160,7 @@ def comparison_rows(partition: Partition) -> Partition:
         return partition
     rare_enough = MIN_CLASS_ROWS * rows // cases.smallest_class()
     most = max(cells // terms, MIN_ROWS, ROWS_PER_TERM * terms, rare_enough)
-    if rows <= 1.5 * most:  # not worth the difference between the pages
+    if rows <= 2 * most:  # not worth the difference between the pages
         return partition
     sample = data.take(sample_rows(rows, most, cases.spec.seed))
     try:

@@ -114,7 +114,8 @@ class TwoClasses(Scorer):
     def baseline_scores(self, cases: Cases, baseline: Floats) -> dict[str, float]:
         """A constant ranks nothing, although the folds' slightly different ones would seem to."""
         rate = mean(cases.outcome, cases.weights)
-        return scores(cases, baseline) | {"auc": 0.5, "average_precision": rate}
+        own = scores(cases, baseline, ranking=np.zeros(len(cases)))
+        return own | {"auc": 0.5, "average_precision": rate}
 
     def performance(self, cases: Cases, own: dict[str, float], _: object) -> str:
         spec = cases.spec

@@ -83,7 +83,7 @@ class GLM(MaximumLikelihood):
         # Squared error needs one pass over the rows for all penalties; any other loss, hundreds.
         if family.quadratic:
             return PathSettings(family, 60, (1e3, 1e-5), max_cells=None)
-        return PathSettings(family, 25, (1e2, 1e-5), max_cells=1_500_000)
+        return PathSettings(family, 25, (1e2, 1e-5), max_cells=1_000_000)
 
     def at_limit(self, data: ModelData, diverged: Trained) -> Trained:
         """Certain of the separated rows, and fitted to the others."""

@@ -1,8 +1,11 @@
 """How the size of a model's errors varies from row to row."""
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import chdtrc
 
 from core.arrays import Floats
@@ -10,10 +13,10 @@ from core.data.sampling import sample_rows
 from core.families.gamma import GAMMA
 from core.records import Record
 from core.solvers.glm.newton import glm
-from core.solvers.linalg.matrix import Columns
+from core.solvers.linalg.matrix import Columns, Matrix
 
 LEVEL = 0.01  # a driver must be this unlikely by chance, allowing for all those tried
-MAX_DRIVERS, MAX_CANDIDATES = 4, 200
+MAX_DRIVERS, MAX_CANDIDATES, COLUMNS_AT_ONCE = 4, 200, 25
 MAX_ROWS, MIN_ROWS = 10_000, 20
 ROWS_PER_KNOT = 50
 EDGE = 0.01  # the outer knots, as quantiles; beyond them the spread stays level
@@ -45,19 +48,20 @@ class SpreadModel(Record):
     def learn(cls, matrix: Columns, linear: Floats, errors: Floats) -> Self:
         """A gamma regression of |error|, adding the clearest driver while there is one."""
         rows = sample_rows(len(errors), MAX_ROWS, 0)
-        matrix, linear, sizes = matrix[rows, :MAX_CANDIDATES], linear[rows], np.abs(errors[rows])
+        matrix, linear, sizes = Matrix.of(matrix).take(rows), linear[rows], np.abs(errors[rows])
         if len(rows) < MIN_ROWS or not sizes.any():
             return cls()
         sizes /= sizes.mean()
         shares = np.linspace(EDGE, 1 - EDGE, np.clip(len(rows) // ROWS_PER_KNOT, 3, 7))
-        axes = np.vstack([linear, matrix.T])
-        knots = np.quantile(axes, shares, axis=1, method="nearest").T
-        stretches = sum(axes > knots[:, [k]] for k in range(len(shares)))
-        model, unused = cls(), list(range(len(axes)))
+        knots, stretches = [], []
+        for x in chain([linear], _candidates(matrix)):
+            knots.append(np.quantile(x, shares, method="nearest"))
+            stretches.append(np.searchsorted(knots[-1], x).astype(np.int8))
+        model, unused = cls(), list(range(len(knots)))
         while unused and len(model.drivers) < MAX_DRIVERS:
             excess = np.minimum(sizes / model.relative(matrix, linear), 5)
             excess = (excess - excess.mean()) / (excess.std() or 1)
-            chances = [_chance(np.asarray(stretches)[axis], excess) for axis in unused]
+            chances = [_chance(stretches[axis], excess) for axis in unused]
             if min(chances) * len(unused) >= LEVEL:
                 break
             axis = unused.pop(int(np.argmin(chances)))
@@ -72,7 +76,13 @@ class SpreadModel(Record):
         return np.exp(logs).clip(1 / MAX_RATIO, MAX_RATIO)
 
 
-def _chance(stretch: Floats, excess: Floats) -> float:
+def _candidates(matrix: Matrix) -> Iterator[Floats]:
+    count = min(matrix.shape[1], MAX_CANDIDATES)
+    for first in range(0, count, COLUMNS_AT_ONCE):
+        yield from matrix[:, first : min(first + COLUMNS_AT_ONCE, count)].T
+
+
+def _chance(stretch: NDArray[np.int8], excess: Floats) -> float:
     """Of so large a difference in standardised error size between the stretches of an axis."""
     counts, totals = (
         np.bincount(stretch.astype(np.int64)),

@@ -115,11 +115,10 @@ def dataset_of(
     notes: list[str],
     written: pd.DataFrame | None,
 ) -> Dataset:
-    """With all that the reader has settled. The caller names it, and gives its source's hash."""
+    """With all that the reader has settled. The caller names it."""
     known = {name: kind for name, kind in options.kinds.items() if name in kinds}
     return Dataset(
         name="",
-        file_hash="",
         frame=frame,
         kinds=kinds,
         row_labels=reader.row_labels,

@@ -1,8 +1,7 @@
 """A file as a Dataset."""
 
-import hashlib
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -33,7 +32,6 @@ from core.reading.typed_files import (
 )
 from core.reading.wording import ALIGNED, SET_HEADER, listed, quoted, rows_named, set_kind
 from core.reading.workbook import read_sheet, read_web_table
-from core.solvers.threads import side_by_side
 
 _LOCAL_LIMITS = Limits()
 _JSON_LINES = re.compile(r'\s*\{\s*".*\}\s*[\r\n]\s*\{')
@@ -67,24 +65,14 @@ def read_table(
     except OSError as error:
         raise InputError(f"Cannot open {quoted(name)}: {error.strerror}.") from error
     try:
-        jobs: list[Callable[[], Any]] = [
-            lambda: _read(path, asked, usual, limits, progress),
-            lambda: _digest(path),
-        ]
-        read, file_hash = side_by_side(jobs)
+        read = _read(path, asked, usual, limits, progress)
     finally:
         pa.default_memory_pool().release_unused()
     limits.check_shape(*read.frame.shape)
     if not ignore_unknown_kinds:
         _check_kinds(asked, read.kinds)
     progress(1.0, "Read the table")
-    table: Dataset = replace(read, name=name, file_hash=file_hash, options=asked)
-    return table
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return replace(read, name=name, options=asked)
 
 
 def _read(

@@ -22,7 +22,7 @@ from core.families.family import Family
 from core.families.gaussian import GAUSSIAN
 from core.progress import Progress, silent
 from core.solvers.glm.paths import glm_paths
-from core.solvers.linalg.matrix import Matrix
+from core.solvers.linalg.matrix import Matrix, middle
 from core.solvers.multinomial.paths import softmax_paths
 from core.solvers.ordinal import ordinal_paths
 from core.solvers.solution import Path, ValidatedPath
@@ -108,7 +108,9 @@ def _largest_gradient(sample: Sample, intercept: bool) -> float:
     """The steepest slope of the loss at zero, where `sample.y` is each row's derivative in η."""
     X, shares = Matrix.of(sample.X), sample.weights / sample.weights.sum()
     with np.errstate(invalid="ignore", over="ignore"):
-        spreads, means = X.spreads(shares), shares @ X
+        shift = middle(X, shares)
+        means, squares = X.column_sums(shares, shift)[:2, 0]
+        spreads, means = np.sqrt(np.maximum(squares - means**2, 0)), means + shift
     if not np.isfinite(spreads).all():
         raise InputError(NOT_FINITE)
     varies = spreads > 0

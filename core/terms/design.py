@@ -190,6 +190,15 @@ class Design(Record):
 
     def about(self, *names: str) -> tuple["Design", list[int]]:
         """The part that changes with these columns, and the places of its terms."""
+        if names not in self._parts:
+            self._parts[names] = self._about(names)
+        return self._parts[names]
+
+    @cached_property
+    def _parts(self) -> dict[tuple[str, ...], tuple["Design", list[int]]]:
+        return {}
+
+    def _about(self, names: tuple[str, ...]) -> tuple["Design", list[int]]:
         pairs = tuple(pair for pair in self.interactions if {*pair} & {*names})
         used = {*names, *(name for pair in pairs for name in pair)}
         part = Design(

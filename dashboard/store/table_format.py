@@ -26,7 +26,6 @@ def encode(dataset: Dataset) -> Iterator[bytes]:
     frame = dataset.frame
     description = {
         "name": dataset.name,
-        "content_hash": dataset.content_hash,
         "kinds": dataset.kinds,
         "options": dataset.options.model_dump(exclude_unset=True),
         "read_as": dataset.read_as.model_dump(exclude_unset=True),
@@ -71,7 +70,6 @@ def decode(parts: Iterator[bytes]) -> Dataset:
     )
     return Dataset(
         name=description["name"],
-        file_hash=description["content_hash"],
         frame=frame,
         kinds=description["kinds"],
         row_labels=pd.Index(description["row_names"])

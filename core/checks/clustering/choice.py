@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from core.arrays import GLANCE
 from core.checks.autocorrelation.measure import Neighbours, neighbours
 from core.checks.clustering.labels import MANY_GROUPS, MIN_GROUPS, Label, labels, measurements
 from core.checks.clustering.measure import groupings, has_slope, measure
@@ -18,7 +19,7 @@ MAX_FEATURES = 200
 
 def clear_label(fit: InSample) -> Label | None:
     drift = fit.once(neighbours) if fit.spec.offers("working_fit") and not fit.lacks_rows else None
-    for label in labels(fit.cases):
+    for label in fit.once(labels):
         if _hides_the_rest(label) and not _is_era(label, drift):
             return label
     clear = [g.label for g in fit.once(groupings) if g.clear and not _is_era(g.label, drift)]
@@ -52,7 +53,7 @@ def _hides_the_rest(label: Label) -> bool:
         name
         for name in cases.features[:MAX_FEATURES]
         if cases.dataset.kinds[name] == "numeric"
-        or ((label.named or label.arranged) and cases.column(name).nunique() == 2)
+        or ((label.named or label.arranged) and _has_two_values(cases, name))
     ]
     return label.is_constant(cases.spec.target) or any(
         label.is_constant(name) and not _renumbers(label, name) for name in measured
@@ -71,6 +72,11 @@ def _is_default_category(label: Label) -> bool:
         return False
     left_out = {*suggested_exclusions(cases.dataset), *cases.spec.roles}
     return set(cases.features) == set(cases.dataset.kinds) - left_out
+
+
+def _has_two_values(cases: Cases, name: str) -> bool:
+    column = cases.column(name)
+    return column.iloc[:GLANCE].nunique() <= 2 and column.nunique() == 2
 
 
 def grouped_by(fit: InSample, label: Label) -> ModelSpec | None:

@@ -12,6 +12,7 @@ from core.data.cells import numbers
 from core.data.exclusions import NUMBERED, PEOPLE, name_words, named_as_id
 from core.data.sampling import sample_rows
 from core.data.times import is_time, is_year, named_as_time
+from core.fitting.fit import InSample
 from core.spec import ModelSpec
 
 MIN_GROUPS, MIN_NAMED_GROUPS = 8, 5  # fewer are better fitted as a category
@@ -135,8 +136,9 @@ class Label:
         return is_constant_within(self.cases.codes(name), self.codes)
 
 
-def labels(cases: Cases) -> list[Label]:
+def labels(fit: InSample) -> list[Label]:
     """Identifiers, categories, dates and numbers whose values repeat."""
+    cases = fit.cases
     rows, found = len(cases.table_rows), []
     shared = _shared_measurement(cases)
     for name in _columns(cases, shared):

@@ -16,9 +16,11 @@ label is a group of its own.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import chdtrc, chdtri
 
 from core.arrays import Floats, Ints, is_constant_within
@@ -34,6 +36,7 @@ from core.inference.clustered import intraclass_correlation
 from core.inference.wald import wald
 from core.inference.working_fit import WorkingFit
 from core.solvers.linalg.matrix import Matrix
+from core.solvers.linalg.row_products import add_powers
 
 MAX_TERMS = 10  # whose design effects are measured
 MIN_SPARE_SHARE = 0.25  # with less, the fit has used up the errors, and the target stands in
@@ -92,7 +95,7 @@ def _scores(fit: InSample) -> dict[str | None, Floats]:
 
 def groupings(fit: InSample) -> list[Grouping]:
     """Beyond the spec's own groups and copies. The clear ones come first, the likeliest leading."""
-    found = labels(fit.cases)
+    found = fit.once(labels)
     scores = cache(partial(_scores, fit))  # large, so made only if needed and not kept
     measured = [_measure(fit, label, scores, fit.cases.clusters, len(found)) for label in found]
     return sorted(
@@ -175,17 +178,23 @@ def _excess(
     scores: Floats, codes: Ints, cells: Ints | None, known: Ints | None
 ) -> tuple[float, float]:
     """The design effect of summing by `codes`, and its chance if the `cells` were independent."""
-    allowed = np.square(scores if known is None else np.bincount(known, scores)).sum()
+    allowed = _length(scores if known is None else np.bincount(known, scores))
     if cells is not None:
         scores = np.asarray(np.bincount(cells, scores), dtype=np.float64)
         codes = codes[np.unique(cells, return_index=True)[1]]
-    squares = scores * scores
-    total, grouped = squares.sum(), np.square(np.bincount(codes, scores)).sum()
-    spread = np.square(np.bincount(codes, squares)).sum() - squares @ squares
+    sums = np.zeros((codes.max() + 1, 3))
+    add_powers(sums, codes, scores)
+    total, grouped = sums[:, 1].sum(), _length(sums[:, 0])
+    spread = _length(sums[:, 1]) - sums[:, 2].sum()
     if not allowed or spread <= 1e-12 * total**2:
         return 1.0, 1.0
     df = total**2 / spread
     return float(1 + (grouped - total) / allowed), float(chdtrc(df, df * grouped / total))
+
+
+def _length(values: NDArray[Any]) -> float:
+    """Squared."""
+    return float(values @ values)
 
 
 def crossing(fit: InSample) -> Grouping | None:

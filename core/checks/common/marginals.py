@@ -50,11 +50,11 @@ def term_correlations(fit: Fit, term: int) -> Floats:
 
 def marginals(fit: Fit) -> Marginals:
     correlation = correlations_with(fit, fit.cases.net_response)
-    rows = np.full(len(correlation), float(len(fit.matrix)))
+    rows, means = np.full(len(correlation), float(len(fit.matrix))), _shares(fit) @ fit.matrix
     for group in fit.design.groups:
         if group.categorical and len(group.columns) == 1 and len(group.indices) > 1:
             levels = slice(group.indices[0], group.indices[-1] + 1)
-            share = (_shares(fit) @ fit.matrix)[levels]
+            share = means[levels]
             reference = 1 - share.sum()
             excess = correlation[levels] * fit.fitted_spreads[levels]
             gap = excess / share + excess.sum() / reference  # between means, in SDs of the target

@@ -74,4 +74,6 @@ def _tests(fit: Fit, check_id: str) -> dict[str, TestResult]:
         name += " without cross-products"
     if len(rows) < len(errors):
         name += f" on {len(rows):,} sampled rows"
-    return tests | {name: white(fit.matrix[rows], errors[rows])}
+    return tests | (
+        {name: white(fit.matrix[rows], errors[rows])} if 2 * terms <= MAX_WHITE_TERMS else {}
+    )

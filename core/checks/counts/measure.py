@@ -111,7 +111,7 @@ def zeros(model: WorkingFit) -> Zeros:
     """Neyman's C(α) test: the zeros beyond what the mean and θ, both estimated, would give."""
     y, mean = model.response, model.family.mean(model.linear)
     theta = likeliest_theta(y, mean, np.ones(len(y)))
-    chances = Counts(theta).at_most(0 * y, mean)
+    chances = np.exp(-theta * np.log1p(mean / theta) if theta else -mean)
     own = (y - mean) / (1 + mean / (theta or np.inf))
     slope = own * (model.linear - model.linear.mean()).clip(-10, 10)
     scores = np.column_stack([own, slope, theta_scores(y, mean, theta) if theta else 0 * y])

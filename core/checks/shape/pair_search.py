@@ -217,7 +217,8 @@ def _curved(side: Side) -> Side:
     x = side.axis.values
     if side.axis.categories or (values := len(np.unique(x))) < 3:
         return side
-    waves = np.cos(np.pi * np.outer(side.axis.ranks, np.arange(1, 2 * WAVES + 1)))
+    # cos(kπ · rank), from one cosine
+    waves = np.polynomial.chebyshev.chebvander(np.cos(np.pi * side.axis.ranks), 2 * WAVES)[:, 1:]
     terms = np.column_stack([side.terms.T, waves[:, :WAVES] - waves[:, :WAVES].mean(axis=0)])
     terms = np.linalg.qr(terms[:, : values - 1])[0] * len(x) ** 0.5
     return Side(side.axis, terms.T, np.hstack([_bends(x), waves])[:, : values - 2])

@@ -106,7 +106,7 @@ def slopes_alone(fit: Fit, terms: list[int], rows: int) -> dict[int, Slope]:
     data, slopes = fit.data.take(sample_rows(len(fit.cases), rows, fit.spec.seed)), {}
     clusters, offset = data.cases.clusters, data.cases.offset
     for term in terms:
-        group, x = fit.design.term_groups[term], data.matrix[:, term]
+        group, x = fit.design.term_groups[term], data.matrix[:, term].copy()
         # A level is compared with the reference level alone.
         own = (group.codes(data.matrix) == 0) | (x != 0) if len(group.indices) > 1 else slice(None)
         y, weights = data.cases.response[own], data.cases.weights_or_ones[own]

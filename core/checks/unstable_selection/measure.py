@@ -17,7 +17,7 @@ from core.inference.collinearity import moments
 from core.inference.working_fit import WorkingFit
 from core.methods import PenaltyKind
 from core.solvers.solution import Solution
-from core.solvers.squared_error.coordinate_descent import descend
+from core.solvers.squared_error.coordinate_descent import Descent
 from core.terms.design import TermGroup
 
 RESAMPLES = 100  # a share is then good to 5 points
@@ -92,7 +92,8 @@ def selection(fit: Fit) -> Selection:
 
     def refits(model: _Penalised) -> Floats:
         l1, l2 = model.penalty * np.array([[model.l1_ratio / unit], [1 - model.l1_ratio]])
-        return np.array([descend(gram, xty, l1, l2, start).values[0] for xty in redrawn])
+        descent = Descent(gram, start)
+        return np.array([descent.follow(xty, l1, l2).values[0] for xty in redrawn])
 
     kinds: tuple[PenaltyKind, ...] = ("lasso", "elastic_net")
     slopes = {kind: refits(_penalised(fit, kind)) for kind in kinds}

@@ -17,7 +17,7 @@ from core.solvers.linalg.narrow_products import MAX_GROUPS
 from core.solvers.solution import Solution
 
 # A fit ends when no row's η has this far left to go, at the rate that its steps have shrunk.
-TOLERANCE = 1e-7
+TOLERANCE = 1e-6
 SLOWEST_SHRINK = 0.3
 
 

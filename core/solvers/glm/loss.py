@@ -60,7 +60,7 @@ class Rows:
         X, shifted = Matrix.of(self.X), self.shift.any()
         held = X.dense.shape[1] if self.whitener is None else X.shape[1]
         for span in row_blocks(len(X), held + width):
-            z = X.take(span).values
+            z = (X if span.stop - span.start == len(X) else X.take(span)).values
             z = z - self.shift if shifted else z
             yield span, z if self.whitener is None else z @ self.whitener
 
@@ -99,8 +99,7 @@ class Rows:
             elif self.family is POISSON:
                 eta += intercepts[:, None]
                 y, means = read_only(self.y[span]), self.family.mean(eta)
-                logs = np.log(y + (y == 0))
-                poisson_residuals(eta, means, held_out, y, logs, weights, folds, sums)
+                poisson_residuals(eta, means, held_out, y, weights, folds, sums)
             else:
                 eta += intercepts[:, None]
                 trained = weights * (folds != held_out[:, None])

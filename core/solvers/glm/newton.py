@@ -23,7 +23,6 @@ from core.solvers.linalg.basis import CODED_CONDITION, MANY_CODES, factorise
 from core.solvers.linalg.matrix import Columns, Matrix, needed_shift
 from core.solvers.linalg.row_blocks import VALUE_NOISE
 from core.solvers.solution import Solution, Stop
-from core.solvers.threads import MIN_SHARED_CELLS
 
 NEWTON = "Newton's method"
 LBFGS = "L-BFGS"
@@ -37,12 +36,14 @@ USUAL_PASSES = 40
 MANY_COLUMNS = USUAL_PASSES * COLUMNS_PER_PASS // HESSIANS_SAVED
 # The standardised gradient from which the one Newton step that follows reaches rounding.
 HANDOVER_GRADIENT = 1e-8
+# A long table starts from a fit to some of its rows. A faint ridge keeps that one finite.
+PILOT_ROWS, PILOT_ROWS_PER_COLUMN, MIN_STRIDE, PILOT_RIDGE = 20_000, 500, 5, 1e-6
 # Ten or so are usual. A far outlier adds one for each factor e in its distance.
 MAX_ITERATIONS = 200
 # Root mean square change of η in the last step, which is still taken.
 TOLERANCE = 1e-10
-# In a large table, a last step that moves no η by more than this is taken without a pass.
-LAST_MOVE = 1e-4
+# In so many rows, a last step that moves no η by more than this is taken without a pass.
+MANY_ROWS, LAST_MOVE = 100_000, 1e-4
 # A step this small that has stopped shrinking is rounding.
 ROUNDING_STEP = 1e-7
 # Relative rounding in the loss, below which a rise means nothing.
@@ -123,6 +124,18 @@ def glm(
     `ridge` adds ridge · ‖b‖² to the deviance, which keeps the answer finite and unique.
     """
     p = X.shape[1]
+    if (
+        start is None
+        and (stride := len(y) // max(PILOT_ROWS, PILOT_ROWS_PER_COLUMN * p)) >= MIN_STRIDE
+    ):
+        few = np.arange(0, len(y), stride)
+        arrays = Matrix.of(X).take(few), y[few], None if weights is None else weights[few]
+        start = glm(
+            family,
+            *arrays,
+            intercept=intercept,
+            ridge=PILOT_RIDGE * (1 if weights is None else weights.mean()),
+        )
     shift = needed_shift(X, weights) if intercept else np.zeros(p)
     rows = prepare_rows(family, X, y, weights, None, shift)
     if ridge:
@@ -226,7 +239,7 @@ def _newton(
 
         # At the rate that the steps shrink, this one leaves too little to pay for another pass.
         last = iteration > 0 and size**2 <= TOLERANCE * previous and move <= LAST_MOVE
-        if last and not suspicious and rows.X.size >= MIN_SHARED_CELLS:
+        if last and not suspicious and len(X) >= MANY_ROWS:
             point = replace(point, theta=point.theta + step, loss=point.loss - gain / 2)
             return point, "converged", [*trace, point.loss]
         length = min(1.0, MAX_STEP / max(size, TOLERANCE))

@@ -29,8 +29,6 @@ SMALL_RELATIVE_GAIN = 1e-13
 MAX_VIOLATION = 1e-5
 # A cold start at a tiny penalty on separable rows takes about forty passes.
 MAX_PASSES = 200
-# A step that leaves more than this share of the promised gain calls for a new Hessian.
-SLOW_GAIN = 0.02
 # The share of its promise that a step must deliver, and the rounding in that comparison.
 SUFFICIENT_GAIN = 1e-4
 OBJECTIVE_NOISE = 1e-13
@@ -222,7 +220,7 @@ def _converge(
             target = model.minimise(which, here.theta, here.gradient, l1, l2)
             gain = -((target - here.theta) * here.gradient).sum(axis=1)
             gain -= _penalty_change(here.theta, target, l1, l2)
-            slow[which], promised[which] = gain > SLOW_GAIN * promised[which], gain
+            slow[which], promised[which] = gain > model.slow_gain * promised[which], gain
             going = ~(np.abs(gain) <= tolerance * objective)
             going |= _violation(here, l1, l2) > MAX_VIOLATION
             polished[:, which] = target, _balancing_gradient(target, here.gradient, l1, l2)

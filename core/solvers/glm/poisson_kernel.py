@@ -2,11 +2,14 @@
 
 import math
 
+import numpy as np
+
 from core.arrays import Floats, Ints
 from core.solvers.kernels import kernel
 
 # Above this count, μ − y cancels most of the loss's digits unless it comes from log(μ / y).
-LARGE_COUNT = 30.0
+LARGE_COUNT = 30
+_LOGS = np.log(np.arange(LARGE_COUNT + 1).clip(1))  # that of 0 is only ever multiplied by 0
 
 
 @kernel
@@ -15,7 +18,6 @@ def poisson_residuals(
     means: Floats,
     held_out: Ints,
     y: Floats,
-    logs: Floats,
     weights: Floats,
     folds: Ints,
     sums: Floats,
@@ -25,7 +27,9 @@ def poisson_residuals(
         line, mean, fold = eta[model], means[model], held_out[model]
         loss = held_out_loss = curvature = total = 0.0
         for i in range(len(y)):
-            gap, weight = line[i] - logs[i], weights[i] * (folds[i] != fold)
+            weight = weights[i] * (folds[i] != fold)
+            whole = int(min(y[i], LARGE_COUNT))
+            gap = line[i] - (_LOGS[whole] if whole == y[i] else math.log(y[i]))
             excess = y[i] * math.expm1(gap) if y[i] > LARGE_COUNT else mean[i] - y[i]
             line[i] = residual = weight * (mean[i] - y[i])
             loss += weight * (excess - y[i] * gap)

@@ -54,25 +54,35 @@ def small_path(
     thetas[0, 0] = BINOMIAL.link(scales.total[fit] / scales.weight[fit])
     if len(Z) <= 1 + MAX_COLUMNS:
         converged = follow(Z, penalties, shares, thetas, results)
-    elif not penalties[0].any():
-        converged = _in_span_of_rows(follow, Z, penalties, shares, thetas, results)
     else:
+        wide = _by_working_sets if penalties[0].any() else _in_span_of_rows
         trained = weights * (rows.folds != held_out)
-        converged = _by_working_sets(follow, Z, rows.y, trained, penalties, shares, thetas, results)
+        converged = wide(follow, Z, rows.y, trained, penalties, shares, thetas, results)
     return thetas, results * [[scales.weight[fit]], [1]], converged
 
 
 def _in_span_of_rows(
-    follow: Follow, Z: Floats, penalties: Floats, shares: Floats, thetas: Floats, results: Floats
+    follow: Follow,
+    Z: Floats,
+    y: Floats,
+    weights: Floats,
+    penalties: Floats,
+    shares: Floats,
+    thetas: Floats,
+    results: Floats,
 ) -> bool:
-    """Ridge slopes lie there, and any rotation has the same penalty."""
-    sizes, vectors = np.linalg.eigh(Z[1:].T @ Z[1:])
+    """Ridge slopes lie in that of the training rows, and any rotation has the same penalty."""
+    training = Z[1:, weights > 0]
+    sizes, vectors = np.linalg.eigh(training.T @ training)
     kept = sizes > NEGLIGIBLE_SIZE * sizes[-1]
-    axes = vectors[:, kept] / np.sqrt(sizes[kept])
-    reduced = np.vstack([Z[0], (axes * sizes[kept]).T]).copy()
+    axes = training @ (vectors[:, kept] / np.sqrt(sizes[kept]))
+    reduced = np.vstack([Z[0], axes.T @ Z[1:]]).copy()
     own = thetas[:, : len(reduced)].copy()
     converged = follow(reduced, penalties, shares, own, results)
-    thetas[:, 0], thetas[:, 1:] = own[:, 0], own[:, 1:] @ axes.T @ Z[1:].T
+    thetas[:, 0], thetas[:, 1:] = own[:, 0], own[:, 1:] @ axes.T
+    gradients = (weights * (expit(own @ reduced) - y)) @ Z.T
+    gradients[:, 1:] += penalties[1, :, None] * thetas[:, 1:]
+    results[1] = np.abs(gradients).max(axis=1)
     return converged
 
 

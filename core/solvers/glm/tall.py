@@ -26,6 +26,9 @@ MIN_SECANT_RATIO = 1e-2
 class TallModel:
     """Hessians (m, 1 + p, 1 + p) in each fit's units, kept current by BFGS updates."""
 
+    # A step that leaves more than this share of the promised gain calls for a new Hessian.
+    slow_gain = 0.02
+
     def __init__(self, problem: Problem, kinds: Ints) -> None:
         self._problem, self._kinds = problem, kinds
         m, p = problem.fold_scales.scale.shape
@@ -133,6 +136,8 @@ class TallModel:
 
 class FactoredModel(TallModel):
     """For so many columns that factorising a Hessian costs more than the passes that BFGS saves."""
+
+    slow_gain = 0.1
 
     def __init__(self, problem: Problem, kinds: Ints) -> None:
         super().__init__(problem, kinds)

@@ -22,6 +22,8 @@ MAX_HALVINGS = 50
 class WideModel:
     """The curvature of each row in each of m fits."""
 
+    slow_gain = np.inf  # it is renewed at every step anyway
+
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._columns = np.ascontiguousarray((problem.rows.X[:] - problem.rows.shift).T)

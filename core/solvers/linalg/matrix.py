@@ -21,7 +21,7 @@ from core.solvers.threads import in_parts
 # Enough rows to find the middle of a column, few enough to cost nothing.
 MEDIAN_ROWS = 1_000
 # From this size on, compiled products with a vector save more than loading them costs.
-MIN_COMPILED_CELLS = 50_000
+MIN_COMPILED_CELLS, FEW_VECTORS = 50_000, 3
 BLOCK_ROWS = 64  # that the kernel gathers at once
 _NO_ENTRIES = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0)
 
@@ -120,6 +120,10 @@ class Matrix:
     def _is_compiled(self, vector: Floats) -> bool:
         return vector.ndim == 1 and self.size >= MIN_COMPILED_CELLS
 
+    def _has_few_vectors(self, b: Floats) -> bool:
+        """So few that a compiled pass for each beats centring the rows for BLAS."""
+        return b.ndim == 2 and 0 < b.shape[1] <= FEW_VECTORS and self._is_compiled(b[:, 0])
+
     def __matmul__(self, b: Floats) -> Floats:
         if self._is_compiled(b):
             return self.matvec(b, np.zeros(len(b)))
@@ -136,6 +140,8 @@ class Matrix:
 
     def matvec(self, b: Floats, center: Floats) -> Floats:
         """(X − center) b, for b of shape (p,) or (p, k). Centring first keeps the digits."""
+        if self._has_few_vectors(b):
+            return np.column_stack([self.matvec(each, center) for each in b.T])
         product, own = np.empty((len(self), *b.shape[1:])), self.numeric
         if self._is_compiled(b):
             vectors = center[own], b[own], b[self.coded]
@@ -156,6 +162,8 @@ class Matrix:
 
     def rmatvec(self, v: Floats, center: Floats) -> Floats:
         """(X − center)ᵀ v, for v of shape (n,) or (n, k)."""
+        if self._has_few_vectors(v):
+            return np.column_stack([self.rmatvec(each, center) for each in v.T])
         own = center[self.numeric]
         if self._is_compiled(v):
 

@@ -136,6 +136,16 @@ def add_by_code(sums: Floats, codes: Ints, rows: Floats, factors: Floats) -> Non
 
 
 @kernel
+def add_powers(sums: Floats, codes: Ints, values: Floats) -> None:
+    """Add each value, its square and its fourth power to its code's line of `sums`."""
+    for i in range(uint64(len(values))):
+        k, square = uint64(codes[i]), values[i] * values[i]
+        sums[k, 0] += values[i]
+        sums[k, 1] += square
+        sums[k, 2] += square * square
+
+
+@kernel
 def add_forms(starts: Ints, places: Ints, values: Floats, matrix: Floats, out: Floats) -> None:
     """out += the diagonal of S matrix Sᵀ, for a symmetric matrix."""
     for i in range(uint64(len(out))):

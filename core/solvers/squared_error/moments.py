@@ -116,7 +116,10 @@ def moments(sample: Sample, groups: list[Ints], progress: Progress = silent) -> 
 def _products(sample: Sample, groups: list[Ints], shifts: Floats, progress: Progress) -> Floats:
     X, y, weights = sample.X, sample.y, sample.weights
     if isinstance(X, Matrix):
-        return np.roll(X.sandwiches(groups, weights, shifts, y), -1, axis=(1, 2))
+        totals = X.sandwiches(groups, weights, shifts, y)
+        for total in totals:  # the constant goes last
+            total[:] = np.roll(total, -1, axis=(0, 1))
+        return totals
     return narrow_products.products(X, y, weights, groups, shifts, progress)
 
 
