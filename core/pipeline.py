@@ -19,7 +19,7 @@ from core.fitting.coefficients import (
 from core.fitting.finishing import finished
 from core.fitting.fit import Fit
 from core.fitting.fitter import fit_plain, validated
-from core.fitting.notes import faults, performance, run_notes
+from core.fitting.notes import OfTheseRows, faults, performance, run_notes
 from core.fitting.prepare import prepare
 from core.fitting.statistics import Statistics, in_sample_statistics
 from core.metrics.scoring import scores
@@ -73,6 +73,7 @@ def run_spec(
     scheme = (
         "none: the scores are as given" if fit.spec.as_given else fit.partition.folds.description
     )
+    notes = run_notes(prepared, fit, errors)
     return Run(
         dataset=dataset,
         version=__version__,
@@ -82,7 +83,8 @@ def run_spec(
         if errors and tests and not trial
         else (),
         importance=importance(fit, columns) if fitted and not trial else (),
-        notes=(*decided, *run_notes(prepared, fit, errors)),
+        notes=(*decided, *map(str, notes)),
+        notes_of_rows=tuple(str(note) for note in notes if isinstance(note, OfTheseRows)),
         solver=fit.trained.solution.solver,
         predictor=finished(fit, own, tests),
         coefficients=table,

@@ -102,6 +102,7 @@ class Run(Record):
     origin: tuple[str, Any] | None = Field(default=None, exclude=True)
     outside: Any = Field(default=None, exclude=True)
     source: Any = Field(default=None, exclude=True)  # and the partitions that were sampled
+    notes_of_rows: tuple[str, ...] = Field(default=(), exclude=True)  # untrue of other rows
     version: str  # of the package that made it
     verdict: str
     notes: tuple[str, ...]  # what was left out, and what was decided on the analyst's behalf

@@ -91,7 +91,7 @@ def _chance_of_match(cells: Hashes) -> Floats:
 
 
 def _any_tied(frame: pd.DataFrame) -> bool:
-    """A quick look, finest columns first, that clears most tables after one or two of them."""
+    """A quick look, finest columns first, that clears most tables after two of them."""
     variety = frame.iloc[:SCREENING_ROWS, :SCREENED_COLUMNS].nunique().to_numpy()
     rows, keys = np.arange(len(frame)), np.zeros(len(frame), np.uint64)
     for done, place in enumerate(np.argsort(-variety)):
@@ -101,7 +101,7 @@ def _any_tied(frame: pd.DataFrame) -> bool:
         keys *= MIXER
         keys += cells.to_numpy().view(np.uint64)
         keys ^= keys >> np.uint64(32)
-        if np.diff(np.sort(keys)).all():
+        if done and np.diff(np.sort(keys)).all():
             return False
         if done > 1:  # finding the tied rows costs more than two more columns
             tied = pd.Index(keys).duplicated(keep=False)

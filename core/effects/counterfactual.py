@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from core.arrays import Floats, Ints
+from core.arrays import Floats
 from core.data.cases import Cases
 from core.models.predictor import Predictor
 from core.solvers.linalg.matrix import Matrix
@@ -31,7 +31,7 @@ class Counterfactual:
         """Of many cases it takes `most`, at even steps of the prediction, to keep their mean."""
         rows, shares = np.arange(len(cases)), cases.weights_or_ones
         if len(cases) > most:
-            order = _rough_order(linear if linear.ndim == 1 else linear[:, -1])
+            order = np.argsort(linear if linear.ndim == 1 else linear[:, -1])
             total = np.cumsum(shares[order])
             rows = order[np.searchsorted(total, (np.arange(most) + 0.5) * total[-1] / most)]
             shares = np.ones(most)
@@ -48,26 +48,32 @@ class Counterfactual:
 
     def _moved(self, changes: Changes) -> tuple[Floats, list[int], Matrix, Matrix]:
         """η after the changes, and the places of the terms that change, before and after."""
-        rows, names = np.arange(len(self.frame)), tuple(changes)
-        part, places = self.predictor.design.about(*names)
+        part, places = self.predictor.design.about(*(names := tuple(changes)))
         if names not in self._before:
-            self._before[names] = part.matrix(self.frame, rows, coded=_coded(part))
-        before = self._before[names]
-        used = {*part.by_column, *(name for smooth in part.smooths for name in smooth.columns)}
-        cells = {name: self.frame[name].array for name in used - {*names}}
-        for name, value in changes.items():
-            if isinstance(value, str):
-                value = pd.Categorical.from_codes(np.zeros(len(rows), np.int8), pd.Index([value]))
-            cells[name] = value
-        after = part.matrix(
-            pd.DataFrame(cells, index=pd.RangeIndex(len(rows)), copy=False),
-            rows,
-            coded=_coded(part),
-        )
+            self._before[names] = self._terms(part, {})
+        before, after = self._before[names], self._terms(part, changes)
         slopes = self.predictor.coefficients[places]
         level = np.zeros(slopes.shape[1:])
         shift = after.linear(slopes, level) - before.linear(slopes, level)
         return self.linear + shift, places, before, after
+
+    def _terms(self, part: Design, changes: Changes) -> Matrix:
+        rows = np.arange(len(self.frame))
+        used = [*part.by_column, *(name for smooth in part.smooths for name in smooth.columns)]
+        cells = {
+            name: changes[name] if name in changes else self.frame[name].array for name in used
+        }
+        if (
+            len(used) == 1 and part.as_they_are and not part.smooths
+        ):  # a table would cost more than all the rest
+            return Matrix(np.full(len(rows), cells[used[0]], np.float64)[:, None])
+        for name, value in cells.items():
+            if isinstance(value, str):
+                cells[name] = pd.Categorical.from_codes(
+                    np.zeros(len(rows), np.int8), pd.Index([value])
+                )
+        frame = pd.DataFrame(cells, index=pd.RangeIndex(len(rows)), copy=False)
+        return part.matrix(frame, rows, coded=len(part.terms) >= MIN_CODED_TERMS)
 
     def linear_at(self, changes: Changes) -> Floats:
         part, places = self.predictor.design.about(*changes)
@@ -94,16 +100,6 @@ class Counterfactual:
                 -(shares @ (chances * (1 - chances))) * np.diff(predictor.class_values),
             )
         return np.concatenate([[shares @ predictor.average(linear), level], terms, cuts])
-
-
-def _rough_order(values: Floats) -> Ints:
-    """To nine digits. Sorting keys that end in the row's number is far quicker than `argsort`."""
-    steps = np.nan_to_num((values - values.min()) * (2**30 / (np.ptp(values) or 1)))
-    return np.asarray(np.sort(steps.astype(np.int64) << 32 | np.arange(len(values))) & 2**32 - 1)
-
-
-def _coded(design: Design) -> bool:
-    return len(design.terms) >= MIN_CODED_TERMS
 
 
 def slope_of_mean(predictor: Predictor, linear: Floats) -> Floats:

@@ -30,8 +30,12 @@ WEIGHT_MEANINGS = {
 }
 
 
+class OfTheseRows(str):
+    """A note that need not hold for more rows of the same table."""
+
+
 def run_notes(prepared: Prepared, fit: Fit, errors: StandardErrors | None) -> tuple[str, ...]:
-    notes = []
+    notes: list[str] = []
     read, used = len(fit.cases.dataset.frame), len(fit.cases.table_rows)
     if used < read:
         gaps = [f"{name} ({amount:,})" for name, amount in prepared.missing.items()]
@@ -42,7 +46,9 @@ def run_notes(prepared: Prepared, fit: Fit, errors: StandardErrors | None) -> tu
         ]
         if aside := fit.spec.set_aside:
             causes.append(f"your choice ({fit.cases.dataset.name_rows(aside, 10)})")
-        notes.append(f"{read - used:,} of {read:,} rows were left out for {listing(causes)}.")
+        notes.append(
+            OfTheseRows(f"{read - used:,} of {read:,} rows were left out for {listing(causes)}.")
+        )
     unused = {name: why for name, why in prepared.left_out.items() if name not in fit.spec.roles}
     for reason in dict.fromkeys(unused.values()):
         names = [name for name, why in unused.items() if why == reason]
@@ -58,14 +64,16 @@ def run_notes(prepared: Prepared, fit: Fit, errors: StandardErrors | None) -> tu
         notes.append(f"Beside its terms, the model has smooth curves of {smooths}.")
     if fit.spec.searched:
         notes.append(
-            "A repair's search chose part of this model, so the out-of-fold scores repeat that "
-            "search inside each fold." + " What it chose has no p-values." * bool(errors)
+            OfTheseRows(
+                "A repair's search chose part of this model, so the out-of-fold scores repeat that "
+                "search inside each fold." + " What it chose has no p-values." * bool(errors)
+            )
         )
     if fit.spec.reweighting:
         cause = "their errors" if fit.spec.reweighting == "huber" else "their estimated spread"
         notes.append(f"Rows are weighted by {cause}. Out-of-fold scores do not use those weights.")
     if errors:
-        notes.append(errors.text)
+        notes.append(OfTheseRows(errors.text))
     elif fit.spec.errors not in ("auto", "classical"):
         notes.append("This model has no standard errors, so your choice of them has no effect.")
     notes += _family_notes(fit) + _row_notes(fit)
@@ -82,16 +90,20 @@ def run_notes(prepared: Prepared, fit: Fit, errors: StandardErrors | None) -> tu
             )
     elif fit.comparison.rows < len(fit.cases):
         notes.append(
-            f"The models are compared on a sample of {fit.comparison.rows:,} rows. Your "
-            "model and its scores use them all."
+            OfTheseRows(
+                f"The models are compared on a sample of {fit.comparison.rows:,} rows. Your "
+                "model and its scores use them all."
+            )
         )
     notes += _column_notes(fit)
     notes += _classifier_notes(fit) if fit.cases.classes else []
     if fit.spec.fallback:
         best = ", the best of the three penalties here," * fit.lacks_rows
         notes.append(
-            f"{TITLES[str(fit.spec.model)]}{best} stands in for the unpenalised model, which "
-            f"has no unique finite answer: {_why_not_unique(fit)}."
+            OfTheseRows(
+                f"{TITLES[str(fit.spec.model)]}{best} stands in for the unpenalised model, which "
+                f"has no unique finite answer: {_why_not_unique(fit)}."
+            )
         )
     elif fit.lacks_rows and fit.method.plain:
         notes.append(
@@ -101,7 +113,7 @@ def run_notes(prepared: Prepared, fit: Fit, errors: StandardErrors | None) -> tu
     elif fit.aliased and errors:
         terms = listing([fit.design.terms[term] for term in fit.aliased], 8)
         others = "the absorbed effects and " * bool(fit.spec.absorb) + "earlier terms"
-        notes.append(f"Left out, as exact combinations of {others}: {terms}.")
+        notes.append(OfTheseRows(f"Left out, as exact combinations of {others}: {terms}."))
     predictor = fit.trained.predictor
     if fit.spec.penalty == "cv" and predictor.penalty is not None:
         mixed = fit.method.penalty == "elastic_net"
@@ -109,8 +121,11 @@ def run_notes(prepared: Prepared, fit: Fit, errors: StandardErrors | None) -> tu
         if mix and predictor.l1_ratio != fit.spec.l1_ratio:
             mix += f", which is {predictor.l1_ratio:.6g} in the units of {fit.response_name}"
         notes.append(
-            f"Cross-validation chose λ = {number(predictor.penalty)}{mix}. The out-of-fold scores "
-            "repeat that search inside each fold."
+            OfTheseRows(
+                f"Cross-validation chose λ = {number(predictor.penalty)}{mix}. The out-of-fold "
+                "scores "
+                "repeat that search inside each fold."
+            )
         )
     if (
         fit.separated
@@ -120,8 +135,10 @@ def run_notes(prepared: Prepared, fit: Fit, errors: StandardErrors | None) -> tu
         notes.append("The classes are separated, so the rebalanced fit is a light ridge (λ = 1/n).")
     if folds := fit.held_out.ridge_fallback_folds:
         notes.append(
-            f"In {count(folds, 'fold')} the training rows were separated, so "
-            "the out-of-fold scores there come from a light ridge penalty (λ = 1/n)."
+            OfTheseRows(
+                f"In {count(folds, 'fold')} the training rows were separated, so "
+                "the out-of-fold scores there come from a light ridge penalty (λ = 1/n)."
+            )
         )
     return tuple(notes)
 
@@ -156,7 +173,8 @@ def _row_notes(fit: Fit) -> list[str]:
         given = cases.weights_or_ones / (1 if cases.trials is None else cases.trials)
         total = f"{round(given.sum()):,}"
         meaning = WEIGHT_MEANINGS[spec.weight_kind].format(total)
-        notes.append(f"{spec.weights} is taken as {spec.weight_kind} weights: {meaning}.")
+        note = f"{spec.weights} is taken as {spec.weight_kind} weights: {meaning}."
+        notes.append(OfTheseRows(note) if spec.weight_kind == "frequency" else note)
     if spec.absorb:
         sizes = {name: np.bincount(cases.codes(name)) for name in spec.absorb}
         levels = listing([f"{name} ({count(len(own), 'level')})" for name, own in sizes.items()])
@@ -188,15 +206,22 @@ def _column_notes(fit: Fit) -> list[str]:
     for encoder in fit.design.encoders:
         if isinstance(encoder, CategoryEncoder) and encoder.merged:
             notes.append(
-                f"{len(encoder.merged):,} rare levels of {encoder.column} count as {OTHER}."
+                OfTheseRows(
+                    f"{len(encoder.merged):,} rare levels of {encoder.column} count as {OTHER}."
+                )
             )
     if unseen := fit.partition.unseen_levels():
         notes.append(
-            f"In validation, {count(unseen, 'held-out cell')} had a level unseen in training, and "
-            f"counted as {OTHER} where that exists, or else as the average level."
+            OfTheseRows(
+                f"In validation, {count(unseen, 'held-out cell')} had a level unseen in training, "
+                "and "
+                f"counted as {OTHER} where that exists, or else as the average level."
+            )
         )
     if earliest := len(fit.cases) - len(fit.held_out.cases):
-        notes.append(f"The earliest {count(earliest, 'row')} only train; later rows are scored.")
+        notes.append(
+            OfTheseRows(f"The earliest {count(earliest, 'row')} only train; later rows are scored.")
+        )
     if fit.spec.transformed:
         notes.append(
             f"The model is fitted to {fit.response_name}. Predictions and out-of-fold scores are "

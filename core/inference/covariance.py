@@ -74,6 +74,14 @@ class Linearised:
         return sums
 
 
+def hc3_meat(
+    X: Matrix, basis: Basis, scores: Floats, leverage: Floats, copies: Floats | float
+) -> Floats:
+    """Each row stands for `copies`. One that the fit is forced through adds nothing."""
+    left = np.where(leverage < copies, 1 - leverage / copies, np.inf)
+    return independent_meat(X, basis, scores / np.sqrt(copies) / left)
+
+
 def independent_meat(X: Matrix, basis: Basis, scores: Floats) -> Floats:
     """Σ sᵢ² qᵢqᵢᵀ, where `scores` (n,) are weight times residual and qᵢ is not weighted."""
     if basis.from_gram:

@@ -15,7 +15,7 @@ from core.data.sampling import sample_rows
 from core.families.distributions import Distribution
 from core.families.family import Family
 from core.inference.clustered import cr1, cr2
-from core.inference.covariance import Covariance, Linearised, independent_meat
+from core.inference.covariance import Covariance, Linearised, hc3_meat
 from core.inference.newey_west import newey_west
 from core.methods import CovarianceKind
 from core.solvers.glm.absorbed import absorbing
@@ -354,13 +354,12 @@ class WorkingFit:
         rounding = np.sqrt(ROUNDING_MARGIN * self.basis.rounding)
         negligible = rounding * np.linalg.norm(rows.loadings, axis=1)
         seen = (np.abs(self.orthonormal(alone) @ rows.loadings.T) <= negligible).all(axis=0)
-        return Covariance(rows.loadings, self.hc3_meat, rows.defined & seen, df)
+        return Covariance(rows.loadings, self._hc3_meat, rows.defined & seen, df)
 
     @cached_property
-    def hc3_meat(self) -> Floats:
+    def _hc3_meat(self) -> Floats:
         copies = self.prior_weights if self.counts else 1.0
-        left = np.where(self.leverage < copies, 1 - self.leverage / copies, np.inf)
-        return independent_meat(self.matrix, self.basis, self.scores / np.sqrt(copies) / left)
+        return hc3_meat(self.matrix, self.basis, self.scores, self.leverage, copies)
 
     def effective_rows(self, contrasts: Floats | None = None) -> Floats:
         """About Satterthwaite's degrees of freedom for each coefficient's HC3 error.

@@ -86,16 +86,15 @@ class ThresholdCounts:
 
 
 def threshold_counts(y: Floats, scores: Floats, weights: Floats | None = None) -> ThresholdCounts:
-    ranked = np.sort(-scores)
-    last_of_tie = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
-    cuts = ranked[last_of_tie]
-    if weights is None:  # sorting values is many times quicker than finding their order
-        hits = 1.0 * np.searchsorted(np.sort(-scores[y > 0]), cuts, side="right")
-        alarms = last_of_tie + 1 - hits
-    else:
-        order = np.argsort(-scores)
-        hits, alarms = (np.cumsum((weights * own)[order])[last_of_tie] for own in (y, 1 - y))
-    return ThresholdCounts(np.append(np.inf, -cuts), np.append(0.0, hits), np.append(0.0, alarms))
+    order = np.argsort(-scores)
+    ranked = scores[order]
+    weight = np.ones(len(y)) if weights is None else weights[order]
+    last_of_tie = np.append(ranked[1:] != ranked[:-1], True)
+    return ThresholdCounts(
+        np.append(np.inf, ranked[last_of_tie]),
+        np.append(0.0, np.cumsum(weight * y[order])[last_of_tie]),
+        np.append(0.0, np.cumsum(weight * (1 - y[order]))[last_of_tie]),
+    )
 
 
 @dataclass(frozen=True)

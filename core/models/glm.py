@@ -44,6 +44,8 @@ class GLM(MaximumLikelihood):
     def nuisance(self, data: ModelData) -> tuple[float, ...] | None:
         """By turns with the coefficients, as in `MASS::glm.nb`."""
         cases, (rows, terms) = data.cases, data.matrix.shape
+        if not (cases.spec.nuisance or cases.spec.model == "tweedie"):
+            return None
         y, weights = cases.response, cases.weights_or_ones
         if cases.spec.weight_kind == "sampling" and "amounts" in cases.family.offers:
             weights = np.ones(rows)  # they would be read as precisions

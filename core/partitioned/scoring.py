@@ -8,8 +8,8 @@ from scipy.special import expit, logit
 
 from core.arrays import Floats, Ints
 from core.differences import Difference
-from core.inference.covariance import Covariance, independent_meat
-from core.inference.working_fit import WorkingFit
+from core.inference.covariance import Covariance, hc3_meat
+from core.inference.working_fit import FULL_LEVERAGE, WorkingFit
 from core.methods import CovarianceKind
 from core.metrics.classes import class_counts
 from core.metrics.losses import difference_of
@@ -47,8 +47,8 @@ class Scoring:
         family, y, weights = cases.family, cases.response, cases.weights_or_ones
         fit = WorkingFit(family, matrix, y, cases.weights, self.plain)
         copies = weights if cases.counted else np.ones(len(y))
-        left = 1 - basis.leverage(matrix, fit.working_weights) / copies
-        scores = fit.scores / np.sqrt(copies) / np.where(left > 1e-8, left, np.inf)
+        leverage = basis.leverage(matrix, fit.working_weights)
+        leverage = np.where(leverage > FULL_LEVERAGE * copies, copies, leverage)
         linear = matrix.linear(self.chosen.coefficients, self.chosen.intercept)
         likelihoods = family.log_likelihoods(y, linear, weights)
         sums = Sums(
@@ -64,7 +64,7 @@ class Scoring:
                 - basis.center @ self.plain.coefficients,
                 3,
             ),
-            hc3=independent_meat(matrix, basis, scores),
+            hc3=hc3_meat(matrix, basis, fit.scores, leverage, copies),
         )
         for way, codes in block.clusters.items():
             values = np.column_stack([copies, basis.orthonormal(matrix) * fit.scores[:, None]])

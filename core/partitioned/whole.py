@@ -47,21 +47,6 @@ IN_MEMORY = (
     "recalibration",
     "smooths",
 )
-# Notes of the sample's run that open like this do not hold for the whole table.
-OF_THE_SAMPLE = (
-    "Intervals and p-values",
-    "The models are compared",
-    "Cross-validation chose",
-    "Left out, as exact",
-    "In validation",
-    "The earliest",
-    "stands in for",
-    "rare levels of",
-    "rows were left out",
-    "were separated",
-    "frequency weights",
-    "A repair's search chose",
-)
 
 
 def check_suited(spec: ModelSpec) -> None:
@@ -152,7 +137,7 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
         verdict=f"{performance(cases, own, baseline)} {faults(run.findings)} {sampled}",
         notes=(
             *_notes(whole, fit, errors, plain),
-            *(note for note in run.notes if not any(words in note for words in OF_THE_SAMPLE)),
+            *(note for note in run.notes if note not in run.notes_of_rows),
         ),
         solver=unpenalised.solver,
         predictor=predictor.replacing(**kept, scores=own, training_rows=whole.used),

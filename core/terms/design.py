@@ -31,6 +31,7 @@ Encoder = Annotated[NumericEncoder | CategoryEncoder, Field(discriminator="kind"
 
 BLOCK_CELLS = 2**20  # bounds the temporary copy made while turning columns into rows
 MIN_BLOCK_ROWS = 2_000  # fewer would spend the time in pandas, column by column
+FEW_TERMS = 10
 # Categories stay codes from these sizes on. Below them, dense dummies are small and quicker.
 MIN_CODED_CELLS, MIN_CODED_TERMS = 1_000_000, 10
 
@@ -303,7 +304,7 @@ class Design(Record):
         return np.where(codes < 0, -1, codes + starts)
 
     @cached_property
-    def _as_they_are(self) -> bool:
+    def as_they_are(self) -> bool:
         """Whether the terms are just the columns' numbers."""
         return not (self.interactions or self.indicators) and all(
             isinstance(e, NumericEncoder)
@@ -312,7 +313,10 @@ class Design(Record):
         )
 
     def _dense(self, frame: pd.DataFrame, positions: Ints, coded: set[str], terms: int) -> Floats:
-        if terms > len(frame) and self._as_they_are:  # a step for each column would cost the most
+        # In a small table, a step for each column would cost the most.
+        if (
+            len(frame) < terms or FEW_TERMS < terms <= BLOCK_CELLS / max(len(frame), 1)
+        ) and self.as_they_are:
             cells = frame[list(self.by_column)].iloc[positions].to_numpy(np.float64)
             return np.ascontiguousarray(np.where(np.isinf(cells), np.nan, cells))
         arrays = {name: frame[name].array for name in self.by_column}

@@ -200,13 +200,16 @@ def _shared_measurement(cases: Cases) -> str | None:
     rows = cases.table_rows[sample_rows(len(cases.table_rows), TIE_ROWS)]
     numeric = [k for k in cases.features[:MAX_COLUMNS] if cases.dataset.kinds[k] == "numeric"]
     table = cases.dataset.frame[numeric[:MAX_FINE_COLUMNS]].iloc[rows].dropna()
-    fine = table.loc[:, table.nunique() >= MANY_GROUPS]
+    distinct = table.nunique()
+    fine = table.loc[:, distinct >= MANY_GROUPS]
     values, best, most = fine.to_numpy(np.float64), None, 0.0
     for place, name in enumerate(fine):
+        if len(table) - distinct[str(name)] < MIN_TIED * (len(table) - 1):
+            continue
         order = np.argsort(values[:, place], stable=True)
         steps = np.diff(values[order], axis=0)
         tied = steps[:, place] == 0
-        if tied.mean() < MIN_TIED or tied.all():
+        if tied.all():
             continue
         agree = (steps[tied] == 0).mean(axis=0)
         # A column that is computed from this one rises or falls with it, and proves nothing.
