@@ -1,15 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
-# Tests run in parallel processes, and BLAS threads on top of those only fight for the cores.
-PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile
+# Tests run in parallel processes, and BLAS threads on top of those only fight for the cores. There
+# is one process more than there are cores, since those that drive a browser often wait.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --dist loadfile \
+	--numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1))
 
-.PHONY: run test quick lint browser services pins docs pictures
+.PHONY: run test quick lint kernels browser services pins docs pictures
 
 run: .venv/.installed
 	$(BIN)/linlens
 
-test: lint browser services
+test: browser services
+	$(MAKE) --no-print-directory --jobs 2 lint kernels
 	$(PYTEST)
 
 quick: lint
@@ -20,6 +23,10 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Compiled once here, and not by every process of the tests at the same time.
+kernels: .venv/.installed
+	$(BIN)/python -m dashboard.warm_up
 
 browser: .venv/.installed-dev
 	@command -v chromium || command -v chromium-browser \

@@ -107,13 +107,13 @@ def diagnose(
                 raise InputError("An estimator needs a table that fits in memory.", "estimator")
             source = Source.of(table, **dict(options.get("reading", {})))  # type: ignore[call-overload]
             dataset = source.sample(options.get("seed", 0), part(progress, 0, 0.1))
-            _, spec = _table_and_spec(dataset, given)
+            _, spec = table_and_spec(dataset, given)
             run = with_trials(run_spec(dataset, spec, part(progress, 0.1, 0.2)))
             return on_all_rows(run, source, spec, part(progress, 0.2, 1))
         if estimator is None:
-            run = run_spec(*_table_and_spec(table, given), part(progress, 0, 0.6))
+            run = run_spec(*table_and_spec(table, given), part(progress, 0, 0.6))
         else:
-            dataset, spec = _table_and_spec(table, sklearn.task_options(estimator) | _set(given))
+            dataset, spec = table_and_spec(table, sklearn.task_options(estimator) | _set(given))
             frame = dataset.frame if isinstance(table, Dataset | str | Path) else as_pandas(table)
             linear = run_spec(dataset, spec, part(progress, 0, 0.3))
             chosen = bool(spec.features or spec.formula)
@@ -129,14 +129,14 @@ def fit(table: Any, target: str | None = None, **options: Unpack[Options]) -> Mo
     """
     if is_partitioned(table):
         return diagnose(table, target, **options)  # the passes cost far more than the checks
-    return estimated(*_table_and_spec(table, {**options, "target": target}))
+    return estimated(*table_and_spec(table, {**options, "target": target}))
 
 
 def _set(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _table_and_spec(table: Any, options: Mapping[str, Any]) -> tuple[Dataset, ModelSpec]:
+def table_and_spec(table: Any, options: Mapping[str, Any]) -> tuple[Dataset, ModelSpec]:
     given = _set(options)
     if ("target" in given) == ("formula" in given):
         raise InputError("Give either a target or a formula.", "target")

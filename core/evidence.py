@@ -87,6 +87,7 @@ class Plot(Record):
     rug: Array | None = None  # values of x, as ticks along the bottom
     log_x: bool = False
     log_y: bool = False
+    x_dates: bool = False  # x is in days since 1970
     x_categories: tuple[str, ...] = ()  # names for x = 0, 1, 2, ...
 
 

@@ -46,7 +46,17 @@ def _fit_counts() -> None:
     run_spec(from_frame(table), ModelSpec(target="y", model="poisson"))
 
 
+def _fit_groups() -> None:
+    """And so have absorbed effects, and several classes."""
+    rng, rows = np.random.default_rng(0), SMALL[0]
+    table = pd.DataFrame({"x": rng.normal(size=rows), "y": rng.normal(size=rows)})
+    table = table.assign(firm=np.arange(rows) % 25, year=np.arange(rows) // 25)
+    run_spec(from_frame(table), ModelSpec(target="y", absorb=("firm", "year"), groups="firm"))
+    run_spec(from_frame(table.assign(y=rng.choice(list("abc"), rows))), ModelSpec(target="y"))
+
+
 if __name__ == "__main__":
     _fit_tables(SMALL)
     _fit_tables(LONG)
     _fit_counts()
+    _fit_groups()

@@ -6,8 +6,13 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import cache
 
 from playwright.sync_api import expect
+
+import core
+from dashboard.navigation import link
+from tests import reference
 
 CHROMIUM_FLAGS = [
     "--disable-gpu",
@@ -42,10 +47,16 @@ def serving(database, *arguments, port=0):
             server.kill()
 
 
+@cache
+def _run_of(name, target):
+    return core.diagnose(reference.path(name), target)
+
+
 class Analyst:
     """Does on a page what a user would."""
 
-    def __init__(self, browser, address, **context):
+    def __init__(self, browser, address, workspace=None, **context):
+        self.workspace = workspace
         self.address, _, token = address.partition("?")
         self.address = self.address.rstrip("/")
         self.faults = []
@@ -115,6 +126,14 @@ class Analyst:
         self.upload(path)
         self.choose("target", target)
         self.run()
+
+    def start_from(self, name, target):
+        """The run of a reference table, stored as if `diagnose` had made it, which takes longer."""
+        run = _run_of(name, target)
+        table = self.workspace.save_with_file(run.dataset)
+        stored = self.workspace.save_run(run, table, None, f"Predict {target}")
+        self.page.goto(self.address + link("/overview", run=stored))
+        expect(self.page.locator("h1.verdict")).to_be_visible()
 
     def open(self, title):
         self.page.locator("#navigation a").filter(has_text=title).click()

@@ -1,11 +1,13 @@
-"""Fits for testing one check at a time."""
+"""Fits and runs that stop short of what a test does not look at."""
 
 import pandas as pd
 
 from core.checks.standard_errors import standard_errors
+from core.diagnosis import table_and_spec
 from core.fitting.coefficients import coefficient_table, coefficient_tests
 from core.fitting.fitter import fit_plain, validated
 from core.fitting.prepare import prepare
+from core.pipeline import run_spec
 from core.reading.frames import from_frame
 from core.reading.table import read_table
 from core.spec import ModelSpec
@@ -28,3 +30,8 @@ def fit_cases(cases):
 def coefficients_of(fit):
     errors = standard_errors(fit)
     return coefficient_table(fit, errors, coefficient_tests(fit, errors), None)
+
+
+def untried_run(table, target=None, **options):
+    """`diagnose` short of trying the remedies, which takes most of its time."""
+    return run_spec(*table_and_spec(table, {**options, "target": target}))

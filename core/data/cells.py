@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from core.arrays import Bools, Floats
 
-DAYS_A_YEAR = 365.2425
 PERIOD = r"^((?:1[89]|20)\d\d)(?:[-:/ ]?[QqMmWwHh]|[-:/ ]|(?=\d\d$))(\d{1,2})$"
 
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from core.arrays import Floats, Ints
 from core.changes import changed_columns
-from core.data.cells import DAYS_A_YEAR, numbers
+from core.data.cells import numbers
 from core.data.sampling import sample_rows
 from core.effects.counterfactual import Counterfactual
 from core.effects.sentences import is_chance, outcome_name
@@ -90,11 +91,11 @@ class Along:
     def values(self) -> Sequence[Any]:
         return self.levels or self.grid.tolist()
 
-    def shown(self, values: Floats) -> Floats:
-        return 1970 + values / DAYS_A_YEAR if self.encoder.kind == "date" else values
-
     def label(self, place: int) -> str:
-        value = self.levels[place] if self.levels else f"{self.shown(self.grid)[place]:,.5g}"
+        value = self.levels[place] if self.levels else f"{self.grid[place]:,.5g}"
+        if self.encoder.kind == "date":
+            moment = pd.Timestamp(self.grid[place], unit="D").round("min")
+            value = f"{moment:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
         return f"{self.name} = {value}"
 
 
@@ -103,7 +104,7 @@ def _curves(
 ) -> list[Curve]:
     """One curve, or one for each of several classes."""
     changes = [fixed | {along.name: value} for value in along.values]
-    shared = {"x": along.shown(along.grid), "style": "dots" if along.levels else "line"}
+    shared = {"x": along.grid, "style": "dots" if along.levels else "line"}
     untested = untested_columns(run.predictor.design, run.coefficients) & {along.name, *fixed}
     if (uncertainty := run.predictor.uncertainty) is None or untested:
         means = np.array([rows.mean(each) for each in changes]).T
@@ -167,9 +168,7 @@ def effect_plot(run: Run, name: str, by: str | None = None, *, residuals: bool =
             c.replacing(x=c.x + gap, hover=hover) for c, gap in zip(curves, gaps, strict=True)
         ]
     elif np.isfinite(along.rows).any():
-        rug = along.shown(
-            np.nanquantile(along.rows, np.linspace(*ENDS, RUG_MARKS), method="nearest")
-        )
+        rug = np.nanquantile(along.rows, np.linspace(*ENDS, RUG_MARKS), method="nearest")
         reading += ". The ticks show where the rows lie"
     if residuals and single:
         x, y, kept = _partial_residuals(run, along, split, curves)
@@ -192,6 +191,7 @@ def effect_plot(run: Run, name: str, by: str | None = None, *, residuals: bool =
         cloud=cloud,
         curves=tuple(curves),
         rug=rug,
+        x_dates=along.encoder.kind == "date",
         x_categories=along.levels,
     )
 
@@ -228,7 +228,7 @@ def _partial_residuals(
     y = predictor.class_values[y.astype(np.int64)] if predictor.cuts else y
     lines = np.array([np.interp(along.rows[kept], along.grid, curve.y) for curve in curves])
     return (
-        along.shown(along.rows[kept]),
+        along.rows[kept],
         lines[own, np.arange(len(kept))] + y - predictor.average(fitted),
         kept,
     )

@@ -1,10 +1,10 @@
 """Covariances for rows that come in clusters. `clusters` (n,) are numbered from 0 without gaps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from core.arrays import Floats, Ints
+from core.arrays import Bools, Floats, Ints
 from core.inference.covariance import Covariance, Linearised
 from core.solvers.linalg.row_blocks import row_blocks
 
@@ -28,11 +28,22 @@ def cr2(fit: Linearised, clusters: Ints) -> Covariance:
     pseudo-inverse, as in Pustejovsky and Tipton (2018). A coefficient that rests on one cluster's
     own level gets no test, since the fit leaves no trace of that level's error.
     """
-    loadings, count = fit.loadings, int(clusters.max()) + 1
+    return _cr2(fit.loadings, fit.defined, int(clusters.max()) + 1, _spectra(fit, clusters))
+
+
+def cr2_of_sums(loadings: Floats, defined: Bools, grams: Floats, sums: Floats) -> Covariance:
+    """The same from each cluster's QᵀQ (G, k, k) and Qᵀe (G, k)."""
+    leverages, directions = np.linalg.eigh(grams)
+    return _cr2(loadings, defined, len(sums), [(directions.mT, leverages, sums)])
+
+
+def _cr2(
+    loadings: Floats, defined: Bools, count: int, spectra: Iterable[tuple[Floats, Floats, Floats]]
+) -> Covariance:
     meat = np.zeros((loadings.shape[1],) * 2)
     total, squares, unseen = np.zeros((3, len(loadings)))
     links = []
-    for directions, leverages, sums in _spectra(fit, clusters):
+    for directions, leverages, sums in spectra:
         alone = leverages > 1 - ALONE
         inflation = np.where(alone, np.inf, 1 - leverages) ** -0.5
         along = inflation * np.einsum("crk,ck->cr", directions, sums)
@@ -49,9 +60,7 @@ def cr2(fit: Linearised, clusters: Ints) -> Covariance:
         gram = own @ own.T if len(own) < count else own.T @ own
         squares[term] += np.square(gram).sum() - np.square(np.square(own).sum(axis=0)).sum()
     df = np.minimum(total**2 / np.where(squares > 0, squares, np.nan), count - 1)
-    return Covariance(
-        loadings, meat, fit.defined, np.where(unseen > NEGLIGIBLE * total, np.nan, df)
-    )
+    return Covariance(loadings, meat, defined, np.where(unseen > NEGLIGIBLE * total, np.nan, df))
 
 
 def _spectra(fit: Linearised, clusters: Ints) -> Iterator[tuple[Floats, Floats, Floats]]:

@@ -8,7 +8,8 @@ from scipy.special import expit, logit
 
 from core.arrays import Floats, Ints
 from core.differences import Difference
-from core.inference.covariance import Covariance, hc3_meat
+from core.inference.clustered import cr2_of_sums
+from core.inference.covariance import Covariance, hc3_meat, independent_meat
 from core.inference.working_fit import FULL_LEVERAGE, WorkingFit
 from core.methods import CovarianceKind
 from core.metrics.classes import class_counts
@@ -38,6 +39,7 @@ class Scoring:
     rivals: dict[str, list[Predictor]]  # each fold's, with "chosen" first
     baselines: Floats  # each fold's mean, or its rate where an offset multiplies
     threshold: float
+    cr2: bool  # whether its sums are wanted, which are a matrix for each cluster
 
     def __call__(self, block: Block) -> Sums:
         return self._in_sample(block) + (self._held_out(block) if block.fold >= 0 else Sums())
@@ -69,6 +71,9 @@ class Scoring:
         for way, codes in block.clusters.items():
             values = np.column_stack([copies, basis.orthonormal(matrix) * fit.scores[:, None]])
             sums[f"scores {way}"] = _by_cluster(codes, self.recipe.count(way), values)
+            for code in np.unique(codes).tolist() if self.cr2 else ():
+                own = np.flatnonzero(codes == code)
+                sums[f"gram {code}"] = independent_meat(matrix.take(own), basis, fit.root[own])
         return sums
 
     def _held_out(self, block: Block) -> Sums:
@@ -194,6 +199,11 @@ class SummedFit(WorkingFit):
         if kind == "hc3":
             df = self.df if self.family.dispersion is None else np.inf
             return replace(classical, meat=self.sums["hc3"], df=df)
+        if kind == "cr2":
+            scores = self.sums[f"scores {self.ways[0]}"]
+            used = np.flatnonzero(scores[:, 0])
+            grams = np.array([self.sums[f"gram {code}"] for code in used])
+            return cr2_of_sums(classical.loadings, classical.defined, grams, scores[used, 1:])
         count, parts = self.cluster_count, [self.sums[f"scores {way}"][:, 1:] for way in self.ways]
         factor = count / (count - 1) * ((self.observations - 1) / self.df) ** self.family.quadratic
         return replace(

@@ -8,6 +8,7 @@ from core.effects.marginal import average_effects
 from core.errors import InputError
 from core.fitting.coefficients import (
     FEW_CLUSTERS,
+    MAX_CR2_CLUSTERS,
     StandardErrors,
     coefficient_table,
     column_tests,
@@ -23,7 +24,7 @@ from core.models.estimator import Trained, estimator_of
 from core.models.intervals import Intervals
 from core.models.predictor import Predictor, predictor_of
 from core.models.tuning import Tuned
-from core.partitioned.blocks import TIME, Recipe, Table
+from core.partitioned.blocks import MAX_TERMS, TIME, Recipe, Table
 from core.partitioned.fitting import Plain, fit_plain, tuned_paths
 from core.partitioned.scoring import HeldOutSums, Scoring, SummedFit, squares_about_mean
 from core.partitioned.source import Source
@@ -101,6 +102,7 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
         {name: [predictor_of(data, each) for each in own[1:]] for name, own in rivals.items()},
         totals[1:, 1] / totals[1:, 2],
         run.predictor.threshold or 0.5,
+        cr2 := _suits_cr2(run.errors, recipe),
     )
     sums = table.sum(scoring, part(progress, 0.8, 1), "Scoring held-out rows")
     held_out = HeldOutSums(sums, [*rivals, "baseline"], root=not data.cases.classes)
@@ -117,7 +119,7 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
     penalty = (float(search.path.penalties[search.best]), search.l1_ratio) if search else ()
     trained = Trained(predictor_of(data, solution, *penalty), solution, None if search else working)
     fit = InSample(data, trained, trained, plain.basis.aliased, lambda: plain.spreads[0], ())
-    errors = None if search else _errors(run.errors, working)
+    errors = None if search else _errors(run.errors, working, cr2=cr2)
     inferred, predictor = _inferred(fit, errors, plain)
     whole = AllRows(
         read=len(source),
@@ -183,16 +185,22 @@ def _at_best(tuned: Tuned) -> list[Solution]:
     ]
 
 
-def _errors(sampled: StandardErrors | None, working: SummedFit) -> StandardErrors:
+def _suits_cr2(sampled: StandardErrors | None, recipe: Recipe) -> bool:
+    """Few clusters always do. With many more, CR1 is as good."""
+    if sampled is None or sampled.kind != "cr2" or len(recipe.ways) != 1:
+        return False
+    count, terms = recipe.count(recipe.ways[0]), len(recipe.design.terms)
+    return count <= MAX_CR2_CLUSTERS and count * terms**2 <= FEW_CLUSTERS * MAX_TERMS**2
+
+
+def _errors(sampled: StandardErrors | None, working: SummedFit, *, cr2: bool) -> StandardErrors:
     """The kind that the sample called for, or the nearest that sums can give."""
     errors = sampled or StandardErrors(kind="cluster" if working.ways else "hc3")
-    if errors.kind in ("classical", "hc3"):
+    if errors.kind in ("classical", "hc3") or cr2:
         return errors.replacing(cautious=False)
     count, warning = working.cluster_count, errors.warning
     if TIME in working.ways:
         warning += f" The clusters are {count} stretches of time."
-    elif count < FEW_CLUSTERS:
-        warning += f" With only {count} clusters they may be too small."
     return StandardErrors(kind="cluster", reason=errors.reason, warning=warning.strip())
 
 

@@ -24,7 +24,7 @@ from core.models.recalibration import Platt
 from core.solvers.glm.firth import firth
 from core.spec import ThresholdRule
 from tests import reference
-from tests.fits import coefficients_of, fit_of
+from tests.fits import coefficients_of, fit_of, untried_run
 
 METHODS = ["weights", "oversample", "undersample", "smote", "ensemble"]
 
@@ -96,7 +96,7 @@ def test_an_unreachable_precision_is_reported():
 
 def test_a_rule_is_counted_at_its_threshold_and_estimated_on_rows_that_did_not_choose_it():
     frame = table(slope=0.3)
-    run = core.diagnose(frame, "y", threshold_rule="f1")
+    run = untried_run(frame, "y", threshold_rule="f1")
     flattered = confusion(run.rows.outcome, run.rows.held_out >= run.predictor.threshold)
     assert run.decisions().outcome == flattered
     assert run.decisions().cross_fitted.f1 < flattered.f1
@@ -108,7 +108,7 @@ def test_a_rule_is_counted_at_its_threshold_and_estimated_on_rows_that_did_not_c
 
 def test_the_production_rate_shifts_the_odds_the_right_way():
     frame = table()
-    plain, shifted = (core.diagnose(frame, "y", production_rate=rate) for rate in (None, 0.5))
+    plain, shifted = (untried_run(frame, "y", production_rate=rate) for rate in (None, 0.5))
     gap = logit(shifted.predict(frame).probability) - logit(plain.predict(frame).probability)
     assert gap.to_numpy() == approx(np.log((frame.y == 0).sum() / frame.y.sum()))
     outcome = shifted.decisions().outcome
@@ -127,10 +127,10 @@ def test_isotonic_and_platt_match_scikit_learn():
 
 def test_recalibration_becomes_part_of_the_model():
     frame = table(3_000, slope=2.5)
-    timid = core.diagnose(frame, "y", model="ridge", penalty=0.2)
+    timid = untried_run(frame, "y", model="ridge", penalty=0.2)
     assert timid.finding("miscalibration").status == "problem"
     for method in ("platt", "isotonic"):
-        run = core.diagnose(frame, "y", model="ridge", penalty=0.2, recalibration=method)
+        run = untried_run(frame, "y", model="ridge", penalty=0.2, recalibration=method)
         assert run.finding("miscalibration").status == "ok"
         assert (
             metrics.log_loss(frame.y, run.predict(frame).probability)
@@ -141,7 +141,7 @@ def test_recalibration_becomes_part_of_the_model():
 
 def test_firth_adds_a_half_to_each_cell_of_a_two_by_two_table():
     frame = pd.DataFrame({"x": [0] * 4 + [1] * 3, "y": [0, 0, 1, 1, 1, 1, 1]})
-    run = core.diagnose(frame, "y", model="firth")
+    run = untried_run(frame, "y", model="firth")
     assert [c.estimate for c in run.coefficients] == approx([0, np.log(3.5 / 0.5)], abs=1e-7)
     assert (run.finding("separation").status, run.finding("separation").columns) == ("note", ("x",))
     assert cross_check(run).passed
@@ -199,7 +199,7 @@ def test_smote_keeps_levels_whole_and_powers_true():
 def test_no_method_finds_signal_in_noise(method):
     rng = np.random.default_rng(1)
     noise = pd.DataFrame(rng.normal(size=(1_500, 15))).assign(y=rng.random(1_500) < 0.1)
-    run = core.diagnose(noise, "y", imbalance=method)
+    run = untried_run(noise, "y", imbalance=method)
     assert run.validation.scores["auc"] == approx(0.5, abs=0.07)
     assert run.validation.scores["mean_probability"] == approx(noise.y.mean(), abs=0.02)
     assert cross_check(run).passed
@@ -207,13 +207,13 @@ def test_no_method_finds_signal_in_noise(method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_three_positives_are_enough_to_finish(method):
-    run = core.diagnose(table(100).assign(y=np.arange(100) < 3), "y", imbalance=method)
+    run = untried_run(table(100).assign(y=np.arange(100) < 3), "y", imbalance=method)
     assert "only 3 rows" in run.validation.scheme
     assert np.isfinite(run.rows.held_out).all()
 
 
 def test_balanced_weights_keep_the_base_rate():
-    run = core.diagnose(table(100).assign(y=np.arange(100) < 10), "y", imbalance="weights")
+    run = untried_run(table(100).assign(y=np.arange(100) < 10), "y", imbalance="weights")
     assert run.validation.scores["mean_probability"] == approx(0.1, abs=0.015)
 
 
@@ -257,7 +257,7 @@ def test_calibration_by_level_finds_the_level_left_out_of_the_model():
     frame = pd.concat(
         [table(2_000).assign(g="usual"), table(300).assign(g="risky", y=lambda f: f.a > 0)]
     )
-    run = core.diagnose(frame.astype({"y": int}), "y", features=["a"])
+    run = untried_run(frame.astype({"y": int}), "y", features=["a"])
     assert "risky" in calibration_by(run.scored, run.rows.held_out, "g")[0].title
 
 
@@ -269,7 +269,7 @@ def test_recalibration_leaves_the_standard_errors_alone():
 
 def test_calibration_by_level_counts_every_row_and_offers_numbered_groups():
     frame = table(3_000).assign(branch=np.resize([*range(1, 30), np.nan], 3_000))
-    run = core.diagnose(frame, "y", features=["a"])
+    run = untried_run(frame, "y", features=["a"])
     assert grouping_columns(run.cases) == ["branch"]
     levels = {r[0]: r[1] for r in calibration_by(run.scored, run.rows.held_out, "branch")[0].rows}
     assert (levels["1"], levels["(blank)"], levels["(9 other levels)"]) == (100, 100, 900)
@@ -287,28 +287,28 @@ SCALES = [
 @pytest.mark.parametrize(("before", "after"), list(permutations(SCALES, 2)))
 def test_a_threshold_flags_the_same_rows_on_a_new_scale(before, after):
     frame = table()
-    usual = core.diagnose(frame, "y", fold_count=3, **before)
+    usual = untried_run(frame, "y", fold_count=3, **before)
     threshold = float(usual.predict(frame).probability.quantile(0.8))
-    first = core.diagnose(frame, "y", fold_count=3, threshold=threshold, **before)
+    first = untried_run(frame, "y", fold_count=3, threshold=threshold, **before)
     spec = first.spec.revise(**{"recalibration": None, "production_rate": None} | after)
-    second = core.diagnose(frame, **spec.model_dump())
+    second = untried_run(frame, **spec.model_dump())
     assert second.predict(frame).prediction.equals(first.predict(frame).prediction)
     assert second.spec.threshold == second.predictor.threshold == second.decisions().threshold
     assert any("is carried over as" in note for note in second.notes)
-    assert core.diagnose(frame, **second.spec.model_dump()).spec == second.spec
+    assert untried_run(frame, **second.spec.model_dump()).spec == second.spec
 
 
 def test_given_scores_that_tie_with_a_threshold_stay_flagged_on_a_new_scale():
     frame = table().assign(p=lambda f: expit(1.5 * f.a - 1).round(1))
-    first = core.diagnose(frame, "y", scores="p", threshold=0.3)
+    first = untried_run(frame, "y", scores="p", threshold=0.3)
     spec = first.spec.revise(recalibration="platt", production_rate=0.02)
-    second = core.diagnose(frame, **spec.model_dump())
+    second = untried_run(frame, **spec.model_dump())
     assert (second.predict(frame).prediction == (frame.p >= 0.3)).all()
 
 
 def test_a_chosen_threshold_is_counted_exactly_among_many_scores():
     frame = table(8_000)
-    decisions = core.diagnose(frame, "y", threshold=0.123456).decisions()
+    decisions = untried_run(frame, "y", threshold=0.123456).decisions()
     counts = decisions.steps.counts
     assert not decisions.steps.exact
     assert counts.false_positives[counts.thresholds == 0.123456] == decisions.outcome.false_alarms
@@ -321,7 +321,7 @@ def test_rebalanced_probabilities_average_the_true_rate_with_many_columns(method
     y = rng.random(len(X)) < expit(X[:, :3].sum(axis=1) * 0.6 - 4.5)
     frame = pd.DataFrame(X).add_prefix("x").assign(y=y.astype(int))
     training, new = frame[:4_000], frame[4_000:]
-    run = core.diagnose(training, "y", imbalance=method)
+    run = untried_run(training, "y", imbalance=method)
     rate = training.y.mean()
     assert run.predict(training).probability.mean() == approx(rate, rel=1e-6)
     assert run.validation.scores["mean_probability"] == approx(rate, rel=0.2)
@@ -330,6 +330,6 @@ def test_rebalanced_probabilities_average_the_true_rate_with_many_columns(method
 
 def test_undersampled_classes_return_to_their_true_rates():
     frame = table(900).assign(y=lambda f: np.digitize(f.a + f.b.to_numpy()[::-1], [1, 2]))
-    run = core.diagnose(frame, "y", task="multiclass", imbalance="undersample")
+    run = untried_run(frame, "y", task="multiclass", imbalance="undersample")
     means = run.predict(frame).filter(like="probability").mean()
     assert means.tolist() == approx(np.bincount(frame.y) / 900, rel=1e-6)

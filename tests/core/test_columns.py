@@ -13,7 +13,7 @@ from core.crosscheck.compare import cross_check
 from core.data.exclusions import suggested_exclusions
 from core.reading.frames import from_frame
 from tests import reference
-from tests.fits import fit_of
+from tests.fits import fit_of, untried_run
 
 
 def table(n=240, seed=0):
@@ -46,27 +46,27 @@ def test_logs_references_and_interactions_match_a_formula():
 
 def test_box_cox_predictions_are_means():
     frame = table()
-    run = core.diagnose(frame, "y", box_cox=0.5)
+    run = untried_run(frame, "y", box_cox=0.5)
     exact = ((1 + 0.5 * (run.rows.fitted[:, None] + run.rows.residuals)).clip(0) ** 2).mean(axis=1)
     assert run.predict(frame).prediction.to_numpy() == approx(exact, rel=5e-3)
 
 
 def test_a_spline_reproduces_a_natural_cubic_spline():
     frame = table()[["b", "y"]]
-    knots = core.diagnose(frame, "y", splines={"b": 4}).predictor.design.encoders[0].knots
+    knots = untried_run(frame, "y", splines={"b": 4}).predictor.design.encoders[0].knots
     curve = CubicSpline(knots, [0, 3, -1, 2], bc_type="natural")
     inside = frame.b.clip(knots[0], knots[-1])
     frame["y"] = curve(inside) + curve(inside, 1) * (frame.b - inside)
-    assert core.diagnose(frame, "y", splines={"b": 4}).rows.residuals == approx(0, abs=1e-9)
+    assert untried_run(frame, "y", splines={"b": 4}).rows.residuals == approx(0, abs=1e-9)
 
 
 def test_the_second_degree_expansion_is_written_out_and_guarded():
-    run = core.diagnose(table(), "y", quadratic=True)
+    run = untried_run(table(), "y", quadratic=True)
     assert run.spec.powers == {"a": 2, "b": 2}
     assert len(run.coefficients) == 1 + 4 + 2 + 5
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 60))).add_prefix("x")
     with pytest.raises(core.InputError, match="1,829 terms"):
-        core.diagnose(wide, "x0", quadratic=True)
+        untried_run(wide, "x0", quadratic=True)
 
 
 @pytest.mark.parametrize("columns", [3, 150])
@@ -111,14 +111,14 @@ def test_missing_data_tells_random_gaps_from_selective_ones():
 def test_rare_and_unseen_levels():
     frame = table()
     frame.loc[:2, "g"] = ["west", "west", "centre"]
-    merged = core.diagnose(frame, "y", rare_levels={"g": 5})
+    merged = untried_run(frame, "y", rare_levels={"g": 5})
     assert "g=(other)" in estimates(merged)
     new = pd.DataFrame({"a": 1.0, "b": 0.0, "g": ["west", "mars", "NORTH", "north"]})
     predicted = merged.predict(new)
     assert predicted.prediction[[1, 2]].tolist() == predicted.prediction[[0, 3]].tolist()
     assert predicted.note.tolist() == ["", "g has a level unseen in training", "", ""]
 
-    apart = core.diagnose(frame, "y")
+    apart = untried_run(frame, "y")
     average = apart.predict(frame.assign(a=1.0, b=0.0)).prediction.mean()
     assert apart.predict(new).prediction[1] == approx(average)
     assert any("unseen in training" in note for note in apart.notes)
@@ -145,11 +145,11 @@ def test_screening_shows_its_steps_and_does_not_flatter_noise():
     frame = pd.DataFrame(rng.normal(size=(80, 60))).add_prefix("x")
     frame = frame.assign(flat=1.0, twin=frame.x0 * 2 + 0.01 * frame.x1)
     options = {"features": list(frame), "screen": True, "fold_count": 4}
-    run = core.diagnose(frame.assign(y=3 * frame.x0 + rng.normal(size=80)), "y", **options)
+    run = untried_run(frame.assign(y=3 * frame.x0 + rng.normal(size=80)), "y", **options)
     constants, twins, lasso = (step.removed for step in run.screening)
     assert (list(constants), list(twins)) == (["flat"], ["twin"])
     assert len(lasso) > 40 and "x0" in estimates(run)
-    noise = core.diagnose(frame.assign(y=rng.normal(size=80)), "y", **options)
+    noise = untried_run(frame.assign(y=rng.normal(size=80)), "y", **options)
     assert noise.validation.scores["r_squared"] < 0.02
 
 
@@ -171,14 +171,14 @@ def test_out_of_time_folds_never_look_ahead():
 
 
 def test_leave_one_out_matches_the_press_formula():
-    run = core.diagnose(table(40), "y", folds="leave_one_out")
+    run = untried_run(table(40), "y", folds="leave_one_out")
     press = run.rows.residuals / (1 - run.rows.leverage)
     assert run.rows.outcome - run.rows.held_out == approx(press)
 
 
 def test_houses_gain_from_logs():
     houses = core.read_table(reference.path("houses"))
-    run = core.diagnose(houses, "price", target_transform="log", transforms={"lotsize": "log"})
+    run = untried_run(houses, "price", target_transform="log", transforms={"lotsize": "log"})
     assert run.validation.scores["rmse"] == approx(15_100, abs=200)
     assert {run.finding(check).status for check in ("funnel", "curvature")} <= {"ok", "note"}
 
@@ -201,7 +201,7 @@ AWKWARD = {
 
 @pytest.mark.parametrize("case", AWKWARD)
 def test_awkward_tables_give_a_sound_run(case):
-    run = core.diagnose(AWKWARD[case](table()), "y")
+    run = untried_run(AWKWARD[case](table()), "y")
     assert np.isfinite(list(run.validation.scores.values())).all()
     assert [f.check for f in run.findings if f.status == "error"] == []
 
@@ -218,7 +218,7 @@ def test_awkward_tables_give_a_sound_run(case):
 def test_prepared_columns_pass_every_check_and_the_cross_check(options):
     frame = table()
     frame.loc[:19, "a"] = np.nan
-    run = core.diagnose(frame, "y", **options)
+    run = untried_run(frame, "y", **options)
     assert [f.check for f in run.findings if f.status == "error"] == []
     assert cross_check(run).passed
 
@@ -226,13 +226,13 @@ def test_prepared_columns_pass_every_check_and_the_cross_check(options):
 def test_powers_of_years_are_centred():
     year = np.resize(np.arange(2000.0, 2021), 240)
     frame = pd.DataFrame({"year": year, "y": ((year - 2010) / 5) ** 5})
-    run = core.diagnose(frame, "y", powers={"year": 5})
+    run = untried_run(frame, "y", powers={"year": 5})
     assert estimates(run)["(year − 2010)^5"] == approx(5.0**-5)
 
 
 def test_new_rows_match_levels_by_value():
     frame = table().assign(g=np.resize(["1.0", "2.50", "base"], 240))
-    run = core.diagnose(frame, "y")
+    run = untried_run(frame, "y")
     new = frame.head(2).assign(g=[1, 2.5])
     assert run.predict(new).prediction.to_numpy() == approx(run.rows.fitted[:2])
 
@@ -245,5 +245,5 @@ def test_a_category_keeps_the_intercept_as_in_r():
 
 def test_folds_with_different_base_rates_do_not_drag_the_auc_down():
     frame = table(60).assign(y=np.arange(60) % 3 == 0)
-    run = core.diagnose(frame, "y", folds="leave_one_out", model="lasso", penalty=1)
+    run = untried_run(frame, "y", folds="leave_one_out", model="lasso", penalty=1)
     assert run.validation.scores["auc"] == 0.5

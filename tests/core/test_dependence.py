@@ -14,6 +14,7 @@ from core.effects.coefficients import with_classical_errors
 from core.pipeline import run_spec
 from core.remedies.proof import prove
 from tests import reference
+from tests.fits import untried_run
 
 
 def table(name):
@@ -66,20 +67,20 @@ def test_a_reversal_between_states_is_explained_and_not_undone():
 
 
 def test_days_are_time_within_subjects():
-    run = core.diagnose(table("models/sleep"), "Reaction")
+    run = untried_run(table("models/sleep"), "Reaction")
     assert run.spec.groups == "Subject" and "out-of-time" not in labels(run)
     assert "order of Days within Subject" in run.finding("autocorrelation").headline
 
 
 def test_groups_and_a_time_order_work_together():
-    run = core.diagnose(table("models/petersen"), "y", groups="firm", order_by="year")
+    run = untried_run(table("models/petersen"), "y", groups="firm", order_by="year")
     assert run.errors.kind == "cluster" and "out of time by year" in run.validation.scheme
     assert any("later rows of known values of firm" in note for note in run.notes)
     assert run.finding("autocorrelation").status == "ok"
 
 
 def test_codes_are_not_slopes():
-    run = core.diagnose(table("traps/chicks"), "weight")
+    run = untried_run(table("traps/chicks"), "weight")
     assert [c.term for c in run.coefficients[1:]] == ["Time", "Diet=2", "Diet=3", "Diet=4"]
     assert run.predict(run.dataset.frame).prediction.to_numpy() == approx(run.rows.fitted)
     assert cross_check(run).passed
@@ -91,16 +92,14 @@ def test_a_measurement_of_the_groups_stays_a_feature(as_text):
     code, size = rng.permutation(np.arange(30).repeat(12)), rng.integers(100, 900, 30)
     y = size[code] / 200 + rng.normal(size=30)[code] + rng.normal(size=360)
     frame = pd.DataFrame({"size": size[code], "k": code + 1, "y": y})
-    run = core.diagnose(frame.assign(k="u" + frame.k.astype(str)) if as_text else frame, "y")
+    run = untried_run(frame.assign(k="u" + frame.k.astype(str)) if as_text else frame, "y")
     assert (run.spec.groups, run.spec.features) == ("k", ("size",))
 
 
 def test_a_curve_in_whole_numbers_is_no_grouping():
     rng = np.random.default_rng(0)
     age = rng.integers(18, 80, 3_000)
-    run = core.diagnose(
-        pd.DataFrame({"a": age, "y": np.sin(age / 9) + rng.normal(size=3_000)}), "y"
-    )
+    run = untried_run(pd.DataFrame({"a": age, "y": np.sin(age / 9) + rng.normal(size=3_000)}), "y")
     assert (run.spec.groups, run.finding("curvature").status) == (None, "problem")
 
 
@@ -108,7 +107,7 @@ def test_rows_without_a_group_are_kept():
     frame = planted.make("gaussian", 200, 0)[0].assign(
         g=np.where(np.arange(200) % 9, np.arange(200) // 5, np.nan)
     )
-    assert core.diagnose(frame, "y", groups="g").rows.used == 200
+    assert untried_run(frame, "y", groups="g").rows.used == 200
 
 
 @pytest.mark.parametrize("as_text", [False, True])
@@ -136,13 +135,13 @@ def test_copies_are_named_and_share_a_fold():
 
 @pytest.mark.parametrize(("name", "target"), [("models/satisfaction", "Sat"), ("biopsy", "class")])
 def test_rows_that_repeat_by_nature_are_left_alone(name, target):
-    run = core.diagnose(table(name), target)
+    run = untried_run(table(name), target)
     assert run.dataset.frame.duplicated().sum() > 100
     assert (run.finding("duplicates").status, run.dependence) == ("ok", None)
 
 
 def test_a_date_orders_shuffled_rows():
-    run = core.diagnose(table("traps/economy_shuffled"), "unemploy")
+    run = untried_run(table("traps/economy_shuffled"), "unemploy")
     assert (run.spec.order_by, run.errors.kind) == ("date", "newey_west")
     assert run.validation.scores["r_squared"] == approx(-0.46, abs=0.01)
     drift = run.finding("autocorrelation")
@@ -150,7 +149,7 @@ def test_a_date_orders_shuffled_rows():
 
 
 def test_two_trends_are_a_problem_that_no_curve_explains():
-    run = core.diagnose(table("traps/prices_population"), "cpi")
+    run = untried_run(table("traps/prices_population"), "cpi")
     assert [f.check for f in run.findings if f.status == "problem"] == ["autocorrelation"]
     assert "wander" in run.finding("autocorrelation").headline and "wander" in run.errors.text
 
@@ -158,19 +157,19 @@ def test_two_trends_are_a_problem_that_no_curve_explains():
 def test_series_stacked_by_unit_are_not_validated_down_the_file():
     x, errors = np.random.default_rng(0).normal(size=(2, 3, 80)).cumsum(axis=2).reshape(2, -1)
     frame = pd.DataFrame({"land": np.repeat(list("abc"), 80), "x": x, "y": x + errors})
-    run = core.diagnose(frame, "y")
+    run = untried_run(frame, "y")
     assert not run.spec.out_of_time and "out-of-time" not in labels(run)
     assert run.errors.kind == "newey_west"
 
 
 def test_a_funnel_gets_hc3_and_stays_a_problem():
-    run = core.diagnose(planted.make("bow_tie", 400, 0)[0], "y")
+    run = untried_run(planted.make("bow_tie", 400, 0)[0], "y")
     funnel = run.finding("funnel")
     assert (run.errors.kind, funnel.status) == (
         "hc3",
         "problem",
     ) and "already allow" in funnel.meaning
-    assert core.diagnose(planted.make("gaussian", 400, 0)[0], "y").errors.kind == "classical"
+    assert untried_run(planted.make("gaussian", 400, 0)[0], "y").errors.kind == "classical"
 
 
 @pytest.mark.slow
@@ -200,9 +199,9 @@ def test_frequencies_give_what_the_expanded_rows_give():
 def test_frequencies_too_large_to_write_out_still_count_as_rows(monkeypatch):
     frame = planted.make("bow_tie", 100, 0)[0].assign(n=np.arange(100) % 7 + 1)
     options = {"weights": "n", "weight_kind": "frequency", "errors": "hc3"}
-    expanded = core.diagnose(frame, "y", **options)
+    expanded = untried_run(frame, "y", **options)
     monkeypatch.setattr("core.data.weights.MAX_ROWS", 150)
-    pieces = core.diagnose(frame, "y", **options)
+    pieces = untried_run(frame, "y", **options)
     assert len(pieces.rows.positions) < 250 < len(expanded.rows.positions)
     for field in ("se", "se_hc3", "p_value"):
         assert [getattr(c, field) for c in pieces.coefficients] == approx(
@@ -217,7 +216,7 @@ def test_the_scale_of_survey_weights_does_not_matter(classes):
     frame = pd.DataFrame({"x": rng.normal(size=500), "y": rng.choice(list("abc")[:classes], 500)})
     weights = np.append(1, rng.integers(800, 9_000, 499))
     large, small = (
-        core.diagnose(frame.assign(w=w), "y", weights="w") for w in (weights, weights / 4_321)
+        untried_run(frame.assign(w=w), "y", weights="w") for w in (weights, weights / 4_321)
     )
     assert (large.spec.weight_kind, large.errors.kind) == ("sampling", "hc3")
     assert (
@@ -244,7 +243,7 @@ def test_a_rare_level_leaves_the_rest_of_a_softmax_alone():
         "b",
         np.array(list("abc"))[np.digitize(frame.x + rng.logistic(size=300), [-1, 1])],
     )
-    run, rest = core.diagnose(frame, "y"), core.diagnose(frame[:297], "y")
+    run, rest = untried_run(frame, "y"), untried_run(frame[:297], "y")
     assert (term(run, "x").estimate, term(run, "x").se) == approx(
         (term(rest, "x").estimate, term(rest, "x").se), rel=1e-4
     )
@@ -254,9 +253,7 @@ def test_a_rare_level_leaves_the_rest_of_a_softmax_alone():
 def test_a_wide_table_gets_the_best_penalty_and_selection_frequencies():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(100, 400))).add_prefix("x")
-    run = core.diagnose(
-        frame.assign(y=2 * frame.iloc[:, :5].sum(axis=1) + rng.normal(size=100)), "y"
-    )
+    run = untried_run(frame.assign(y=2 * frame.iloc[:, :5].sum(axis=1) + rng.normal(size=100)), "y")
     assert run.spec.model != "ridge" and run.validation.scores["r_squared"] > 0.85
     assert set(run.finding("unstable_selection").columns) == set(frame.columns[:5])
     assert max(c.selection_frequency for c in run.coefficients[6:]) < 0.5
@@ -264,7 +261,7 @@ def test_a_wide_table_gets_the_best_penalty_and_selection_frequencies():
 
 def test_a_sum_of_more_columns_than_rows_is_no_leak():
     assert (
-        core.diagnose(table("traps/spectra"), "fat", penalty=0.01).finding("leakage").status == "ok"
+        untried_run(table("traps/spectra"), "fat", penalty=0.01).finding("leakage").status == "ok"
     )
 
 
@@ -285,7 +282,7 @@ def test_terms_chosen_on_these_rows_have_no_p_values():
     ("column", "fault"), [("noise", "unrelated"), ("high", "too high"), ("reversed", "wrong way")]
 )
 def test_bad_numeric_scores_are_problems(column, fault):
-    found = core.diagnose(given("bad-scores"), "y", scores=column).finding("miscalibration")
+    found = untried_run(given("bad-scores"), "y", scores=column).finding("miscalibration")
     assert found.status == "problem" and fault in found.headline
 
 
@@ -298,7 +295,7 @@ def test_exact_scores_are_no_problem(seed):
         {"y": rng.random(len(p)) < p, "p": p},
         {"y": eta + rng.normal(size=len(p)), "p": eta},
     ):
-        run = core.diagnose(pd.DataFrame(frame), "y", scores="p")
+        run = untried_run(pd.DataFrame(frame), "y", scores="p")
         assert [f.check for f in run.findings if f.status in ("problem", "error")] == []
 
 
@@ -324,14 +321,14 @@ def test_a_whole_number_measurement_stays_beside_an_id():
     rng = np.random.default_rng(3)
     code, age = np.arange(40).repeat(10), rng.integers(20, 80, 40)
     y = (age / 20 + rng.logistic(size=40) > 2.5)[code]
-    run = core.diagnose(
+    run = untried_run(
         pd.DataFrame({"patient_id": code, "age": age[code], "x": rng.normal(size=400), "y": y}), "y"
     )
     assert (run.spec.features, run.errors.kind) == (("age", "x"), "cr2")
 
 
 def test_a_few_series_sorted_by_time_are_judged_within_each():
-    run = core.diagnose(coverage.make("Four drifting series", 0, binary=False)[0], "y")
+    run = untried_run(coverage.make("Four drifting series", 0, binary=False)[0], "y")
     assert "order of t within land" in run.finding("autocorrelation").headline
     assert run.errors.kind == "newey_west"
 
@@ -349,11 +346,11 @@ def test_shocks_by_date_are_groups_and_periods_are_time():
     rng = np.random.default_rng(0)
     day = np.arange(40).repeat(10)
     x, y = rng.normal(size=(2, 40))[:, day] + rng.normal(size=(2, 400))
-    run = core.diagnose(pd.DataFrame({"date": pd.to_datetime(day, unit="D"), "x": x, "y": y}), "y")
+    run = untried_run(pd.DataFrame({"date": pd.to_datetime(day, unit="D"), "x": x, "y": y}), "y")
     assert (run.spec.groups, run.spec.order_by) == ("date", None)
     x, y = rng.normal(size=(2, 120)).cumsum(axis=1)
     months = [f"{1990 + k // 12}M{k % 12 + 1}" for k in range(120)]
-    run = core.diagnose(
+    run = untried_run(
         pd.DataFrame({"when": months, "x": x, "y": y}).sample(frac=1, random_state=0), "y"
     )
     assert run.spec.order_by == "when"

@@ -14,6 +14,7 @@ from core.effects.curves import effect_plot, ranked_columns
 from core.effects.what_if import what_if
 from core.pipeline import run_spec
 from core.reading.frames import from_frame
+from dashboard.figures.plot import plot_figure
 from tests import reference, snapshots
 
 
@@ -161,3 +162,12 @@ def test_a_sentence_gives_the_change_over_its_step_and_not_the_slope():
     x, on = (effect.sentence for effect in run.effects)
     assert x.startswith(f"A rise of 10% in x raises y by {mean(x=frame.x * 1.1) - mean():.2f} (")
     assert on.startswith(f"Having on = 1, not 0, lowers y by {mean(on=0) - mean(on=1):.0f} (")
+
+
+def test_a_few_hours_of_timestamps_get_an_axis_of_times():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"at": pd.date_range("2024-03-01 09:00", periods=180, freq="min")})
+    frame["y"] = np.arange(180) / 50 + rng.normal(size=180)
+    figure = plot_figure(effect_plot(core.diagnose(frame, "y", features=["at"]), "at"))
+    assert figure["layout"]["xaxis"]["type"] == "date"
+    assert {x[:13] for x in figure["data"][0]["x"]} == {f"2024-03-01 {h:02}" for h in (9, 10, 11)}

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-import core
 from core.effects.equation import equation
+from tests.fits import untried_run
 
 NUMBER = r"-?\d[\d.]*(?:e[-+]?\d+)?"
 
@@ -44,7 +44,7 @@ def linear_part(text, frame):
 @pytest.mark.parametrize("options", [{}, {"target_transform": "log"}, {"box_cox": 0.5}])
 def test_knots_every_term_and_the_way_back(options):
     frame = table().drop(columns="sold")
-    run = core.diagnose(frame, "y", splines={"a": 5}, **options)
+    run = untried_run(frame, "y", splines={"a": 5}, **options)
     text = equation(run).replace("−", "-")
     worked_out = linear_part(text, frame)
     if "target_transform" in options:
@@ -59,7 +59,7 @@ def test_knots_every_term_and_the_way_back(options):
 @pytest.mark.parametrize("method", ["platt", "isotonic"])
 def test_recalibration_and_the_rate_in_production(method):
     frame = table()[["a", "x0", "sold"]]
-    run = core.diagnose(frame, "sold", recalibration=method, production_rate=0.1)
+    run = untried_run(frame, "sold", recalibration=method, production_rate=0.1)
     text = equation(run).replace("−", "-")
     log_odds = linear_part(text, frame)
     if method == "platt":

@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 
-import core
 from core.metrics.losses import paired_difference
 from core.studies.classifiers import classifier_study
 from core.studies.imbalance import _clearly_better_f1
 from core.studies.recalibration import recalibration_study
 from core.studies.variants import Variant
+from tests.fits import untried_run
 
 
 def copied(classes, **options):
@@ -21,7 +21,7 @@ def copied(classes, **options):
     frame = pd.DataFrame(rng.normal(size=(120, 2)), columns=["a", "b"])
     frame["y"] = pd.qcut(frame.a + rng.logistic(size=120), classes, list("pqr")[:classes])
     frame["person"] = np.arange(120)
-    return core.diagnose(
+    return untried_run(
         pd.concat([frame] * 16), "y", features=["a", "b"], find_dependence=False, **options
     )
 

@@ -5,17 +5,16 @@ import json
 import pytest
 from pytest import approx
 
-import core
 from core.archive import pack, unpack
 from core.crosscheck.compare import cross_check
-from tests.fits import fit_of
+from tests.fits import fit_of, untried_run
 from tests.snapshots import MODELS, name_of, table
 
 
 @pytest.mark.parametrize(("task", "options"), MODELS, ids=[name_of(*each) for each in MODELS])
 def test_a_model_keeps_the_contract(task, options):
     frame, options = table(task), options | {"fold_count": 3}
-    run = core.diagnose(frame, "y", **options)
+    run = untried_run(frame, "y", **options)
     result = json.loads(json.dumps(run.to_dict(), allow_nan=False))
     assert result["task"] == task
     assert [f.check for f in run.findings if f.status == "error"] == []

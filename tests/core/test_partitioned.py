@@ -87,6 +87,15 @@ def test_clusters_and_aliases_span_the_partitions(frame):
     agree(*(core.diagnose(t, "y", **options) for t in (dd.from_pandas(frame, 4), frame)))
 
 
+@pytest.mark.parametrize("target", ["y", "b"])
+def test_few_clusters_get_cr2_as_in_memory(frame, target):
+    options = {"features": ["x", "g"], "groups": "firm"}
+    frame = frame.assign(firm=frame.firm % 12)
+    run, known = (core.diagnose(t, target, **options) for t in (dd.from_pandas(frame, 4), frame))
+    assert run.errors.kind == known.errors.kind == "cr2"
+    agree(run, known, 1e-5)
+
+
 def test_a_level_that_never_varies_has_no_estimate(frame):
     frame = frame.assign(b=frame.b.mask(frame.g == "late", "no"))
     run = core.diagnose(dd.from_pandas(frame, 2), "b", features=["x", "g"])

@@ -34,7 +34,7 @@ def serious_violations(analyst):
 )
 def test_no_page_has_a_serious_violation(analyst, name, target, scheme, only):
     analyst.page.emulate_media(color_scheme=scheme)
-    analyst.diagnose(reference.path(name), target)
+    analyst.start_from(name, target)
     violations = []
     for title in (
         only or analyst.page.locator("#navigation a > span:first-child").all_inner_texts()[::-1]

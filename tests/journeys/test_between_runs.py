@@ -3,13 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests import reference
-
 pytestmark = pytest.mark.browser
 
 
 def test_no_figure_is_left_behind_on_the_next_page(analyst):
-    analyst.diagnose(reference.path("womenlf"), "partic")
+    analyst.start_from("womenlf", "partic")
     analyst.open("Classes")
     analyst.open("Overview")
     expect(analyst.page.locator(".tile").first).to_be_visible()
@@ -19,7 +17,7 @@ def test_no_figure_is_left_behind_on_the_next_page(analyst):
 def test_after_undo_the_form_shows_that_runs_own_settings(analyst):
     page = analyst.page
     model = page.get_by_role("combobox", name="Model", exact=True)
-    analyst.diagnose(reference.path("womenlf"), "partic")
+    analyst.start_from("womenlf", "partic")
     analyst.open("Data")
     page.get_by_text("Model and validation options").click()
     model.click()
@@ -38,7 +36,7 @@ def test_after_undo_the_form_shows_that_runs_own_settings(analyst):
 
 def test_costs_outlast_a_saved_threshold_which_ends_with_its_positive_class(analyst):
     page, cost = analyst.page, analyst.page.locator(".live-cost")
-    analyst.diagnose(reference.path("hmda"), "deny")
+    analyst.start_from("hmda", "deny")
     analyst.open("Thresholds")
     page.fill("#threshold", "1")
     expect(cost).to_have_text("285")  # every refusal is missed

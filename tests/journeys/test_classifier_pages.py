@@ -11,7 +11,7 @@ pytestmark = pytest.mark.browser
 def test_one_threshold_drives_every_panel(analyst):
     page = analyst.page
     rows = core.diagnose(core.read_table(reference.path("hmda")), "deny").rows
-    analyst.diagnose(reference.path("hmda"), "deny")
+    analyst.start_from("hmda", "deny")
     analyst.open("Thresholds")
 
     def assert_counts_follow(previous):
@@ -57,7 +57,7 @@ def test_one_threshold_drives_every_panel(analyst):
 
 def test_a_method_from_a_study_becomes_part_of_the_model(analyst):
     page = analyst.page
-    analyst.diagnose(reference.path("hmda"), "deny")
+    analyst.start_from("hmda", "deny")
     analyst.open("Imbalance")
     expect(page.locator("#main")).to_contain_text("Moving the threshold does as well")
     analyst.press("SMOTE")

@@ -84,7 +84,7 @@ def test_recalibrated_scores_are_exported(analyst, tmp_path):
 
 def test_a_dropped_file_keeps_the_run_and_its_result_is_in_view(analyst, tmp_path):
     page = analyst.page
-    analyst.diagnose(reference.path("houses"), "price")
+    analyst.start_from("houses", "price")
     analyst.open("Export")
     (tmp_path / "bad.csv").write_text("lotsize;bedrooms\n1,200;2\n")
     analyst.send(tmp_path / "bad.csv")

@@ -50,7 +50,7 @@ def test_a_job_is_followed_past_failed_polls(analyst, page, status):
         return route.fulfill(status=status, json={"error": "The database is not answering."})
 
     page.route(CALLBACKS, fail_the_first_polls)
-    analyst.diagnose(reference.path("hmda"), "deny")
+    analyst.start_from("hmda", "deny")
     analyst.open("Imbalance")
     expect(page.locator("#main")).to_contain_text("Moving the threshold does as well")
     assert len(failed) == 2
@@ -58,7 +58,7 @@ def test_a_job_is_followed_past_failed_polls(analyst, page, status):
 
 def test_plots_are_drawn_once_their_library_loads(analyst, page):
     page.route("**/plotly.min.js", lambda route: route.abort())
-    analyst.diagnose(reference.path("houses"), "price")
+    analyst.start_from("houses", "price")
     page.locator("#navigation a", has_text="Residuals").click()
     expect(page.locator("body.no-plots [role=figure]").first).to_be_visible()
     page.unroute("**/plotly.min.js")

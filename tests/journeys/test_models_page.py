@@ -1,8 +1,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests import reference
-
 pytestmark = pytest.mark.browser
 
 
@@ -14,7 +12,7 @@ def use_penalty(analyst):
 
 def test_the_controls_show_the_mix_and_the_penalty_in_use(analyst):
     page, label = analyst.page, analyst.page.locator("#penalty-label")
-    analyst.diagnose(reference.path("houses"), "price")
+    analyst.start_from("houses", "price")
     analyst.open("Models")
     page.locator("#family").get_by_text("Elastic net").click()
     expect(page.locator("#mix")).to_have_value("0.5")
@@ -40,7 +38,7 @@ def test_the_controls_show_the_mix_and_the_penalty_in_use(analyst):
 
 def test_rebalancing_has_its_own_row_and_a_way_back(analyst):
     page = analyst.page
-    analyst.diagnose(reference.path("womenlf"), "partic")
+    analyst.start_from("womenlf", "partic")
     analyst.open("Classes")
     analyst.press("SMOTE")
     expect(page.locator("#main")).to_contain_text("Trained with SMOTE")

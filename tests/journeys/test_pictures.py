@@ -1,15 +1,13 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests import reference
-
 pytestmark = pytest.mark.browser
 
 
 @pytest.fixture
 def page(analyst):
     analyst.page.set_viewport_size({"width": 1280, "height": 800})
-    analyst.diagnose(reference.path("houses"), "price")
+    analyst.start_from("houses", "price")
     analyst.settle()
     return analyst.page
 

@@ -1,14 +1,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests import reference
-
 pytestmark = pytest.mark.browser
 
 
 def test_the_controls_break_gradient_descent_but_not_the_page(analyst):
     page = analyst.page
-    analyst.diagnose(reference.path("houses"), "price")
+    analyst.start_from("houses", "price")
     analyst.open("Solvers")
     descent = page.get_by_role("row").filter(has_text="Gradient descent")
     expect(descent).to_contain_text("Converged")

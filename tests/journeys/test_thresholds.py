@@ -11,7 +11,7 @@ pytestmark = pytest.mark.browser
 
 @pytest.fixture
 def page(analyst):
-    analyst.diagnose(reference.path("mroz"), "lfp")
+    analyst.start_from("mroz", "lfp")
     analyst.open("Thresholds")
     expect(analyst.page.locator(".live-hits")).not_to_be_empty()
     return analyst.page

@@ -41,7 +41,7 @@ def test_houses_from_upload_to_lasso(analyst):
 
 def test_coefficients_lead_to_the_problems_that_bear_on_them(analyst):
     page = analyst.page
-    analyst.diagnose(reference.path("houses"), "price")
+    analyst.start_from("houses", "price")
     analyst.open("Coefficients")
     expect(page.locator("#estimates")).to_contain_text("measured from driveway=no")
     expect(page.locator(".caution")).not_to_contain_text("assume an even spread")  # HC3 holds
@@ -117,7 +117,7 @@ def test_a_restart_loses_nothing(browser, tmp_path):
 
 def test_a_clicked_point_shows_its_row(analyst):
     page = analyst.page
-    analyst.diagnose(reference.path("davis"), "weight")
+    analyst.start_from("davis", "weight")
     analyst.open("Residuals")
     point = (
         page.locator("[role=figure]", has_text="Leverage")

@@ -15,7 +15,7 @@ from core.checks.common.residual_plots import (
     scale_location,
 )
 from core.data.cases import Cases
-from core.data.cells import DAYS_A_YEAR, as_labels, numbers
+from core.data.cells import as_labels, numbers
 from core.data.sampling import sample_rows
 from core.evidence import Curve, Plot
 from core.metrics.scoring import as_numbers
@@ -37,7 +37,7 @@ def against_predictions(run: Run, colour: str | None = None) -> Plot:
 def against_column(run: Run, name: str, colour: str | None = None) -> Plot:
     column = (cases := run.cases).column(name)
     if cases.dataset.kinds[name] == "date":
-        return _against(run, 1970 + numbers(column) / DAYS_A_YEAR, name, colour)
+        return _against(run, numbers(column), name, colour).replacing(x_dates=True)
     if cases.dataset.kinds[name] == "numeric":
         return _against(run, numbers(column), name, colour)
     labels = column.cat.remove_unused_categories().cat

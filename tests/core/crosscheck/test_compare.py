@@ -13,6 +13,7 @@ from core.crosscheck.compare import cross_check
 from core.crosscheck.result import CrossCheck
 from core.terms.encoders import CategoryEncoder, NumericEncoder
 from tests import reference
+from tests.fits import untried_run
 
 PLAIN = {"regression": "ols", "binary": "logistic"}
 
@@ -32,7 +33,7 @@ def table_of(task, n=150):
 
 @cache
 def run_of(task, **options):
-    return core.diagnose(table_of(task), "y", **options)
+    return untried_run(table_of(task), "y", **options)
 
 
 @pytest.mark.parametrize("model", ["plain", "ridge", "lasso", "elastic_net"])
@@ -43,7 +44,7 @@ def test_reference_tables_agree(name, model):
     if model != "plain":
         options = {"model": model, "penalty": known["reference"]["penalised"]["lambda_max"] / 5}
     checked = cross_check(
-        core.diagnose(core.read_table(reference.path(name)), known["target"], **options)
+        untried_run(core.read_table(reference.path(name)), known["target"], **options)
     )
     assert not failures(checked)
     assert checked.passed
@@ -60,7 +61,7 @@ def test_awkward_models_agree(task, model, twist):
         table["twice"] = 2 * table["a"] + 1
     if twist == "far":
         table["a"] += 1e9
-    checked = cross_check(core.diagnose(table, "y", **options))
+    checked = cross_check(untried_run(table, "y", **options))
     assert not failures(checked)
     assert all(None not in (c.statsmodels, c.scikit_learn) for c in checked.coefficients)
 
@@ -71,7 +72,7 @@ def test_a_recalibrated_model_agrees(model):
 
 
 def test_two_rows_say_what_was_skipped():
-    checked = cross_check(core.diagnose(pd.DataFrame({"x": [1, 2], "y": [1, 3]}), "y", model="ols"))
+    checked = cross_check(untried_run(pd.DataFrame({"x": [1, 2], "y": [1, 3]}), "y", model="ols"))
     assert not failures(checked)
     assert [c.statsmodels for c in checked.coefficients] == pytest.approx([-1, 2])
     assert any("exact" in note for note in checked.notes)
@@ -79,7 +80,7 @@ def test_two_rows_say_what_was_skipped():
 
 def test_filip_is_not_blamed_on_linlens():
     table = core.read_table(reference.path("nist/Filip"))
-    checked = cross_check(core.diagnose(table, "y", model="ols", powers={"x": 10}))
+    checked = cross_check(untried_run(table, "y", model="ols", powers={"x": 10}))
     assert checked.passed
     assert "statsmodels and scikit-learn lose digits" in checked.notes[0]
 
@@ -146,7 +147,7 @@ def test_the_libraries_are_imported_only_when_needed():
 def test_a_fault_of_encoding_is_caught(encoder, monkeypatch):
     right = encoder.encode
     monkeypatch.setattr(encoder, "encode", lambda *given: right(*given)[::-1])
-    run = core.diagnose(
+    run = untried_run(
         core.read_table(reference.path("salaries")), "salary", splines={"yrs.service": 4}
     )
     assert not cross_check(run).passed
@@ -159,10 +160,10 @@ def test_a_peer_that_does_not_converge_is_no_failure_of_ours(classes):
     labels = np.digitize(frame.a + rng.logistic(size=300), [0, 1][: classes - 1])
     frame = frame.assign(y=np.array([*"uvw"])[labels])
     frame.loc[labels.argmax(), "a"] = 1e9
-    checked = cross_check(core.diagnose(frame, "y"))
+    checked = cross_check(untried_run(frame, "y"))
     assert checked.outcome != "fail", checked.headline
 
 
 def test_without_coefficients_to_compare_it_is_inconclusive():
     frame = pd.DataFrame({"x": np.arange(40.0), "y": np.arange(40) > 20})
-    assert cross_check(core.diagnose(frame, "y", model="logistic")).outcome == "inconclusive"
+    assert cross_check(untried_run(frame, "y", model="logistic")).outcome == "inconclusive"

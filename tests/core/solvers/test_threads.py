@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-import core
 from core.solvers import threads
+from tests.fits import untried_run
 
 
 def blas_threads():
@@ -43,7 +43,7 @@ def test_a_run_is_the_same_in_one_piece_and_in_two_on_any_number_of_threads(monk
 
     def numbers(cores):
         with threadpool_limits(cores):
-            run = core.diagnose(frame, "y", weights="w")
+            run = untried_run(frame, "y", weights="w")
         assert "error" not in {finding.status for finding in run.findings}
         estimates = [(c.estimate, c.se, c.se_hc3 or 0) for c in run.coefficients]
         losses = [candidate.loss for candidate in run.comparison.candidates]

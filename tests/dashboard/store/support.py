@@ -19,9 +19,7 @@ def database_url(folder):
 def numbers(rows=40):
     values = np.random.default_rng(0).normal(size=(rows, 2))
     frame = pd.DataFrame({"x": values[:, 0], "y": values.sum(axis=1)})
-    return Dataset(
-        "numbers.csv", "0" * 64, frame, {"x": "numeric", "y": "numeric"}, frame.index + 2
-    )
+    return Dataset("numbers.csv", frame, {"x": "numeric", "y": "numeric"}, frame.index + 2)
 
 
 def filled_tables(url):

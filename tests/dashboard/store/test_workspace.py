@@ -35,7 +35,6 @@ def awkward():
     kinds = ["numeric"] * 2 + ["categorical"] * 2 + ["date"] * 2 + ["text"] * 2
     return Dataset(
         "o'dd\x00.csv",
-        "f" * 64,
         frame,
         dict(zip(frame, kinds, strict=True)),
         pd.Index([2, 3, 7]),
