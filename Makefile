@@ -29,8 +29,9 @@ kernels: .venv/.installed
 	$(BIN)/python -m dashboard.warm_up
 
 browser: .venv/.installed-dev
-	@command -v chromium || command -v chromium-browser \
-		|| (apt-get update -qq && apt-get install -y -qq chromium) 2>/dev/null \
+	@command -v chromium-headless-shell \
+		|| (apt-get update -qq && apt-get install -y -qq chromium-headless-shell) 2>/dev/null \
+		|| command -v chromium || command -v chromium-browser \
 		|| $(BIN)/playwright install chromium
 
 # The tests start their own servers on loopback, and need only the programs.

@@ -22,15 +22,27 @@ CHROMIUM_FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+VIEWPORT = {"width": 1366, "height": 800}
 PATIENCE_MS = int(
     os.environ.get("PATIENCE_MS", 90_000)
 )  # the first fit on a new machine compiles the solvers
 expect.set_options(timeout=PATIENCE_MS)
 
 
+def _chromium():
+    """The headless shell draws no window of its own, and so takes less time."""
+    names = ["chromium-headless-shell", "chromium", "chromium-browser"]
+    found = next(filter(None, map(shutil.which, names)), None)
+    return {"executable_path": found, "args": CHROMIUM_FLAGS}
+
+
 def launch(playwright):
-    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
-    return playwright.chromium.launch(executable_path=found, args=CHROMIUM_FLAGS)
+    return playwright.chromium.launch(**_chromium())
+
+
+def launch_profile(playwright, folder):
+    """A browser context that keeps compiled scripts from one page to the next, as a user's does."""
+    return playwright.chromium.launch_persistent_context(folder, **_chromium())
 
 
 @contextmanager
@@ -60,7 +72,8 @@ class Analyst:
         self.address, _, token = address.partition("?")
         self.address = self.address.rstrip("/")
         self.faults = []
-        self.page = browser.new_page(**{"viewport": {"width": 1366, "height": 800}} | context)
+        self.page = browser.new_page(**context)
+        self.page.set_viewport_size(context.get("viewport", VIEWPORT))
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.on("console", lambda m: m.type == "error" and self.faults.append(m.text))
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))

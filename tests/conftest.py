@@ -3,14 +3,21 @@ from playwright.sync_api import sync_playwright
 
 from dashboard.store import Store
 from dashboard.store.retention import LOCAL_WORKSPACE
-from tests.browser import Analyst, launch, serving
+from tests.browser import Analyst, launch_profile, serving
 
 
 # Playwright keeps an event loop running, which the tests of Dask and of notebooks must not meet.
 @pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield launch(playwright)
+def profile(tmp_path_factory):
+    folder = tmp_path_factory.getbasetemp() / "profile"
+    with sync_playwright() as playwright, launch_profile(playwright, folder) as context:
+        yield context
+
+
+@pytest.fixture
+def browser(profile):
+    """For visitors who share nothing with the analyst."""
+    return profile.browser
 
 
 @pytest.fixture(scope="session")
@@ -22,12 +29,13 @@ def served(tmp_path_factory):
 
 
 @pytest.fixture
-def analyst(browser, served):
+def analyst(profile, served):
     """Starts with no tables, and fails the test on any console error or outside request."""
     address, database = served
     store = Store(f"sqlite:///{database}")
-    visitor = Analyst(browser, address, store.workspace(LOCAL_WORKSPACE))
+    visitor = Analyst(profile, address, store.workspace(LOCAL_WORKSPACE))
     yield visitor
+    profile.set_offline(False)
     visitor.page.close()
     visitor.workspace.delete_all()
     store.close()

@@ -20,9 +20,9 @@ from tests.fits import fit_of, untried_run
 def diagnose(name, **options):
     known = reference.values(name)
     table = core.read_table(reference.path(name))
-    return core.diagnose(
-        table, known["target"], positive=known["positive_class"], **options
-    ), known["reference"]
+    return untried_run(table, known["target"], positive=known["positive_class"], **options), known[
+        "reference"
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -42,16 +42,16 @@ def test_softmax_matches_r(womenlf):
 
 
 def test_separable_classes_mean_ridge_and_no_diverging_estimates():
-    default, _ = untried_run("iris", fold_count=3)
+    default, _ = diagnose("iris", fold_count=3)
     assert default.spec.fallback and "setosa" in default.finding("separation").headline
-    plain, known = untried_run("iris", model="softmax", fold_count=3)
+    plain, known = diagnose("iris", model="softmax", fold_count=3)
     assert np.isnan([c.estimate for c in plain.coefficients]).all()
     assert plain.statistics.log_likelihood == approx(known["log_likelihood_newton"], abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["iris", "womenlf", "watermelon_3a"])
 def test_lda_matches_r(name):
-    run, known = untried_run(name, model="lda", fold_count=3)
+    run, known = diagnose(name, model="lda", fold_count=3)
     frame, lda = run.dataset.frame, known["lda"]
     assert run.statistics.proportion_of_trace == approx(lda["proportion_of_trace"])
     actual, predicted = (
@@ -65,7 +65,7 @@ def test_lda_matches_r(name):
 
 
 def test_one_vs_rest_matches_scikit_learn():
-    run, _ = untried_run("womenlf", model="ovr", fold_count=3)
+    run, _ = diagnose("womenlf", model="ovr", fold_count=3)
     X, y = run.predictor.design.matrix(run.dataset.frame, run.rows.positions)[:], run.rows.outcome
     theirs = OneVsRestClassifier(LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10))
     ours = run.predict(run.dataset).filter(like="probability_").to_numpy()
@@ -90,13 +90,13 @@ def test_the_studies_cover_every_classifier(womenlf):
 )
 def test_unusable_classes_are_named(labels, message):
     with pytest.raises(core.InputError, match=message):
-        untried_run(pd.DataFrame({"x": np.sin(np.arange(600)), "y": labels}), "y")
+        core.diagnose(pd.DataFrame({"x": np.sin(np.arange(600)), "y": labels}), "y")
 
 
 @pytest.mark.parametrize("share", [None, 0.2])
 def test_a_generated_table_has_its_stated_truth(share):
     made = generate(Recipe(rows=4_000, noise=2, class_share=share))
-    for c in untried_run(made.frame, "y").coefficients:
+    for c in core.diagnose(made.frame, "y").coefficients:
         assert abs(c.estimate - made.truth[c.term]) < 3.5 * c.se
     assert share is None or made.frame.y.mean() == approx(share, abs=0.02)
 
@@ -113,7 +113,9 @@ def test_a_generated_table_has_its_stated_truth(share):
     }.items(),
 )
 def test_a_planted_fault_is_found(fault, check):
-    assert untried_run(generate(Recipe(fault=fault)).frame, "y").finding(check).status == "problem"
+    assert (
+        core.diagnose(generate(Recipe(fault=fault)).frame, "y").finding(check).status == "problem"
+    )
 
 
 def test_noise_is_a_weak_signal_and_ridge_handles_separation():
@@ -141,7 +143,7 @@ def test_screening_keeps_the_column_that_tells_the_classes_apart():
 
 
 def test_classifiers_can_be_compared_without_an_intercept():
-    table, _ = classifier_study(untried_run(graded(90, 2), "y", intercept=False)).evidence
+    table, _ = classifier_study(core.diagnose(graded(90, 2), "y", intercept=False)).evidence
     assert [row[0] for row in table.rows][-1] == "Output codes (ECOC)"
 
 
@@ -156,6 +158,6 @@ def test_a_sample_shows_a_signal_in_the_last_class(monkeypatch):
 @pytest.mark.parametrize("model", ["ovr", "ovo", "ecoc", "lda"])
 def test_the_comparison_does_not_depend_on_the_classifier_in_use(womenlf, model):
     theirs, own = (
-        run.comparison.candidates for run, _ in (untried_run("womenlf", model=model), womenlf)
+        run.comparison.candidates for run, _ in (diagnose("womenlf", model=model), womenlf)
     )
     assert [c.loss for c in theirs] == approx([c.loss for c in own])
