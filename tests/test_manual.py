@@ -13,8 +13,9 @@ from docs.scripts.examples import PAGE, worked
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_examples_print_what_the_page_shows():
+def test_the_examples_print_what_the_page_shows(caplog):
     text, figures = worked()
+    assert "failed" not in caplog.text
     assert text == PAGE.read_text(encoding="utf-8") and len(figures) == 3
     assert text.count("predicts clearly better") == 2 and "The repair cuts the error" in text
 

@@ -78,7 +78,11 @@ _FUNNEL = "+funnel ?influence"
 add("funnel_widening", lambda d: d.mean() + np.exp(0.5 * d.index()) * d.e, _FUNNEL)
 add("funnel_narrowing", lambda d: d.mean() + np.exp(-0.5 * d.index()) * d.e, _FUNNEL)
 add("funnel_minor_feature", lambda d: d.mean(0.05) + np.exp(0.5 * d.z) * d.e, _FUNNEL + " @")
-add("multiplicative", lambda d: np.exp(0.6 * d.index() + 0.3 * d.e), _FUNNEL + " +curvature")
+add(
+    "multiplicative",
+    lambda d: np.exp(0.6 * d.index() + 0.3 * d.e),
+    _FUNNEL + " +curvature ?target_type",
+)
 
 # Curves with constant noise: the bend is about a third of the straight fit's squared error.
 _CURVE = "+curvature ?influence @"

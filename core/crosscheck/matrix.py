@@ -51,7 +51,9 @@ def _curve(
 
     def values(column: "pd.Series[Any]") -> "pd.Series[float]":
         if column.dtype.kind == "M":
-            column = (column - pd.Timestamp(0, tz=column.dt.tz)).dt.total_seconds() / 86_400
+            column = (
+                column - pd.Timestamp(0, tz=column.dt.tz).as_unit("s")
+            ).dt.total_seconds() / 86_400
         column = column.astype(np.float64).replace([np.inf, -np.inf], np.nan)
         return column.transform(spec.transforms[name]) if name in spec.transforms else column
 

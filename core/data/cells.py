@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from core.arrays import Bools, Floats
 
+SECONDS_A_DAY = 86_400
 PERIOD = r"^((?:1[89]|20)\d\d)(?:[-:/ ]?[QqMmWwHh]|[-:/ ]|(?=\d\d$))(\d{1,2})$"
 
 
@@ -36,10 +37,19 @@ def label_of(value: object) -> str:
 def numbers(column: "pd.Series[Any]") -> Floats:
     """The column as floats, dates as days since 1970, and NaN for the missing or infinite."""
     if column.dtype.kind == "M":
-        column = (column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)
+        # Nanoseconds, which are pandas' default, end in the year 2262.
+        origin = pd.Timestamp(0, tz=column.dt.tz).as_unit("s")
+        column = (column - origin) / pd.Timedelta(days=1).as_unit("s")
     values = column.to_numpy(dtype=np.float64)
     infinite = np.isinf(values)
     return np.where(infinite, np.nan, values) if infinite.any() else values
+
+
+def date_texts(days: Floats) -> list[str | None]:
+    """The way back from `numbers`, to the second."""
+    seconds = np.rint(np.nan_to_num(days) * SECONDS_A_DAY).astype("datetime64[s]")
+    texts = (str(each).replace("T", " ").removesuffix(" 00:00:00") for each in seconds)
+    return [text if known else None for text, known in zip(texts, np.isfinite(days), strict=True)]
 
 
 def as_time(column: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from core.arrays import Floats, Ints
 from core.changes import changed_columns
-from core.data.cells import numbers
+from core.data.cells import date_texts, numbers
 from core.data.sampling import sample_rows
 from core.effects.counterfactual import Counterfactual
 from core.effects.sentences import is_chance, outcome_name
@@ -94,8 +93,7 @@ class Along:
     def label(self, place: int) -> str:
         value = self.levels[place] if self.levels else f"{self.grid[place]:,.5g}"
         if self.encoder.kind == "date":
-            moment = pd.Timestamp(self.grid[place], unit="D").round("min")
-            value = f"{moment:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+            value = str(date_texts(self.grid)[place])
         return f"{self.name} = {value}"
 
 

@@ -13,6 +13,7 @@ from core.fitting.fit import InSample
 from core.terms.encoders import CategoryEncoder, NumericEncoder
 from core.wording import count, listing, number
 
+TIME_UNITS = {"year": 365.25, "month": 365.25 / 12, "day": 1, "hour": 1 / 24, "minute": 1 / 1440}
 RELATIVE_STEP = 0.1  # for a column that enters as its log
 
 
@@ -55,9 +56,10 @@ def step_of(encoder: NumericEncoder, values: Floats) -> Step:
     size = size if (values % 1).any() else max(size, 1)
     subject = f"A rise of {number(size, 1)} in {name}"
     if encoder.kind == "date":
-        unit = "day" if spread > 0.5 else "hour" if spread > 0.5 / 24 else "minute"
-        size = {"day": max(size, 1), "hour": 1 / 24, "minute": 1 / 1440}[unit]
-        subject = f"Putting {name} {count(max(round(size), 1), unit)} later"
+        fitting = (each for each, days in TIME_UNITS.items() if spread > days / 2)
+        size = TIME_UNITS[unit := next(fitting, "minute")]
+        amount = max(10 ** math.floor(math.log10(spread / size) + 0.3), 1)
+        subject, size = f"Putting {name} {count(amount, unit)} later", size * amount
     before = values if encoder.transform else values - size / 2
     return Step(subject, before, before + size, size)
 

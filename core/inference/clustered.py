@@ -16,9 +16,13 @@ MAX_LINKS = 10_000_000
 
 def cr1(fit: Linearised, clusters: Ints, factor: float = 1.0) -> Covariance:
     """Liang and Zeger's sandwich times `factor` · G / (G − 1), with G − 1 degrees of freedom."""
-    sums = fit.sums(clusters, fit.residuals)
+    return cr1_of_sums(fit.loadings, fit.defined, fit.sums(clusters, fit.residuals), factor)
+
+
+def cr1_of_sums(loadings: Floats, defined: Bools, sums: Floats, factor: float) -> Covariance:
+    """The same from each cluster's Qᵀe (G, k)."""
     spare = len(sums) - 1 or np.nan
-    return Covariance(fit.loadings, sums.T @ sums * factor * len(sums) / spare, fit.defined, spare)
+    return Covariance(loadings, sums.T @ sums * factor * len(sums) / spare, defined, spare)
 
 
 def cr2(fit: Linearised, clusters: Ints) -> Covariance:
@@ -31,8 +35,8 @@ def cr2(fit: Linearised, clusters: Ints) -> Covariance:
     return _cr2(fit.loadings, fit.defined, int(clusters.max()) + 1, _spectra(fit, clusters))
 
 
-def cr2_of_sums(loadings: Floats, defined: Bools, grams: Floats, sums: Floats) -> Covariance:
-    """The same from each cluster's QᵀQ (G, k, k) and Qᵀe (G, k)."""
+def cr2_of_sums(loadings: Floats, defined: Bools, sums: Floats, grams: Floats) -> Covariance:
+    """The same from each cluster's Qᵀe (G, k) and QᵀQ (G, k, k)."""
     leverages, directions = np.linalg.eigh(grams)
     return _cr2(loadings, defined, len(sums), [(directions.mT, leverages, sums)])
 

@@ -1,14 +1,14 @@
 """The last pass: what standard errors and held-out scores need of every row."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy.special import expit, logit
 
 from core.arrays import Floats, Ints
 from core.differences import Difference
-from core.inference.clustered import cr2_of_sums
+from core.inference.clustered import cr1_of_sums, cr2_of_sums
 from core.inference.covariance import Covariance, hc3_meat, independent_meat
 from core.inference.working_fit import FULL_LEVERAGE, WorkingFit
 from core.methods import CovarianceKind
@@ -39,7 +39,7 @@ class Scoring:
     rivals: dict[str, list[Predictor]]  # each fold's, with "chosen" first
     baselines: Floats  # each fold's mean, or its rate where an offset multiplies
     threshold: float
-    cr2: bool  # whether its sums are wanted, which are a matrix for each cluster
+    cr2: tuple[str, ...]  # the ways that get it, which takes a matrix for each cluster
 
     def __call__(self, block: Block) -> Sums:
         return self._in_sample(block) + (self._held_out(block) if block.fold >= 0 else Sums())
@@ -71,9 +71,11 @@ class Scoring:
         for way, codes in block.clusters.items():
             values = np.column_stack([copies, basis.orthonormal(matrix) * fit.scores[:, None]])
             sums[f"scores {way}"] = _by_cluster(codes, self.recipe.count(way), values)
-            for code in np.unique(codes).tolist() if self.cr2 else ():
+            for code in np.unique(codes).tolist() if way in self.cr2 else ():
                 own = np.flatnonzero(codes == code)
-                sums[f"gram {code}"] = independent_meat(matrix.take(own), basis, fit.root[own])
+                sums[f"gram {way} {code}"] = independent_meat(
+                    matrix.take(own), basis, fit.root[own]
+                )
         return sums
 
     def _held_out(self, block: Block) -> Sums:
@@ -169,6 +171,7 @@ class SummedFit(WorkingFit):
     sums: Sums = field(repr=False)
     whole_basis: Basis = field(repr=False)
     ways: tuple[str, ...]
+    cr2: tuple[str, ...]
 
     @cached_property
     def basis(self) -> Basis:
@@ -199,13 +202,13 @@ class SummedFit(WorkingFit):
         if kind == "hc3":
             df = self.df if self.family.dispersion is None else np.inf
             return replace(classical, meat=self.sums["hc3"], df=df)
-        if kind == "cr2":
-            scores = self.sums[f"scores {self.ways[0]}"]
-            used = np.flatnonzero(scores[:, 0])
-            grams = np.array([self.sums[f"gram {code}"] for code in used])
-            return cr2_of_sums(classical.loadings, classical.defined, grams, scores[used, 1:])
-        count, parts = self.cluster_count, [self.sums[f"scores {way}"][:, 1:] for way in self.ways]
-        factor = count / (count - 1) * ((self.observations - 1) / self.df) ** self.family.quadratic
-        return replace(
-            classical, meat=factor * np.sum([each.T @ each for each in parts], axis=0), df=count - 1
-        )
+        parts = [self._clustered(classical, way, cr2=kind == "cr2") for way in self.ways]
+        fewest = reduce(np.minimum, (each.df for each in parts))
+        return replace(classical, meat=np.sum([each.meat for each in parts], axis=0), df=fewest)
+
+    def _clustered(self, classical: Covariance, way: str, *, cr2: bool) -> Covariance:
+        used = np.flatnonzero((scores := self.sums[f"scores {way}"])[:, 0])
+        known = classical.loadings, classical.defined, scores[used, 1:]
+        if cr2 and way in self.cr2:
+            return cr2_of_sums(*known, np.array([self.sums[f"gram {way} {k}"] for k in used]))
+        return cr1_of_sums(*known, ((self.observations - 1) / self.df) ** self.family.quadratic)

@@ -102,7 +102,7 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
         {name: [predictor_of(data, each) for each in own[1:]] for name, own in rivals.items()},
         totals[1:, 1] / totals[1:, 2],
         run.predictor.threshold or 0.5,
-        cr2 := _suits_cr2(run.errors, recipe),
+        _ways_for_cr2(run.errors, recipe),
     )
     sums = table.sum(scoring, part(progress, 0.8, 1), "Scoring held-out rows")
     held_out = HeldOutSums(sums, [*rivals, "baseline"], root=not data.cases.classes)
@@ -114,12 +114,13 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
         sums=sums,
         whole_basis=plain.basis,
         ways=recipe.ways,
+        cr2=scoring.cr2,
     )
     search = tuned.get(chosen)
     penalty = (float(search.path.penalties[search.best]), search.l1_ratio) if search else ()
     trained = Trained(predictor_of(data, solution, *penalty), solution, None if search else working)
     fit = InSample(data, trained, trained, plain.basis.aliased, lambda: plain.spreads[0], ())
-    errors = None if search else _errors(run.errors, working, cr2=cr2)
+    errors = None if search else _errors(run.errors, working)
     inferred, predictor = _inferred(fit, errors, plain)
     whole = AllRows(
         read=len(source),
@@ -185,23 +186,24 @@ def _at_best(tuned: Tuned) -> list[Solution]:
     ]
 
 
-def _suits_cr2(sampled: StandardErrors | None, recipe: Recipe) -> bool:
-    """Few clusters always do. With many more, CR1 is as good."""
-    if sampled is None or sampled.kind != "cr2" or len(recipe.ways) != 1:
-        return False
-    count, terms = recipe.count(recipe.ways[0]), len(recipe.design.terms)
-    return count <= MAX_CR2_CLUSTERS and count * terms**2 <= FEW_CLUSTERS * MAX_TERMS**2
+def _ways_for_cr2(sampled: StandardErrors | None, recipe: Recipe) -> tuple[str, ...]:
+    """Few clusters always get it. With many more, CR1 is as good."""
+    if sampled is None or sampled.kind not in ("cr2", "two_way"):
+        return ()
+    most = min(MAX_CR2_CLUSTERS, FEW_CLUSTERS * (MAX_TERMS / len(recipe.design.terms)) ** 2)
+    return tuple(way for way in recipe.ways if recipe.count(way) <= most)
 
 
-def _errors(sampled: StandardErrors | None, working: SummedFit, *, cr2: bool) -> StandardErrors:
+def _errors(sampled: StandardErrors | None, working: SummedFit) -> StandardErrors:
     """The kind that the sample called for, or the nearest that sums can give."""
     errors = sampled or StandardErrors(kind="cluster" if working.ways else "hc3")
-    if errors.kind in ("classical", "hc3") or cr2:
+    if errors.kind in ("classical", "hc3"):
         return errors.replacing(cautious=False)
     count, warning = working.cluster_count, errors.warning
     if TIME in working.ways:
         warning += f" The clusters are {count} stretches of time."
-    return StandardErrors(kind="cluster", reason=errors.reason, warning=warning.strip())
+    kind = "cr2" if working.cr2 else "cluster"
+    return StandardErrors.of({"kind": kind, "reason": errors.reason, "warning": warning.strip()})
 
 
 def _inferred(

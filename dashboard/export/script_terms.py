@@ -35,7 +35,7 @@ def _number(encoder: NumericEncoder) -> list[str]:
     x = column = f"table[{encoder.column!r}]"
     first, *others = encoder.terms
     if encoder.kind == "date":
-        x = f"(({x} - pd.Timestamp(0)) / pd.Timedelta(days=1))"
+        x = f"(({x} - pd.Timestamp('1970-01-01')).dt.total_seconds() / 86_400)"
     if encoder.transform:
         x = f"log({x}{' + 1' * (encoder.transform == 'log1p')})"
     if encoder.held_level:  # a value too small to have a log counts as the lowest

@@ -1,11 +1,10 @@
 """Curves over a cloud of rows."""
 
 from itertools import cycle
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from core.data.cells import date_texts
 from core.evidence import Cloud, Curve, Plot
 from core.wording import shortened
 from dashboard.figures.style import (
@@ -67,20 +66,14 @@ def plot_figure(plot: Plot) -> Figure:
 
 
 def _as_dates(traces: list[Figure], frame: Figure) -> None:
-    def written(days: Any) -> Any:
-        moments = pd.to_datetime(np.atleast_1d(np.array(days, np.float64)), unit="D")
-        return [
-            None if pd.isna(each) else f"{each:%Y-%m-%d %H:%M:%S}" for each in moments.round("s")
-        ]
-
     frame["xaxis"]["type"] = "date"
     frame["xaxis"].pop("tickformat", None)
     for trace in traces:
-        trace["x"] = written(trace["x"])
+        trace["x"] = date_texts(np.array(trace["x"], np.float64))
         if "hovertemplate" in trace:
             trace["hovertemplate"] = trace["hovertemplate"].replace("%{x:,.4~r}", "%{x}")
     for note in (note for note in frame["annotations"] if note.get("xref", "x") == "x"):
-        [note["x"]] = written(note["x"])
+        [note["x"]] = date_texts(np.array([note["x"]]))
 
 
 def _cloud(cloud: Cloud, plot: Plot) -> list[Figure]:

@@ -167,7 +167,7 @@ def _admitted(token: str, account: Account) -> Response:
     store.sign_ins.accept(digest(token), account.id)
     session.permanent = True
     login_user(Member(token, account))
-    wanted = request.args.get("next", "")
+    wanted = f"{PASSWORD}?changed" if request.path == PASSWORD else request.args.get("next", "")
     response = redirect(wanted if OWN_PATH.fullmatch(wanted) else "/", 303)
     if visitor := sent_token():
         store.accounts.adopt(account, digest(visitor))

@@ -171,3 +171,13 @@ def test_a_few_hours_of_timestamps_get_an_axis_of_times():
     figure = plot_figure(effect_plot(core.diagnose(frame, "y", features=["at"]), "at"))
     assert figure["layout"]["xaxis"]["type"] == "date"
     assert {x[:13] for x in figure["data"][0]["x"]} == {f"2024-03-01 {h:02}" for h in (9, 10, 11)}
+
+
+def test_a_date_past_the_range_of_nanoseconds_is_fitted_and_drawn():
+    days = np.datetime64("2024-01-01", "us") + np.arange(60).astype("timedelta64[D]")
+    days[-1] = np.datetime64("9999-12-31")
+    frame = pd.DataFrame({"end": days, "y": np.random.default_rng(0).normal(size=60)})
+    run = core.diagnose(frame, "y", features=["end"])
+    assert "error" not in {finding.status for finding in run.findings}
+    assert "end 1 month later" in run.effects[0].sentence
+    assert plot_figure(effect_plot(run, "end"))["data"][0]["x"][0] < "2025"

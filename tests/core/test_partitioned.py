@@ -96,6 +96,17 @@ def test_few_clusters_get_cr2_as_in_memory(frame, target):
     agree(run, known, 1e-5)
 
 
+def test_a_few_clusters_that_cross_the_groups_widen_the_intervals_as_in_memory(frame):
+    rng, state = np.random.default_rng(2), np.arange(ROWS) % 8
+    x = frame.x + 2 * rng.normal(size=8)[state]
+    table = frame.assign(state=state, x=x, y=frame.y + rng.normal(size=8)[state])
+    options = {"features": ["x"], "groups": "firm"}
+    run, known = (core.diagnose(t, "y", **options) for t in (dd.from_pandas(table, 4), table))
+    assert (run.errors.kind, known.errors.kind) == ("cr2", "two_way")
+    ours, theirs = (each.coefficients[1].high - each.coefficients[1].low for each in (run, known))
+    assert ours == approx(theirs, rel=0.03)
+
+
 def test_a_level_that_never_varies_has_no_estimate(frame):
     frame = frame.assign(b=frame.b.mask(frame.g == "late", "no"))
     run = core.diagnose(dd.from_pandas(frame, 2), "b", features=["x", "g"])

@@ -189,7 +189,7 @@ def _excess(
     if not allowed or spread <= 1e-12 * total**2:
         return 1.0, 1.0
     df = total**2 / spread
-    return float(1 + (grouped - total) / allowed), float(chdtrc(df, df * grouped / total))
+    return max(float(1 + (grouped - total) / allowed), 0.0), float(chdtrc(df, df * grouped / total))
 
 
 def _length(values: NDArray[Any]) -> float:

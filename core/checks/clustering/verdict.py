@@ -140,7 +140,7 @@ def _evidence(fit: Fit, grouping: Grouping) -> tuple[Evidence, ...]:
     label, errors = grouping.label, fit.once(error_model).residuals
     effect = Metric(
         label="Design effect",
-        value=number(max(grouping.design_effect, 0), 2),
+        value=number(grouping.design_effect, 2),
         explanation="The true variance of an estimate, over what independent rows would give.",
     )
     if label.is_category_term:  # the fit has made every group's mean error zero
@@ -180,7 +180,7 @@ def _tests(found: list[Grouping]) -> Table:
                 each.column,
                 len(each.label.sizes),
                 number(each.correlation, 2),
-                number(max(each.design_effect, 0), 2),
+                number(each.design_effect, 2),
                 p_value(each.p_value),
             )
             for each in found[:MAX_LISTED]

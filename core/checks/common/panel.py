@@ -107,10 +107,10 @@ def before_and_after(before: Run, after: Run, check: str) -> tuple[Picture, ...]
 
 def thumbnail(drawn: Picture) -> Picture:
     """With no more than a small figure can show. The extreme and marked points all stay."""
-    if isinstance(drawn, Bars):
+    if isinstance(drawn, Bars):  # of slopes side by side, the model's own come last
         series = [
             each.replacing(**{k: v[:BARS] for k, v in each if isinstance(v, np.ndarray)})
-            for each in drawn.series[:1]
+            for each in (drawn.series[-1:] if drawn.style == "dots" else drawn.series[:1])
         ]
         return drawn.replacing(labels=drawn.labels[:BARS], series=series)
     if isinstance(drawn, Heatmap) or (cloud := drawn.cloud) is None or not len(cloud.x):

@@ -188,7 +188,8 @@ def _flagged(fit: Fit, found: Influence, without: Deletion) -> Judgement:
         status="problem" if sure and not handled else "note",
         headline=f"{title}: {headline}.",
         meaning=meaning,
-        importance=0.1 if found.tail or handled or found.ordinary else min(0.6 + harm, 0.95),
+        # Under that of a wrong family, which makes sound rows look wrong.
+        importance=0.1 if found.tail or handled or found.ordinary else min(0.6 + harm, 0.92),
         columns=tuple(dict.fromkeys(columns)),
         rows=tuple(numbers),
         evidence=(

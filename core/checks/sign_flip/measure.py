@@ -16,7 +16,7 @@ from core.checks.sign_flip.slopes import (
     slope_without,
     slopes_alone,
 )
-from core.checks.standard_errors import plain_estimates
+from core.checks.standard_errors import plain_estimates, standard_errors
 from core.fitting.fit import Fit
 from core.metrics.losses import mean
 from core.terms.design import TermGroup
@@ -94,6 +94,8 @@ def signs(fit: Fit) -> Signs:
 def sign_stability(fit: Fit, term: int) -> float | None:
     """The share of bootstrap resamples in which an unpenalised slope keeps its sign."""
     if not _is_plain(fit) or fit.matrix.shape[1] > MAX_BOOTSTRAP_TERMS:
+        return None
+    if fit.once(standard_errors).kind in ("newey_west", "two_way"):  # resampling ignores these
         return None
     shifts = bootstrap_shifts(fit.working, term, fit.spec.seed, fit.cases.clusters)
     slope = fit.trained.solution.coefficients[term]

@@ -210,11 +210,12 @@ def _meaning(fit: Fit, flip: Flip, name: str, partner: str, *, grouped: bool) ->
         )
     if flip.significant:
         return (
-            f"Predictions are unharmed. The coefficient is the effect of {name} with {partner} "
+            f"The sign itself does not harm predictions. The coefficient is the effect of {name} "
+            f"with {partner} "
             "held fixed, and must not be read as its overall direction."
         )
     doubt = "is not proven" if fit.method.penalty else "could be chance"
-    return f"Predictions are unharmed. The reversed sign {doubt}: draw no conclusion from it."
+    return f"The reversed sign {doubt}: draw no conclusion from it."
 
 
 def _per_sd(fit: Fit) -> str:

@@ -124,18 +124,7 @@ def glm(
     `ridge` adds ridge · ‖b‖² to the deviance, which keeps the answer finite and unique.
     """
     p = X.shape[1]
-    if (
-        start is None
-        and (stride := len(y) // max(PILOT_ROWS, PILOT_ROWS_PER_COLUMN * p)) >= MIN_STRIDE
-    ):
-        few = np.arange(0, len(y), stride)
-        arrays = Matrix.of(X).take(few), y[few], None if weights is None else weights[few]
-        start = glm(
-            family,
-            *arrays,
-            intercept=intercept,
-            ridge=PILOT_RIDGE * (1 if weights is None else weights.mean()),
-        )
+    start = start or _pilot(family, X, y, weights, intercept)
     shift = needed_shift(X, weights) if intercept else np.zeros(p)
     rows = prepare_rows(family, X, y, weights, None, shift)
     if ridge:
@@ -180,6 +169,17 @@ def glm(
     losses = (*approach, *trace)
     full = rows.whitener is None and not ridge
     return Solution(slopes, constant, solver, stop, len(losses), gap, losses, full_rank=full)
+
+
+def _pilot(
+    family: Family, X: Columns, y: Floats, weights: Floats | None, intercept: bool
+) -> Solution | None:
+    stride = len(y) // max(PILOT_ROWS, PILOT_ROWS_PER_COLUMN * X.shape[1])
+    if stride < MIN_STRIDE:
+        return None
+    few = (np.arange(len(y)) if weights is None else np.flatnonzero(weights))[::stride]
+    own = None if weights is None else weights[few] / weights[few].mean()
+    return glm(family, Matrix.of(X).take(few), y[few], own, intercept=intercept, ridge=PILOT_RIDGE)
 
 
 def _approach(

@@ -120,7 +120,7 @@ def _by_working_sets(
             gradient = np.abs(Z @ (weights * (expit(own[0] @ columns) - y)))
             likely = gradient.copy()
             likely[playing] = 0.0
-            if likely.max() <= l1:
+            if not (likely > l1).any():
                 break
         thetas[step], results[:, step], converged = theta, found[:, 0], converged and met
     return converged

@@ -117,6 +117,11 @@ class Matrix:
         linear = linear + intercept
         return linear if self.offset is None else (linear.T + self.offset).T
 
+    def _check_rows(self, *vectors: Floats | Ints) -> None:
+        """Kernels would read past the end of a short one."""
+        if any(len(each) != len(self) for each in vectors):
+            raise ValueError(f"Expected one value for each of {len(self)} rows.")
+
     def _is_compiled(self, vector: Floats) -> bool:
         return vector.ndim == 1 and self.size >= MIN_COMPILED_CELLS
 
@@ -166,6 +171,7 @@ class Matrix:
             return np.column_stack([self.rmatvec(each, center) for each in v.T])
         own = center[self.numeric]
         if self._is_compiled(v):
+            self._check_rows(v)
 
             def sums(rows: slice) -> Floats:
                 both = np.zeros(len(center))
@@ -194,6 +200,7 @@ class Matrix:
         (n, width), p = self.dense.shape, self.shape[1]
         weights = read_only(np.ones(n) if weights is None else weights)
         last = weights if y is None else read_only(y)  # the products always take a y
+        self._check_rows(weights, last)
         shifts = np.zeros((len(groups), p + 1))
         shifts[:, : centers.shape[-1]] = centers
         own = np.ascontiguousarray(shifts[:, np.append(self.numeric, p)])
@@ -223,6 +230,7 @@ class Matrix:
         The shift must be zero for the sparse columns.
         """
         folds = np.zeros(len(self), np.int64) if folds is None else folds
+        self._check_rows(weights, folds)
         shape, own = (int(folds.max(initial=0)) + 1, 4, self.shape[1]), shift[self.numeric]
 
         def sums(rows: slice) -> Floats:

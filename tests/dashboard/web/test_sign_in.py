@@ -170,7 +170,8 @@ def test_a_new_password_ends_the_other_sessions(team):
     sign_in(here), sign_in(there)
     change = {"password": "another one"}
     assert here.post("/password", data=change | {"current": "wrong"}).status_code == 403
-    assert here.post("/password", data=change | {"current": OWN}).status_code == 303
+    changed = here.post("/password", data=change | {"current": OWN}, follow_redirects=True)
+    assert "Your password is changed" in changed.text
     assert (here.get("/").status_code, there.get("/").status_code) == (200, 302)
 
 
