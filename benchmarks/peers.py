@@ -19,7 +19,7 @@ from core.reading.frames import from_frame
 
 LEVELS = (200, 50, 30, 15, 8, 5)
 COUNTS = {"model": "poisson", "exposure": "years"}
-TURNS, ENOUGH_SECONDS = 3, 4
+TURNS, ENOUGH_SECONDS = 5, 10
 
 
 @cache

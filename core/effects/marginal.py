@@ -56,7 +56,9 @@ def average_effects(
         straight = isinstance(encoder, NumericEncoder) and encoder.fixed and not encoder.transform
         straight &= not (design.bends(name) or design.partners(name))
         most = int(np.clip(MAX_MOVED_ROWS // max(moves, 1), MIN_ROWS, MAX_ROWS))
-        rows, factor = sample(min(MIN_ROWS if straight else most, len(cases)))
+        rows, factor = sample(
+            min(MIN_ROWS if straight and most > 2 * MIN_ROWS else most, len(cases))
+        )
         for term, change, step in _moves(rows, name):
             named.append(({"term": term, "column": name}, step))
             changes.append(factor * change)

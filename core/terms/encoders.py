@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -246,11 +247,21 @@ class Absorbed(Record):
         return cls(
             column=str(column.name),
             kind=kind,
-            levels=tuple(as_labels(column).cat.categories.tolist()),
+            levels=tuple(as_labels(pd.Series(column.unique())).cat.categories.tolist()),
         )
+
+    @cached_property
+    def _whole_numbers(self) -> "pd.Index[Any] | None":
+        """Identifiers are matched far sooner as numbers than as text."""
+        with suppress(ValueError, OverflowError):
+            if self.kind == "numeric":
+                return pd.Index(np.array(self.levels, dtype=np.int64))
+        return None
 
     def codes(self, column: "pd.Series[Any]") -> Ints:
         """Each row's place in `levels`, or −1."""
+        if column.dtype.kind == "i" and self._whole_numbers is not None:
+            return np.asarray(self._whole_numbers.get_indexer(pd.Index(column)))
         labels = as_labels(column).cat
         places = pd.Index(self.levels).get_indexer(labels.categories)
         return np.asarray(np.append(places, -1)[labels.codes.to_numpy()])

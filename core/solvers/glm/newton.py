@@ -56,7 +56,7 @@ MAX_CONDITION = 1e7
 SINGULAR_CONDITION = 1e13
 # The Hessian is kept while no η can have moved by more than this since it was formed.
 MAX_DRIFT = 0.5
-# Steps that shrink more slowly than this cost more than a new Hessian.
+# Steps with an old Hessian that shrink more slowly than this cost more than a new Hessian.
 SLOW_SHRINK = 0.05
 # Finite fits have usually settled by this iteration, so the search for separation starts here.
 FIRST_SUSPICION = 6
@@ -255,8 +255,8 @@ def _newton(
         trace.append(point.loss)
         if settled and (finite or move <= PROOF_MOVE):
             return point, "converged", trace
-        drift += length * move
-        if drift > MAX_DRIFT or size > SLOW_SHRINK * previous:
+        slow, drift = drift > 0 and size > SLOW_SHRINK * previous, drift + length * move
+        if drift > MAX_DRIFT or slow:
             factor, drift = _factor(rows, point.theta, intercept), 0.0
         previous = size
     return point, "diverged" if not overlaps and _separated(rows, intercept) else stop, trace

@@ -1,7 +1,8 @@
 """The minimum of a quadratic model of the loss, under a penalty on standardised slopes."""
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotrs
+from scipy.linalg.blas import dsymv, dtrsv
+from scipy.linalg.lapack import dpotrf
 
 from core.arrays import Floats
 from core.solvers.squared_error.coordinate_descent import JITTER, Descent
@@ -24,10 +25,11 @@ class Quadratic:
         old, slope = theta[1:], gradient[1:] - self._tilt * gradient[0]
         if l1:
             self._descent = self._descent or Descent(self._gram, old)
-            xty = self._gram @ old - slope
+            xty = dsymv(1.0, self._gram.T, old) - slope
             new = self._descent.follow(xty, np.array([l1]), np.array([l2])).values[0]
         else:
-            new = old - dpotrs(self._factor(l2), slope + l2 * old)[0]
+            factor = self._factor(l2)
+            new = old - dtrsv(factor, dtrsv(factor, slope + l2 * old, trans=1))
         return np.append(theta[0] - gradient[0] / self._corner - self._tilt @ (new - old), new)
 
     def _factor(self, l2: float) -> Floats:

@@ -105,7 +105,7 @@ def add_coded_products(
     `block` is room for a few rows of `cross`, whose width is a multiple of `LANES`.
     """
     width, padded, one = uint64(X.shape[1]), uint64(cross.shape[1]), uint64(1)
-    half = gram[head:, head:]
+    corner, half = uint64(head), gram[head:, head:]
     for start in range(0, len(rows), len(block)):
         some = rows[start : start + len(block)]
         for at in range(uint64(len(some))):
@@ -120,8 +120,9 @@ def add_coded_products(
                 own, place = weights[i] * values[a], uint64(places[a])
                 for j in range(uint64(0), padded, uint64(LANES)):
                     add_lanes(cross, place * padded + j, own, block, at * padded + j)
+                line = gram[corner + place]
                 for b in range(first, a + one):
-                    half[uint64(places[b]), place] += own * values[b]
+                    line[corner + uint64(places[b])] += own * values[b]
     for a in range(uint64(len(half))):
         for b in range(a):
             half[a, b] = half[b, a] = half[a, b] + half[b, a]
