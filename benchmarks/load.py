@@ -105,7 +105,7 @@ def main() -> None:
             "LINLENS_TOTAL_STORAGE_MB": "0",
         }
         if options.workers:
-            environment["REDIS_URL"] = stack.enter_context(Redis()).url
+            environment["REDIS_URL"] = stack.enter_context(Redis()).url + "?ssl_cert_reqs=none"
         kinds = ["web"] * (2 if options.workers else 1) + ["worker"] * options.workers
         dynos = [
             stack.enter_context(Dyno(kind, environment, folder / f"{place}.log"))
