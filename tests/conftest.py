@@ -1,9 +1,16 @@
+import gc
+
 import pytest
 from playwright.sync_api import sync_playwright
 
 from dashboard.store import Store
 from dashboard.store.retention import LOCAL_WORKSPACE
 from tests.browser import Analyst, launch_profile, serving
+
+
+def pytest_collection_finish():
+    gc.freeze()  # later collections then skip the libraries and the thousands of tests
+    gc.set_threshold(50_000)
 
 
 # Playwright keeps an event loop running, which the tests of Dask and of notebooks must not meet.
