@@ -140,11 +140,8 @@ def _grids(
 ) -> dict[PenaltyKind, Floats]:
     settings = likelihood_of(data.spec).path_settings(data.spec)
     rows, terms = data.matrix.shape
-    size = (
-        min(settings.penalties, FEWER_PENALTIES)
-        if terms > MANY_TERMS and rows > terms
-        else settings.penalties
-    )
+    size = FEWER_PENALTIES if MANY_TERMS < terms < rows else settings.penalties
+    size = min(size, settings.penalties)
     top = largest_penalty(data.demeaned(), data.cases.response, **solver_options(data)) or 1.0
     lasso = top * np.geomspace(1, LASSO_DEPTH if rows > terms else WIDE_LASSO_DEPTH, size)
     ridge = np.geomspace(*settings.ridge_range, size) * max(1, terms / rows)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import product, starmap, zip_longest
 from operator import is_
 from typing import Annotated, Any, Self
 
@@ -98,17 +98,9 @@ class Design(Record):
             encoders.append(learner.learn(column, spec))
             if spec.missing == "impute" and not (filled := present(column)).all():
                 gaps.setdefault(np.packbits(filled).tobytes(), []).append(name)
-        same = (
-            wider
-            and len(encoders) == len(wider.encoders)
-            and all(map(is_, encoders, wider.encoders))
-        )
-        if (
-            wider
-            and same
-            and wider.interactions == spec.interactions
-            and not (spec.smooths or wider.smooths)
-        ):
+        all_lent = wider and all(starmap(is_, zip_longest(encoders, wider.encoders)))
+        plain = wider and wider.interactions == spec.interactions and not wider.smooths
+        if wider and all_lent and plain and not spec.smooths:  # its terms are laid out already
             return wider
         design = cls(
             encoders=tuple(encoders),

@@ -12,8 +12,8 @@ from core.arrays import Floats, Ints
 from core.families.family import Family
 from core.solvers.glm.loss import Rows, prepare_rows
 from core.solvers.glm.newton import MAX_CONDITION, MAX_DRIFT, Factor
+from core.solvers.linalg.dense_products import MAX_GROUPS
 from core.solvers.linalg.matrix import Matrix, needed_shift
-from core.solvers.linalg.narrow_products import MAX_GROUPS
 from core.solvers.solution import Solution
 
 # A fit ends when no row's η has this far left to go, at the rate that its steps have shrunk.

@@ -13,7 +13,7 @@ from scipy.special import expit
 from core.arrays import Floats
 from core.families.binomial import BINOMIAL
 from core.solvers.glm.fold_scales import Problem
-from core.solvers.glm.small import logistic_path
+from core.solvers.glm.small_kernel import logistic_path
 
 # Up to this size, and with few columns, BLAS is not so much faster that it pays for Python's steps.
 SMALL_CELLS, MAX_COLUMNS = 100_000, 40

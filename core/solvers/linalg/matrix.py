@@ -14,7 +14,7 @@ import scipy
 from core.arrays import Floats, Ints, RowIndex
 from core.progress import silent
 from core.solvers.kernels import LANES, read_only
-from core.solvers.linalg import narrow_products, row_products
+from core.solvers.linalg import dense_products, row_products
 from core.solvers.linalg.row_blocks import over_blocks, row_blocks, sum_blocks
 from core.solvers.threads import in_parts
 
@@ -204,7 +204,7 @@ class Matrix:
         shifts = np.zeros((len(groups), p + 1))
         shifts[:, : centers.shape[-1]] = centers
         own = np.ascontiguousarray(shifts[:, np.append(self.numeric, p)])
-        corners = narrow_products.products(self.dense, last, weights, groups, own, silent)
+        corners = dense_products.products(self.dense, last, weights, groups, own, silent)
         # The sums come in the order: dense columns, y, the constant, codes.
         order = np.argsort(np.concatenate([self.numeric, [p, -1], self.coded]))
         order, head = order[: 1 + centers.shape[-1]], width + 2

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from core.arrays import Floats, Ints
 from core.errors import InputError
 from core.progress import Progress, silent
-from core.solvers.linalg import narrow_products
+from core.solvers.linalg import dense_products
 from core.solvers.linalg.matrix import Matrix
 
 # The mean of this many rows is nearly always close enough to the true mean to shift by.
@@ -39,11 +39,11 @@ class Sample:
 
     def blocks(self, rows: Ints, shift: Floats) -> Iterator[Floats]:
         """√w · [X - shift, y - shift, 1], a few rows at a time. Each block overwrites the last."""
-        height = narrow_products.block_height(self.X.shape[1])
+        height = dense_products.block_height(self.X.shape[1])
         out = np.empty((min(height, len(rows)), len(shift) + 1))
         for start in range(0, len(rows), height):
             own = rows[start : start + height]
-            yield narrow_products.gathered(self.X, self.y, self.weights, own, shift, out)
+            yield dense_products.gathered(self.X, self.y, self.weights, own, shift, out)
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def _products(sample: Sample, groups: list[Ints], shifts: Floats, progress: Prog
         for total in totals:  # the constant goes last
             total[:] = np.roll(total, -1, axis=(0, 1))
         return totals
-    return narrow_products.products(X, y, weights, groups, shifts, progress)
+    return dense_products.products(X, y, weights, groups, shifts, progress)
 
 
 def _accumulate(

@@ -5,7 +5,7 @@ from threadpoolctl import threadpool_limits
 from core.families.binomial import BINOMIAL
 from core.solvers.glm import binomial_kernel as logistic_products
 from core.solvers.glm import loss as logistic_loss
-from core.solvers.linalg import narrow_products
+from core.solvers.linalg import dense_products
 
 
 @pytest.mark.parametrize("shift", [0, 5])
@@ -19,7 +19,7 @@ def test_kernels_agree_with_blas_on_any_number_of_threads(m, n, p, shift, monkey
     held_out = np.arange(m) % 4 - 1
     expected, hessians = rows.evaluate(theta, held_out), rows.fold_hessians(theta[0], 3)
     monkeypatch.setattr(logistic_products, "MIN_CELLS", 0)
-    monkeypatch.setattr(narrow_products, "MIN_CELLS", 0)
+    monkeypatch.setattr(dense_products, "MIN_CELLS", 0)
     assert logistic_products.beats_blas(X, theta[:, 1:])
     with threadpool_limits(1):
         alone = rows.evaluate(theta, held_out)

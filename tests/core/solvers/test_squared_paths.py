@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import ElasticNet, Ridge
 
-from core.solvers.linalg import narrow_products
+from core.solvers.linalg import dense_products
 from core.solvers.paths import compare_paths, fit_paths, largest_penalty
 from core.solvers.squared_error import moments, standardised
 from tests import reference
@@ -214,8 +214,8 @@ def test_an_extreme_held_out_row_leaves_its_fold_alone(shape, row):
 @shapes
 def test_routes_that_keep_nothing_in_memory(shape, monkeypatch):
     monkeypatch.setattr(moments, "KEPT_CELLS", 0)
-    monkeypatch.setattr(narrow_products, "BLOCK_CELLS", 0)
-    monkeypatch.setattr(narrow_products, "MIN_BLOCK_ROWS", 7)
+    monkeypatch.setattr(dense_products, "BLOCK_CELLS", 0)
+    monkeypatch.setattr(dense_products, "MIN_BLOCK_ROWS", 7)
     monkeypatch.setattr(standardised, "KEPT_CELLS", 0)
     monkeypatch.setattr(standardised, "SLAB_CELLS", 5_000)
     X, y, _ = table(shape)
