@@ -63,9 +63,8 @@ class Counterfactual:
         cells = {
             name: changes[name] if name in changes else self.frame[name].array for name in used
         }
-        if (
-            len(used) == 1 and part.as_they_are and not part.smooths
-        ):  # a table would cost more than all the rest
+        # For one plain column, making a table would cost more than all the rest.
+        if len(used) == 1 and part.as_they_are and not part.smooths:
             return Matrix(np.full(len(rows), cells[used[0]], np.float64)[:, None])
         for name, value in cells.items():
             if isinstance(value, str):

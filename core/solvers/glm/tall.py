@@ -6,7 +6,7 @@ from core.arrays import Bools, Floats, Ints
 from core.solvers.glm.fold_scales import Points, Problem
 from core.solvers.glm.quadratic import Quadratic
 from core.solvers.linalg.row_blocks import BLOCK_CELLS
-from core.solvers.squared_error.coordinate_descent import JITTER, descend
+from core.solvers.squared_error.coordinate_descent import JITTER
 
 # A Hessian is formed again once some rows' curvature may have changed by e to this power,
 MAX_DRIFT = 1.5
@@ -101,9 +101,8 @@ class TallModel:
                 gram[guess], slope[guess], old[guess], l1[guess, None], l2[guess, None]
             )
         for fit in np.flatnonzero(~solved):
-            xty, one = gram[fit] @ old[fit] - slope[fit], slice(fit, fit + 1)
-            np.fill_diagonal(gram[fit], np.maximum(gram[fit].diagonal(), JITTER * corner[fit]))
-            new[fit] = descend(gram[fit], xty, l1[one], l2[one], old[fit]).values[0]
+            model = Quadratic(hessians[fit])
+            new[fit] = model.minimum(theta[fit], gradient[fit], l1[fit], l2[fit])[1:]
         constant = theta[:, 0] - gradient[:, 0] / corner[:, 0] - (tilt * (new - old)).sum(axis=1)
         return np.column_stack([constant, new])
 
@@ -116,7 +115,7 @@ class TallModel:
     def _store(self, which: Ints, hessians: Floats, theta: Floats, curvature: Floats) -> None:
         """Keep Hessians of the summed loss on X − shift, converted to each fit's units."""
         if len(which) > 1 and hessians.size > BLOCK_CELLS:  # each then stays in the cache
-            for fit in np.arange(len(which)).tolist():
+            for fit in range(len(which)):
                 one = slice(fit, fit + 1)
                 self._store(which[one], hessians[one], theta[one], curvature[one])
             return
