@@ -170,14 +170,12 @@ class Cases:
             return values
         return pd.Series(values.array.take(self.positions), name=name, copy=False)
 
-    def take(self, rows: Ints) -> Self:
+    def take(self, rows: Ints | slice) -> Self:
         """Keep these cases, given in ascending order."""
-        if len(rows) == len(self):
+        if len(positions := self.positions[rows]) == len(self):
             return self
         weights = None if self.weights is None else self.weights[rows]
-        return replace(
-            self, positions=self.positions[rows], outcome=self.outcome[rows], weights=weights
-        )
+        return replace(self, positions=positions, outcome=self.outcome[rows], weights=weights)
 
     @cached_property
     def moments(self) -> Ints:

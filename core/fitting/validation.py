@@ -17,8 +17,8 @@ from core.metrics.losses import SMALLEST_PROBABILITY
 from core.metrics.scoring import scorer, unpredicted
 from core.models.estimator import Trained, or_ridge_fallback, train_plain
 from core.models.predictor import Predictor
+from core.models.summed import Summed, fold_fits
 from core.progress import Progress, silent
-from core.solvers.glm.folds import fold_fits
 from core.solvers.linalg.basis import SMALL_CELLS
 from core.spec import ModelSpec
 from core.terms.model_data import ModelData, Partition, Split
@@ -107,19 +107,16 @@ def _fitted_alone(split: Split, whole: Trained | None, *, plain: bool) -> tuple[
 def _fitted_together(partition: Partition, whole: Trained) -> dict[int, Predictor]:
     """The folds of a long table that need no copy of their rows, and share each pass over them."""
     data, solution = partition.whole, whole.solution
-    cases, spec = data.cases, data.spec
+    spec = data.spec
     plain = whole.working and not solution.cuts and solution.stop in ("exact", "converged")
-    suited = (
-        spec.intercept and not (spec.transformed or spec.recalibration) and spec.imbalance == "none"
-    )
+    suited = not (spec.transformed or spec.recalibration) and spec.imbalance == "none"
     if not (plain and suited and data.matrix.size > SMALL_CELLS and partition.shares_matrix):
         return {}
-    arrays = data.matrix, cases.response, cases.weights, partition.folds.ids
     return {
         fold: whole.predictor.model_copy(
             update={"coefficients": own.coefficients, "intercept": own.intercept}
         )
-        for fold, own in fold_fits(cases.family, *arrays, solution)
+        for fold, own in fold_fits(Summed.at(partition.data, solution))
     }
 
 

@@ -15,15 +15,20 @@ from core.families.family import Family
 from core.methods import PenaltyKind
 from core.metrics.losses import log_losses, mean
 from core.models.estimator import inverse_link, likelihood_of
+from core.models.summed import NEAR, Summed, summed_fit
+from core.models.summed_paths import summed_paths
 from core.progress import Progress, part, silent
+from core.solvers.glm.newton import pilot_fit
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.paths import compare_paths, fit_paths, largest_penalty
-from core.solvers.solution import Path
+from core.solvers.solution import Path, ValidatedPath
 from core.terms.model_data import ModelData, Partition
 
 LASSO_DEPTH = 1e-4  # the smallest penalty as a share of the largest
 WIDE_LASSO_DEPTH = 1e-2  # with more terms than rows, smaller penalties only interpolate
 MANY_TERMS, FEWER_PENALTIES = 500, 25  # each penalty then costs more than a pass over the rows
+# From here on, each fold's fit is so near the whole table's that one Newton step stands for it.
+LONG_ROWS = 200_000
 WIDENING, MAX_WIDENINGS = 100.0, 3
 STILL_FALLING = 1e-4  # relative gain over the grid's last step that makes widening worthwhile
 
@@ -48,6 +53,11 @@ class Tuned:
     fold_intercepts: list[Floats]
     fold_loss: Floats  # (K, L)
     loss: Floats  # (L,) mean squared error or log loss
+
+    @classmethod
+    def of(cls, l1_ratio: float, path: ValidatedPath) -> "Tuned":
+        folds = list(path.fold_coefficients), list(path.fold_intercepts)
+        return cls(l1_ratio, path, *folds, path.fold_loss, path.cv_loss)
 
     @property
     def best(self) -> int:
@@ -176,26 +186,33 @@ def _validate(
     penalties = {str(kind): grid for kind, grid in grids.items()}
     if not partition.shares_matrix or data.spec.scaling == "min_max":
         return _validate_fold_by_fold(partition, grids, ratios, progress)
-    paths = compare_paths(
-        data.matrix,
-        data.cases.response,
-        partition.folds.ids,
-        penalties,
-        l1_ratio=l1_ratio,
-        progress=progress,
-        **solver_options(data),
-    )
-    return {
-        kind: Tuned(
-            ratios[kind],
-            path := paths[kind],
-            list(path.fold_coefficients),
-            list(path.fold_intercepts),
-            path.fold_loss,
-            path.cv_loss,
+    if (plain := _long_fit(partition, part(progress, 0, 0.2))) is not None:
+        paths = summed_paths(plain, penalties, ratios, part(progress, 0.2, 1))
+    else:
+        arrays = data.matrix, data.cases.response, partition.folds.ids
+        paths = compare_paths(
+            *arrays, penalties, l1_ratio=l1_ratio, progress=progress, **solver_options(data)
         )
-        for kind in grids
-    }
+    return {kind: Tuned.of(ratios[kind], paths[kind]) for kind in grids}
+
+
+def _long_fit(partition: Partition, progress: Progress) -> Summed | None:
+    """The plain fit of a GLM, if no fold changes it much. Squared error needs only one pass."""
+    data = partition.data
+    cases, family = data.cases, data.cases.family
+    if (
+        len(cases) <= LONG_ROWS
+        or family.quadratic
+        or len(cases.classes) > 2
+        or not data.spec.intercept
+    ):
+        return None
+    if (start := pilot_fit(family, data.matrix, cases.response, cases.weights, True)) is None:
+        return None
+    plain = summed_fit(data, start, progress)
+    moves = [plain.move(step) for batch in plain.fold_steps() for _, step in batch.values()]
+    near = len(moves) == len(partition.folds) and max(moves) <= NEAR
+    return plain if near and not plain.diverging.any() else None
 
 
 def _validate_fold_by_fold(

@@ -14,13 +14,13 @@ from core.arrays import Ints
 from core.data.cases import Cases
 from core.data.cells import as_labels, as_time, numbers
 from core.data.dataset import Dataset
-from core.data.folds import hashed_folds
+from core.data.folds import Folds, hashed_folds
 from core.data.target import label_places
 from core.errors import InputError
 from core.fitting.columns import least_rows
 from core.fitting.prepare import usable_rows
 from core.partitioned.source import Source
-from core.progress import Progress
+from core.progress import Progress, silent
 from core.read_options import Conventions, Kind, ReadOptions
 from core.reading.declared import as_declared
 from core.reading.frames import type_frame
@@ -28,7 +28,7 @@ from core.run import Run
 from core.spec import ModelSpec
 from core.terms.design import Design
 from core.terms.encoders import CategoryEncoder
-from core.terms.model_data import ModelData
+from core.terms.model_data import ModelData, Sums
 
 BLOCK_ROWS = 50_000
 MAX_TERMS = 500  # every pass moves a matrix of this size for each fold
@@ -38,18 +38,8 @@ STRETCHES = 50  # of time, which stand in for clusters where errors carry over
 COPIES, TIME = "(copies)", "(time)"
 
 
-class Sums(dict[str, Any]):
-    def __add__(self, other: Self) -> "Sums":
-        both = self.keys() & other.keys()
-        return Sums({**self, **other, **{name: self[name] + other[name] for name in both}})
-
-
-@dataclass(frozen=True)
-class Block:
-    """Rows of one fold."""
-
-    data: ModelData
-    fold: int  # −1 for the earliest rows of out-of-time folds
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Block(ModelData):
     clusters: dict[str, Ints]  # each row's code, in every way that errors may be shared
 
 
@@ -136,10 +126,8 @@ class Recipe:
                     f"A value in {cases.name_rows(np.flatnonzero(~known))} has no log."
                 )
             clusters = {way: self._clusters(cases, rows, way) for way in self.ways}
-            folds = self._folds(cases, rows, clusters)
-            for fold in np.unique(folds).tolist():
-                own = np.flatnonzero(folds == fold)
-                yield Block(data.take(own), fold, {way: v[own] for way, v in clusters.items()})
+            folds = Folds("", self._folds(cases, rows, clusters), self.forward)
+            yield Block(cases, self.design, data.matrix, folds=folds, clusters=clusters)
 
     def keys(self, cases: Cases, way: str) -> Any:
         """A hash of each row's cluster. Rows without a group are each their own."""
@@ -180,12 +168,7 @@ class Table:
     recipe: Recipe
     passes: list[int]  # the bytes that each has moved
 
-    def sum(self, work: Callable[[Block], Sums], progress: Progress, step: str) -> Sums:
-        return self._pass(partial(_over_blocks, self.recipe, work), progress, step)
-
-    def _pass(
-        self, work: Callable[[pd.DataFrame, int], Sums], progress: Progress, step: str
-    ) -> Sums:
+    def sum(self, work: Callable[[pd.DataFrame, int], Sums], progress: Progress, step: str) -> Sums:
         total = Sums()
         self.passes.append(0)
         for sums in self.source.each(work, progress, step, list(self.recipe.names)):
@@ -199,7 +182,7 @@ class Table:
         labelled = [e for e in recipe.design.encoders if isinstance(e, CategoryEncoder)]
         found = Sums()
         if labelled or set(recipe.ways) - {TIME, COPIES}:
-            found = self._pass(partial(_survey, recipe), progress, "Counting levels")
+            found = self.sum(partial(_survey, recipe), progress, "Counting levels")
         learned, least = {}, dict(rare_levels or {})
         for encoder in labelled:
             name, counts = encoder.column, Counter[str]()
@@ -230,6 +213,18 @@ class Table:
             if (keys := found.get(f"groups {way}")) and not keys.overflowed
         }
         return replace(self, recipe=replace(recipe, spec=spec, design=design, groups=groups))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PartitionedData(ModelData):
+    """It holds the rows of a sample, and its sums are over every row."""
+
+    table: Table
+
+    def sum(
+        self, work: Callable[[Block], Sums], progress: Progress = silent, step: str = ""
+    ) -> Sums:
+        return self.table.sum(partial(_over_blocks, self.table.recipe, work), progress, step)
 
 
 class Counts(Counter[Any]):

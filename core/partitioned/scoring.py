@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from core.arrays import Floats, Ints
+from core.data.folds import NEVER_HELD_OUT
 from core.differences import Difference
 from core.inference.clustered import cr1_of_sums, cr2_of_sums
 from core.inference.covariance import Covariance, hc3_meat, independent_meat
@@ -17,10 +18,11 @@ from core.metrics.losses import difference_of
 from core.metrics.ranking import threshold_counts
 from core.metrics.scoring import as_numbers, scorer
 from core.models.predictor import Predictor
-from core.partitioned.blocks import Block, Recipe, Sums
+from core.partitioned.blocks import Block, Recipe
 from core.solvers.linalg.basis import Basis
 from core.solvers.linalg.row_products import add_by_code
 from core.solvers.solution import Solution
+from core.terms.model_data import Sums
 
 BINS, LOG_ODDS = 2**15, 16.0  # probabilities are ranked in these bins, within this of even odds
 
@@ -42,10 +44,11 @@ class Scoring:
     cr2: tuple[str, ...]  # the ways that get it, which takes a matrix for each cluster
 
     def __call__(self, block: Block) -> Sums:
-        return self._in_sample(block) + (self._held_out(block) if block.fold >= 0 else Sums())
+        folds = (each for each in block.by_fold().items() if each[0] != NEVER_HELD_OUT)
+        return sum((self._held_out(block, *each) for each in folds), self._in_sample(block))
 
     def _in_sample(self, block: Block) -> Sums:
-        cases, matrix, basis = block.data.cases, block.data.matrix, self.basis
+        cases, matrix, basis = block.cases, block.matrix, self.basis
         family, y, weights = cases.family, cases.response, cases.weights_or_ones
         fit = WorkingFit(family, matrix, y, cases.weights, self.plain)
         copies = weights if cases.counted else np.ones(len(y))
@@ -78,15 +81,15 @@ class Scoring:
                 )
         return sums
 
-    def _held_out(self, block: Block) -> Sums:
-        cases, matrix = block.data.cases, block.data.matrix
-        models = [each[block.fold] for each in self.rivals.values()]
+    def _held_out(self, block: Block, fold: int, rows: Ints) -> Sums:
+        cases, matrix = block.cases.take(rows), block.matrix.take(rows)
+        models = [each[fold] for each in self.rivals.values()]
         scaled = cases.spec.offers("log_link") and matrix.offset is not None
         sizes = (
             np.exp(matrix.offset) if scaled and matrix.offset is not None else np.ones(len(cases))
         )
         expected = np.array(
-            [*(m.expected(m.linear(matrix)) for m in models), sizes * self.baselines[block.fold]]
+            [*(m.expected(m.linear(matrix)) for m in models), sizes * self.baselines[fold]]
         )
         if cases.spec.trials:
             cases, expected = as_numbers(cases, expected)
@@ -102,7 +105,7 @@ class Scoring:
             outcome=weights @ np.vander(y - self.baselines[0] * (not scaled), 3),
         )
         for way, codes in list(block.clusters.items())[:1]:
-            sums["clustered losses"] = _by_cluster(codes, self.recipe.count(way), parts)
+            sums["clustered losses"] = _by_cluster(codes[rows], self.recipe.count(way), parts)
         if cases.classes:
             places = (logit(expected[0]) / LOG_ODDS).clip(-1, 1) * (BINS - 1) / 2 + BINS / 2
             cells = y.astype(np.int64) * BINS + places.astype(np.int64)

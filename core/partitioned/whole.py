@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from core.data.folds import NEVER_HELD_OUT, Folds
 from core.effects.marginal import average_effects
 from core.errors import InputError
 from core.fitting.coefficients import (
@@ -23,9 +24,10 @@ from core.fitting.statistics import Statistics
 from core.models.estimator import Trained, estimator_of
 from core.models.intervals import Intervals
 from core.models.predictor import Predictor, predictor_of
+from core.models.summed import Summed, fold_fits, summed_fit
+from core.models.summed_paths import summed_paths
 from core.models.tuning import Tuned
-from core.partitioned.blocks import MAX_TERMS, TIME, Recipe, Table
-from core.partitioned.fitting import Plain, fit_plain, tuned_paths
+from core.partitioned.blocks import MAX_TERMS, TIME, PartitionedData, Recipe, Table
 from core.partitioned.scoring import HeldOutSums, Scoring, SummedFit, squares_about_mean
 from core.partitioned.source import Source
 from core.pipeline import MAX_EXPLAINED
@@ -79,16 +81,24 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
     table = table.surveyed(asked.rare_levels if not asked.formula else {}, part(progress, 0, 0.1))
     recipe = table.recipe
     spec = spec.revise(rare_levels=recipe.spec.rare_levels)
-    data = ModelData.of(run.cases.under(spec), recipe.design)
-    plain = fit_plain(table, data, _start(run, data), part(progress, 0.1, 0.4))
+    sample = ModelData.of(run.cases.under(spec), recipe.design)
+    ids = np.full(len(sample.cases), NEVER_HELD_OUT)
+    ids[run.rows.scored] = run.rows.folds
+    folds = Folds(run.validation.scheme, ids, recipe.forward)
+    data = PartitionedData(sample.cases, sample.design, sample.matrix, folds=folds, table=table)
+    plain = summed_fit(data, _start(run, data), part(progress, 0.1, 0.3))
 
     compared = [each for each in run.comparison.candidates if each.path and spec.intercept]
-    grids = {c.model: (c.path.penalties, c.l1_ratio or 0.0) for c in compared if c.path}
+    grids = {each.model: each.path.penalties for each in compared if each.path}
+    ratios = {each.model: each.l1_ratio or 0.0 for each in compared} | {
+        "given": spec.l1_ratio or 0.0
+    }
     chosen = spec.method.penalty or spec.method.unpenalised
     if spec.method.penalty and spec.penalty != "cv":
-        grids[chosen := "given"] = np.array([spec.penalty]), spec.l1_ratio or 0.0
-    tuned = tuned_paths(plain, data, grids, part(progress, 0.4, 0.8)) if grids else {}
-    fits = {spec.method.unpenalised: [*map(plain.solution, [plain.theta, *plain.fold_thetas()])]}
+        grids[chosen := "given"] = np.array([spec.penalty])
+    fits = {spec.method.unpenalised: _with_folds(plain, part(progress, 0.3, 0.4))}
+    paths = summed_paths(plain, grids, ratios, part(progress, 0.4, 0.8)) if grids else {}
+    tuned = {kind: Tuned.of(ratios[kind], path) for kind, path in paths.items()}
     fits |= {kind: _at_best(each) for kind, each in tuned.items()}
     solution, unpenalised = fits[chosen][0], fits[spec.method.unpenalised][0]
 
@@ -100,11 +110,11 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
         unpenalised,
         solution,
         {name: [predictor_of(data, each) for each in own[1:]] for name, own in rivals.items()},
-        totals[1:, 1] / totals[1:, 2],
+        totals[1:, 2] / totals[1:, 3],
         run.predictor.threshold or 0.5,
         _ways_for_cr2(run.errors, recipe),
     )
-    sums = table.sum(scoring, part(progress, 0.8, 1), "Scoring held-out rows")
+    sums = data.sum(scoring, part(progress, 0.8, 1), "Scoring held-out rows")
     held_out = HeldOutSums(sums, [*rivals, "baseline"], root=not data.cases.classes)
     own, baseline = held_out.scores("chosen"), held_out.scores("baseline")
 
@@ -119,7 +129,7 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
     search = tuned.get(chosen)
     penalty = (float(search.path.penalties[search.best]), search.l1_ratio) if search else ()
     trained = Trained(predictor_of(data, solution, *penalty), solution, None if search else working)
-    fit = InSample(data, trained, trained, plain.basis.aliased, lambda: plain.spreads[0], ())
+    fit = InSample(sample, trained, trained, plain.basis.aliased, lambda: plain.spreads[0], ())
     errors = None if search else _errors(run.errors, working)
     inferred, predictor = _inferred(fit, errors, plain)
     whole = AllRows(
@@ -176,6 +186,16 @@ def _intervals(fit: InSample) -> dict[str, Intervals | None]:
     return learned_intervals(fit.cases.take(rows), fit.matrix.take(rows), fit.linear[rows], None)
 
 
+def _with_folds(plain: Summed, progress: Progress) -> list[Solution]:
+    """The fit to all rows, and then each fold's. One that memory would fit alone gets one step."""
+    found = dict(fold_fits(plain, progress))
+    pairs = zip(plain.trained("hessian")[1:], plain.trained("gradient")[1:], strict=True)
+    return [plain.solution(plain.theta)] + [
+        found.get(fold) or plain.solution(plain.theta + plain.step(*pair))
+        for fold, pair in enumerate(pairs)
+    ]
+
+
 def _at_best(tuned: Tuned) -> list[Solution]:
     """The fit to all rows, and then each fold's."""
     slopes = tuned.path.coefficients, *tuned.fold_coefficients
@@ -207,7 +227,7 @@ def _errors(sampled: StandardErrors | None, working: SummedFit) -> StandardError
 
 
 def _inferred(
-    fit: InSample, errors: StandardErrors | None, plain: Plain
+    fit: InSample, errors: StandardErrors | None, plain: Summed
 ) -> tuple[dict[str, Any], Predictor]:
     tests = wald_tests(estimator_of(fit.spec), fit.data, fit.trained, errors) if errors else None
     table = coefficient_table(fit, errors, tests, None, every_kind=False)
@@ -269,7 +289,9 @@ def _comparison(
     return Comparison(reference=reference, candidates=tuple(candidates), rows=rows)
 
 
-def _notes(whole: AllRows, fit: InSample, errors: StandardErrors | None, plain: Plain) -> list[str]:
+def _notes(
+    whole: AllRows, fit: InSample, errors: StandardErrors | None, plain: Summed
+) -> list[str]:
     notes = [
         f"Coefficients, standard errors, the comparison and the scores use all {whole.used:,} "
         "usable rows. The checks, plots, trials of remedies and thresholds use the sample, which "

@@ -9,8 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.feather
-import pyarrow.parquet as pq
 
 from core.errors import InputError
 from core.reading.limits import Limits
@@ -24,12 +22,14 @@ _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 def read_columnar(path: Path, format: str, limits: Limits, notes: list[str]) -> pd.DataFrame:
+    from pyarrow import feather  # like parquet, it loads large libraries that text never needs
+
     try:
         if format == "parquet":
             return _frame(_parquet_batches(path, limits, notes), limits)
         with pa.memory_map(str(path)) as file:
             stream = file.read(1) == b"\xff"
-        table = pa.ipc.open_stream(path).read_all() if stream else pyarrow.feather.read_table(path)
+        table = pa.ipc.open_stream(path).read_all() if stream else feather.read_table(path)
         return _frame(table.select(_usable(table.schema, notes)).to_batches(BATCH_ROWS), limits)
     except MemoryError:
         raise
@@ -56,6 +56,8 @@ def _usable(schema: Any, notes: list[str]) -> list[int]:
 
 
 def _parquet_batches(path: Path, limits: Limits, notes: list[str]) -> Iterable[Any]:
+    import pyarrow.parquet as pq
+
     metadata = pq.read_metadata(path)
     schema = metadata.schema.to_arrow_schema()
     names = [schema.names[place] for place in _usable(schema, notes)]

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -24,7 +24,7 @@ _OPTIONS = {
     "nogil": True,
     "error_model": "numpy",
     # Sums may be reordered and fused, but infinities and NaN keep their meaning.
-    "fastmath": {"reassoc", "contract"},
+    "fastmath": {"reassoc", "contract", "nsz"},
     # Kernels allocate nothing, and counting references would cost more than a small solve.
     "_nrt": False,
     "no_cfunc_wrapper": True,
@@ -39,6 +39,11 @@ def _sources_digest() -> bytes:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 
+def _load_cached(store: Any, signature: Any, context: Any) -> Any:
+    with store._guard_against_spurious_io_errors():
+        return store._load_overload(signature, context)
+
+
 def compiled(**options: Any) -> Callable[[Function], Function]:
     """numba's `njit`, with a cache that any edit to the solvers makes stale.
 
@@ -49,6 +54,10 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
         dispatcher = njit(cache=True, **{"nogil": True} | options)(function)
         index = dispatcher._cache._cache_file
         index._source_stamp = (index._source_stamp, _sources_digest())
+        if options.get("_nrt") is False:
+            # Code that allocates nothing runs without numba's compiler, which numba would
+            # otherwise start first, for 0.2 s and 30 MB in every process.
+            dispatcher._cache.load_overload = partial(_load_cached, dispatcher._cache)
         return cast(Function, dispatcher)
 
     return decorate
@@ -57,6 +66,11 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It cannot create arrays: the caller passes them in."""
     return compiled(**_OPTIONS)(function)
+
+
+def exact_kernel(function: Function) -> Function:
+    """The same for one whose sums must keep their order."""
+    return compiled(**_OPTIONS | {"fastmath": False})(function)
 
 
 def inner_kernel(function: Function) -> Function:

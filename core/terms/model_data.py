@@ -2,22 +2,37 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from functools import cached_property, reduce
+from itertools import pairwise
+from operator import add
+from typing import Any, Self
+
+import numpy as np
 
 from core.arrays import Floats, Ints
 from core.data.cases import Cases
-from core.data.folds import Folds
+from core.data.folds import NEVER_HELD_OUT, Folds
 from core.errors import InputError
+from core.progress import Progress, silent
 from core.solvers.glm.absorbed import absorbing
 from core.solvers.linalg.fixed_effects import Within
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.linalg.row_blocks import row_blocks
+from core.solvers.threads import MIN_SHARED_CELLS, in_parts
 from core.spec import ModelSpec
 from core.terms.design import Design
 from core.terms.encoders import UNSEEN, CategoryEncoder
 
 MAX_DESIGN_CELLS = 500_000_000  # 4 GB of float64
+BLOCK_ROWS_PER_TERM = 20  # so that a block's rows outweigh its sums of products
+
+
+class Sums(dict[Any, Any]):
+    """Named totals, which add up by name."""
+
+    def __add__(self, other: Self) -> "Sums":
+        both = self.keys() & other.keys()
+        return Sums({**self, **other, **{name: self[name] + other[name] for name in both}})
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +43,7 @@ class ModelData:
     design: Design
     matrix: Matrix  # (cases, terms)
     around: Floats | None = None  # the η at which effects are absorbed, if not the plain fit's
+    folds: Folds | None = None  # where sums are taken fold by fold
 
     @classmethod
     def of(cls, cases: Cases, design: Design | None = None) -> Self:
@@ -55,11 +71,36 @@ class ModelData:
         matrix = self.matrix if matrix is None else matrix
         return self.within(matrix) if self.within else matrix
 
-    def take(self, rows: Ints) -> "ModelData":
+    def take(self, rows: Ints | slice) -> "ModelData":
         """Keep these rows, given in ascending order."""
-        if len(rows) == len(self.cases):
+        if (cases := self.cases.take(rows)) is self.cases:
             return self
-        return ModelData(self.cases.take(rows), self.design, self.matrix.take(rows))
+        folds = None if self.folds is None else replace(self.folds, ids=self.folds.ids[rows])
+        return ModelData(cases, self.design, self.matrix.take(rows), folds=folds)
+
+    def sum(
+        self, work: Callable[["ModelData"], Sums], progress: Progress = silent, step: str = ""
+    ) -> Sums:
+        """The total of `work` over blocks of the rows, which threads take side by side."""
+        progress(0, step)
+        rows, width = self.matrix.dense.shape
+        height = max(
+            (MIN_SHARED_CELLS - 1) // max(width, 1), BLOCK_ROWS_PER_TERM * len(self.design.terms)
+        )
+
+        def over(span: slice) -> Sums:
+            count = -(-(span.stop - span.start) // height)
+            edges = np.linspace(span.start, span.stop, count + 1).astype(int).tolist()
+            return reduce(add, (work(self.take(slice(*ends))) for ends in pairwise(edges)))
+
+        return reduce(add, in_parts(over, rows, width))
+
+    def by_fold(self) -> dict[int, Ints]:
+        """The rows of each fold that has any here."""
+        assert self.folds is not None
+        ids = self.folds.ids
+        present = np.flatnonzero(np.bincount(ids - NEVER_HELD_OUT)) + NEVER_HELD_OUT
+        return {fold: np.flatnonzero(ids == fold) for fold in present.tolist()}
 
     def under(self, spec: ModelSpec) -> "ModelData":
         return replace(self, cases=self.cases.under(spec))
@@ -103,6 +144,11 @@ class Partition:
     whole: ModelData
     folds: Folds
     learn: Callable[[Cases, Design], Design] = Design.learn
+
+    @property
+    def data(self) -> ModelData:
+        """The whole, with its folds."""
+        return replace(self.whole, folds=self.folds)
 
     @cached_property
     def _designs(self) -> list[Design]:

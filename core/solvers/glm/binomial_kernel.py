@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from core.arrays import Floats, Ints
-from core.solvers.kernels import LANES, compiled, emit_prefetch, inner_kernel
+from core.solvers.kernels import LANES, emit_prefetch, inner_kernel, kernel
 
 # Outside these ranges BLAS is as fast, and a table of fewer cells is not worth compiling for.
 MODELS = range(2, 25)
@@ -143,7 +143,12 @@ def _add_tile(
     return types.void(a, count, count, count, b, count, out, count), generate
 
 
-@compiled()
+def room_for_pass(p: int) -> tuple[Floats, Floats, Floats, Floats]:
+    spare, shifted = np.empty((PASS_ROWS + TILE, LANES)), np.empty((PASS_ROWS, p))
+    return np.empty(LANES * PASS_ROWS), spare, np.empty(PASS_ROWS), shifted
+
+
+@kernel
 def binomial_pass(
     X: Floats,
     shift: Floats,
@@ -155,11 +160,11 @@ def binomial_pass(
     held_out: Ints,
     sums: Floats,
     gradient: Floats,
+    room: tuple[Floats, Floats, Floats, Floats],
 ) -> None:
     """`Rows._by_blas` for models in groups of `LANES`. An empty shift is none."""
     (n, p), m = X.shape, len(intercepts)
-    all_eta, spare = np.empty(LANES * PASS_ROWS), np.empty((PASS_ROWS + TILE, LANES))
-    odds, shifted = np.empty(PASS_ROWS), np.empty((PASS_ROWS, p))
+    all_eta, spare, odds, shifted = room
     for start in range(0, n, PASS_ROWS):
         stop = min(start + PASS_ROWS, n)
         z, height = X[start:stop], stop - start
@@ -178,7 +183,7 @@ def binomial_pass(
             add_gradients(eta, z, spare, gradient[group], ahead + 4 * p * height)
 
 
-@compiled(error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+@kernel
 def binomial_residuals(
     eta: Floats,
     intercepts: Floats,

@@ -17,6 +17,7 @@ from core.solvers.glm.binomial_kernel import (
     beats_blas,
     binomial_pass,
     binomial_residuals,
+    room_for_pass,
 )
 from core.solvers.glm.poisson_kernel import poisson_residuals
 from core.solvers.kernels import LANES, read_only
@@ -126,9 +127,8 @@ class Rows:
         for k in range(PARTS):
             at = slice(k * len(X) // PARTS, (k + 1) * len(X) // PARTS)
             rows = X[at], shift, self.signs[at], self.weights[at], self.folds[at]
-            jobs.append(
-                partial(binomial_pass, *rows, intercepts, lanes, held_out, sums[k], gradients[k])
-            )
+            out = sums[k], gradients[k], room_for_pass(p)
+            jobs.append(partial(binomial_pass, *rows, intercepts, lanes, held_out, *out))
         side_by_side(jobs)
         gradient = gradients.sum(axis=0)[:, :p].transpose(0, 2, 1).reshape(-1, p)
         return sums.sum(axis=0)[:m], gradient[:m]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from core.arrays import Floats
-from core.solvers.kernels import compiled
+from core.solvers.kernels import exact_kernel
 
 SPLITTER = 2.0**27 + 1  # cuts a float into halves whose products are exact (Dekker)
 
@@ -11,14 +11,14 @@ SPLITTER = 2.0**27 + 1  # cuts a float into halves whose products are exact (Dek
 # Nothing here may use fastmath, which would simplify the error terms to zero.
 
 
-@compiled()
+@exact_kernel
 def _two_sum(a: float, b: float) -> tuple[float, float]:
     total = a + b
     part = total - a
     return total, (a - (total - part)) + (b - part)
 
 
-@compiled()
+@exact_kernel
 def _two_product(a: float, b: float) -> tuple[float, float]:
     product = a * b
     a_big, b_big = SPLITTER * a, SPLITTER * b
@@ -27,27 +27,25 @@ def _two_product(a: float, b: float) -> tuple[float, float]:
     return product, ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
 
 
-@compiled()
-def _power_remainder(x: Floats, k: int, rounded: Floats) -> Floats:
-    remainder = np.empty(len(x))
+@exact_kernel
+def _subtract_from_power(x: Floats, k: int, rounded: Floats) -> None:
     for i in range(len(x)):
         high, low = 1.0, 0.0
         for _ in range(k):
             high, error = _two_product(high, x[i])
             low = low * x[i] + error
-        remainder[i] = (high - rounded[i]) + low
-    return remainder
+        rounded[i] = (high - rounded[i]) + low
 
 
 def power_remainder(x: Floats, k: int) -> Floats:
     """The exact xᵏ minus NumPy's `x**k`, for x (n,) and a whole k ≥ 0; 0 where xᵏ overflows."""
     x = np.array(x, dtype=np.float64)
     with np.errstate(over="ignore"):
-        remainder = _power_remainder(x, k, x**k)
+        _subtract_from_power(x, k, remainder := x**k)
     return np.where(np.isfinite(remainder), remainder, 0.0)
 
 
-@compiled()
+@exact_kernel
 def accumulate(total: Floats, step: Floats) -> None:
     """Add step (m,) to total (2, m), which holds high parts and then low parts."""
     for j in range(len(step)):
@@ -55,7 +53,6 @@ def accumulate(total: Floats, step: Floats) -> None:
         total[0, j], total[1, j] = _two_sum(high, error + total[1, j])
 
 
-@compiled()
 def residual_pass(
     X: Floats, low: Floats, y: Floats, w: Floats, center: Floats, b: Floats, gradient: Floats
 ) -> Floats:
@@ -63,9 +60,25 @@ def residual_pass(
 
     X is (m, p); `low` is (m, p) or has no rows. `b` and `gradient` are (2, p + 1): high and low.
     """
+    residuals, width = np.empty(len(X)), b.shape[1]
+    _residuals(X, low, y, w, center, b, gradient, residuals, np.ones(width), np.zeros(width))
+    return residuals
+
+
+@exact_kernel
+def _residuals(
+    X: Floats,
+    low: Floats,
+    y: Floats,
+    w: Floats,
+    center: Floats,
+    b: Floats,
+    gradient: Floats,
+    residuals: Floats,
+    d_high: Floats,
+    d_low: Floats,
+) -> None:
     m, p = X.shape
-    residuals = np.empty(m)
-    d_high, d_low = np.ones(p + 1), np.zeros(p + 1)
     for i in range(m):
         for j in range(p):
             d_high[j], d_low[j] = _two_sum(X[i, j], -center[j])
@@ -84,4 +97,3 @@ def residual_pass(
             product, error = _two_product(d_high[j], high)
             gradient[0, j], carry = _two_sum(gradient[0, j], product)
             gradient[1, j] += carry + (error + d_high[j] * rest + d_low[j] * high)
-    return residuals

@@ -1,15 +1,24 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 
+import core
+from core.data.folds import Folds, make_folds
 from core.families.binomial import BINOMIAL
 from core.families.gamma import GAMMA
 from core.families.gaussian import GAUSSIAN
 from core.families.poisson import POISSON
-from core.inference.working_fit import WorkingFit
+from core.fitting.prepare import prepare
+from core.models import tuning
+from core.models.estimator import train_plain
+from core.models.summed import Summed, fold_fits
+from core.reading.frames import from_frame
 from core.solvers.glm import newton
-from core.solvers.glm.folds import fold_fits
 from core.solvers.linalg.matrix import Matrix
+from core.terms.model_data import ModelData, Partition
 
 FAMILIES = {
     "gaussian": (GAUSSIAN, sm.families.Gaussian(), lambda rng, eta: rng.normal(eta)),
@@ -33,6 +42,21 @@ def table(name, rows=6_000):
     return Matrix(X + FAR, offset=offset), y, rng.uniform(0.5, 2, rows)
 
 
+def data_of(name, X, y, weights):
+    frame = pd.DataFrame(X.dense).add_prefix("x").assign(y=y, o=X.offset, w=weights)
+    model = FAMILIES[name][0].model
+    spec = core.ModelSpec(
+        target="y", model=model, offset="o", weights=None if weights is None else "w"
+    )
+    return ModelData.of(prepare(from_frame(frame.dropna(axis=1)), spec).cases)
+
+
+def folds_of(name, X, y, weights, folds):
+    data = data_of(name, X, y, weights)
+    whole = train_plain(data).solution
+    return dict(fold_fits(Summed.at(replace(data, folds=Folds("", folds)), whole)))
+
+
 def by_statsmodels(name, X, y, weights, rows):
     design = sm.add_constant(X.dense[rows] - FAR)
     model = sm.GLM(y[rows], design, FAMILIES[name][1], X.offset[rows], var_weights=weights[rows])
@@ -42,10 +66,9 @@ def by_statsmodels(name, X, y, weights, rows):
 @pytest.mark.parametrize("count", [5, 13])
 @pytest.mark.parametrize("name", FAMILIES)
 def test_folds_that_share_their_passes_match_statsmodels(name, count):
-    (X, y, weights), family = table(name), FAMILIES[name][0]
+    X, y, weights = table(name)
     folds = np.arange(len(y)) % count
-    whole = WorkingFit.of(family, X, y, weights).solution
-    found = dict(fold_fits(family, X, y, weights, folds, whole))
+    found = folds_of(name, X, y, weights, folds)
     assert sorted(found) == list(range(count))
     for fold in (0, count - 1):
         expected = by_statsmodels(name, X, y, weights, folds != fold)
@@ -58,15 +81,29 @@ def test_a_fold_whose_training_rows_have_no_finite_fit_is_left_to_the_full_solve
     folds, rare = np.arange(len(y)) % 5, np.arange(len(y)) < 20
     y[rare], y[2] = 0, 3
     X = X.adding(1.0 * rare)
-    whole = WorkingFit.of(POISSON, X, y).solution
-    assert 2 not in dict(fold_fits(POISSON, X, y, None, folds, whole))
+    assert 2 not in folds_of("poisson", X, y, None, folds)
 
 
-def test_a_fold_that_holds_nearly_all_of_a_columns_spread_is_left_too():
-    X, y, _ = table("gaussian")
+def test_a_held_out_extreme_has_no_say_in_its_own_fold():
+    (X, y, weights), folds = table("gaussian"), np.arange(6_000) % 5
     X.dense[1, 0] = 1e9
-    whole = WorkingFit.of(GAUSSIAN, X, y).solution
-    assert 1 not in dict(fold_fits(GAUSSIAN, X, y, None, np.arange(len(y)) % 5, whole))
+    own = folds_of("gaussian", X, y, weights, folds)[1]
+    expected = by_statsmodels("gaussian", X, y, weights, folds != 1)
+    np.testing.assert_allclose(X.linear(own.coefficients, own.intercept), expected, 1e-8, 1e-8)
+
+
+@pytest.mark.parametrize("name", ["binomial", "poisson", "gamma"])
+def test_a_long_tables_penalties_are_tuned_as_if_each_fold_were_fitted(name, monkeypatch):
+    data = data_of(name, *table(name, 110_000))
+    partition = Partition(data, make_folds(data.cases))
+    exact = tuning.tune(partition, ("ridge", "lasso"), 0.5)
+    monkeypatch.setattr(tuning, "LONG_ROWS", 100_000)
+    monkeypatch.delattr(tuning, "compare_paths")
+    for kind, own in tuning.tune(partition, ("ridge", "lasso"), 0.5).items():
+        known = exact[kind]
+        np.testing.assert_allclose(own.loss, known.loss, rtol=2e-5)
+        np.testing.assert_allclose(own.path.coefficients, known.path.coefficients, atol=1e-4)
+        assert known.loss[own.best] == pytest.approx(known.loss.min(), rel=1e-7)
 
 
 @pytest.mark.parametrize("name", ["binomial", "poisson"])

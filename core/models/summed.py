@@ -1,0 +1,259 @@
+"""A long table's plain fit and those of its folds, from `ModelData.sum` alone.
+
+So the rows may be in memory or in partitions. Parameters θ (1 + p,) are the intercept and slopes
+of X − shift. One pass gives every fold's Newton step, which for least squares is the answer.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from operator import add
+from typing import Self
+
+import numpy as np
+
+from core.arrays import Bools, Floats, Ints
+from core.data.folds import NEVER_HELD_OUT, Folds
+from core.progress import Progress, part, silent
+from core.solvers.glm.loss import Rows
+from core.solvers.glm.newton import MAX_CONDITION, Factor
+from core.solvers.linalg.basis import Basis, basis_of_sums
+from core.solvers.linalg.dense_products import MAX_GROUPS
+from core.solvers.linalg.matrix import needed_shift
+from core.solvers.solution import Solution
+from core.terms.model_data import ModelData, Sums
+
+MAX_PASSES = 25
+GAIN = 1e-12  # a fit ends when its next step would gain less than this share of the loss
+RUNAWAY = 0.5  # a coefficient that still moves η this far at the end has no finite estimate
+# A fold's fit ends when no row's η has this far left to go, at the rate that its steps have shrunk.
+TOLERANCE, SLOWEST_SHRINK = 1e-6, 0.3
+NEAR = 1.0  # a step that moves no η further than this leaves the Hessian much as it was
+BATCH_CELLS = 2**20  # of the Hessians of the folds that share a pass
+SOLVER = "Newton's method, on sums over blocks"
+
+
+def rows_of(data: ModelData, shift: Floats) -> Rows:
+    cases, matrix = data.cases, data.matrix
+    assert data.folds is not None
+    signs, weights = cases.family.free_direction(cases.response), cases.weights_or_ones.copy()
+    folds = data.folds.ids - NEVER_HELD_OUT  # from 0, so that none passes for `NO_FOLD`
+    arrays = matrix.values, cases.response, signs, weights, folds
+    return Rows(cases.family, *arrays, shift, offset=matrix.offset)
+
+
+def _derivatives(shift: Floats, theta: Floats, block: ModelData, *, whole: bool = False) -> Sums:
+    """Each fold's gradient and Hessian. The `whole` fit also needs losses, and its information."""
+    cases, matrix, folds = block.cases, block.matrix, block.by_fold()
+    weights, linear = cases.weights_or_ones, matrix.linear(theta[1:], theta[0] - shift @ theta[1:])
+    with np.errstate(over="ignore", invalid="ignore"):  # a step too long is refused
+        first, second = cases.family.gradient_hessian(cases.response, linear)
+        # With this as the target, the sandwich holds the gradient too.
+        second = np.maximum(second, np.finfo(float).eps * np.abs(first) + np.finfo(float).tiny)
+        target = weights * second, np.append(shift, 0), first / second
+        sums = Sums()
+        for fold, own in zip(folds, matrix.sandwiches([*folds.values()], *target), strict=True):
+            sums["hessian", fold], sums["gradient", fold] = own[:-1, :-1], own[-1, :-1]
+        if whole:
+            losses = weights * cases.family.unit_deviance(cases.response, linear) / 2
+            sums |= {("loss", fold): losses[rows].sum() for fold, rows in folds.items()}
+            expected = cases.family.information(linear)
+            sums["information"] = (
+                sum(sums["hessian", fold] for fold in folds)
+                if np.allclose(expected, second, rtol=1e-12, atol=0)
+                else matrix.sandwich(weights * expected, shift)
+            )
+    return sums
+
+
+def _first_pass(shift: Floats, theta: Floats, block: ModelData) -> Sums:
+    """With what does not depend on θ."""
+    cases, matrix, folds = block.cases, block.matrix, block.by_fold()
+    sums, weights = _derivatives(shift, theta, block, whole=True), cases.weights_or_ones
+    scaled = cases.spec.offers("log_link") and matrix.offset is not None
+    sizes = weights * np.exp(matrix.offset) if scaled and matrix.offset is not None else weights
+    assert block.folds is not None
+    columns = matrix.column_sums(weights, shift, block.folds.ids - NEVER_HELD_OUT)
+    for fold, rows in folds.items():
+        own = weights[rows]
+        sums["totals", fold] = np.array(
+            [len(rows), own.sum(), own @ cases.outcome[rows], sizes[rows].sum()]
+        )
+        sums["powers", fold] = columns[:2, fold - NEVER_HELD_OUT]
+    return sums
+
+
+def _fold_gradients(shift: Floats, thetas: Floats, folds: Ints, block: ModelData) -> Sums:
+    return Sums(gradients=rows_of(block, shift).evaluate(thetas, folds - NEVER_HELD_OUT).gradient)
+
+
+@dataclass(frozen=True)
+class Summed:
+    """A fit to all the rows, with each fold's sums there."""
+
+    data: ModelData  # with its folds; of a table in partitions, it holds a sample
+    shift: Floats
+    theta: Floats
+    sums: Sums
+    iterations: int = 0
+    last_step: Floats | None = None
+
+    @classmethod
+    def at(cls, data: ModelData, solution: Solution) -> Self:
+        """Before any pass."""
+        shift = needed_shift(data.matrix, data.cases.weights) * data.spec.intercept
+        for group in data.design.groups:
+            if group.categorical:  # another block may hold these as codes
+                shift[list(group.indices)] = 0
+        constant = solution.intercept + shift @ solution.coefficients
+        return cls(data, shift, np.append(constant, solution.coefficients), Sums())
+
+    @property
+    def folds(self) -> Folds:
+        assert self.data.folds is not None
+        return self.data.folds
+
+    def held_out(self, name: str, sums: Sums | None = None) -> Floats:
+        """Each fold's own sums, after those of any rows that only train."""
+        sums = self.sums if sums is None else sums
+        folds = range(NEVER_HELD_OUT, self._count)
+        blank = 0 * next(sums[name, fold] for fold in folds if (name, fold) in sums)
+        return np.array([sums.get((name, fold), blank) for fold in folds])
+
+    def trained(self, name: str, sums: Sums | None = None) -> Floats:
+        """Sums over all the rows, and then over each fold's training rows."""
+        folds, own = np.arange(NEVER_HELD_OUT, self._count), np.arange(self._count)[:, None]
+        trains = np.vstack([folds == folds, folds < own if self.folds.forward else folds != own])
+        return np.tensordot(trains, self.held_out(name, sums), 1)
+
+    @cached_property
+    def _count(self) -> int:
+        return len(self.folds)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.trained("totals")[:, 1]
+
+    @cached_property
+    def spreads(self) -> Floats:
+        """Of each training set's columns."""
+        means, squares = self.trained("powers").swapaxes(0, 1) / self.weights[:, None]
+        variances = squares - means**2
+        return np.sqrt(np.where(variances > 1e-13 * squares, variances, 0))
+
+    @cached_property
+    def basis(self) -> Basis:
+        return self._basis_of(self.sums["information"])
+
+    def _basis_of(self, hessian: Floats) -> Basis:
+        return basis_of_sums(hessian, self.shift, intercept=self.data.spec.intercept)
+
+    def step(self, hessian: Floats, gradient: Floats) -> Floats:
+        """Newton's. Aliased columns stay as they are."""
+        maps = (basis := self._basis_of(hessian)).loadings
+        maps[0, 1:] = (self.shift - basis.center) @ basis.whitener
+        return np.asarray(-maps @ (gradient @ maps))
+
+    @cached_property
+    def _reach(self) -> Floats:
+        """Each column's largest size. One that the sample lacks is taken for a dummy."""
+        weights = self.data.cases.weights_or_ones
+        peaks = self.data.matrix.column_sums(weights, self.shift)[3, 0]
+        return np.where(peaks > 0, peaks, 1.0)
+
+    def move(self, step: Floats) -> float:
+        """A bound on how far a step moves any row's η."""
+        return float(abs(step[0]) + self.data.matrix.largest_sum(self._reach * np.abs(step[1:])))
+
+    @property
+    def diverging(self) -> Bools:
+        """(p,)"""
+        if self.last_step is None or self.data.cases.family.quadratic:
+            return np.zeros(len(self.shift), np.bool_)
+        return np.abs(self.last_step[1:]) * self._reach > RUNAWAY
+
+    def solution(self, theta: Floats) -> Solution:
+        constant = float(theta[0] - self.shift @ theta[1:])
+        return Solution(theta[1:], constant, SOLVER, "converged", self.iterations)
+
+    def fold_steps(self) -> Iterator[dict[int, tuple[Factor, Floats]]]:
+        """Of the folds whose training rows settle every coefficient, a few at a time."""
+        size = min(max(BATCH_CELLS // len(self.theta) ** 2, 1), MAX_GROUPS)
+        size = self._count if self.sums else size - (size == MAX_GROUPS < self._count)
+        for start in range(0, self._count, size):
+            yield self._steps_of(range(start, min(start + size, self._count)))
+
+    def _steps_of(self, batch: range) -> dict[int, tuple[Factor, Floats]]:
+        sums, data, ids = self.sums, self.data, self.folds.ids
+        if not sums:
+            if len(batch) < self._count:
+                ids = np.where((ids >= batch.start) & (ids < batch.stop), ids, NEVER_HELD_OUT)
+                data = replace(data, folds=replace(self.folds, ids=ids))
+            sums = data.sum(partial(_derivatives, self.shift, self.theta))
+        present = [own for own in (NEVER_HELD_OUT, *batch) if ("hessian", own) in sums]
+        steps = {}
+        for fold in batch:
+            trains = [own for own in present if own != fold]
+            hessian, gradient = (
+                reduce(add, (sums[name, own] for own in trains), np.zeros(()))
+                for name in ("hessian", "gradient")
+            )
+            if trains and (factor := Factor.of(hessian)).condition <= MAX_CONDITION:
+                steps[fold] = factor, -factor.solve(gradient)
+        return steps
+
+
+def summed_fit(data: ModelData, start: Solution, progress: Progress = silent) -> Summed:
+    """By Newton's method, from the fit to a sample."""
+    fit, quadratic = Summed.at(data, start), data.cases.family.quadratic
+    shift, theta, sums = fit.shift, fit.theta, Sums()
+    step, least = 0 * theta, np.inf
+    for done in range(MAX_PASSES):
+        report = part(progress, 1 - 0.6**done, 1 - 0.6 ** (done + 1))
+        work = partial(_derivatives, whole=True) if done else _first_pass
+        sums = Sums(sums | data.sum(partial(work, shift, theta), report, "Fitting all rows"))
+        fit = Summed(data, shift, theta, sums)
+        loss, gradient, hessian = (fit.trained(name)[0] for name in ("loss", "gradient", "hessian"))
+        if not loss <= least * (1 + GAIN):
+            theta = theta - (step := step / 2)
+            continue
+        least, step = loss, fit.step(hessian, gradient)
+        if aliased := [1 + term for term in fit.basis.aliased if theta[1 + term]]:
+            # The other terms take over what the sample's fit gave to these.
+            step[aliased] = -theta[aliased]
+            step += fit.step(hessian, gradient + hessian @ step)
+        theta = theta + step
+        if quadratic or (not aliased and -step @ gradient <= GAIN * loss):
+            break
+    for fold in (key[1] for key in list(sums) if key[0] == "loss"):
+        moved = sums["hessian", fold] @ step
+        sums["loss", fold] = sums["loss", fold] + (sums["gradient", fold] + moved / 2) @ step
+        sums["gradient", fold] = sums["gradient", fold] + moved
+    return Summed(data, shift, theta, sums, done + 1, step)
+
+
+def fold_fits(whole: Summed, progress: Progress = silent) -> Iterator[tuple[int, Solution]]:
+    """Only of the folds that change the fit little. The others may have no finite fit at all.
+
+    Steps that shrink this fast, so near to where the Hessian was formed, prove a minimum.
+    """
+    if not whole.data.spec.intercept or whole.folds.forward:
+        return
+    for batch in whole.fold_steps():
+        thetas = {fold: whole.theta + step for fold, (_, step) in batch.items()}
+        if whole.data.cases.family.quadratic:
+            yield from ((fold, whole.solution(theta)) for fold, theta in thetas.items())
+            continue
+        moves = {fold: whole.move(step) for fold, (_, step) in batch.items()}
+        while going := [fold for fold, size in moves.items() if size <= NEAR]:
+            earlier, moves, tried = moves, {}, np.array([thetas[fold] for fold in going])
+            work = partial(_fold_gradients, whole.shift, tried, np.array(going))
+            gradients = whole.data.sum(work, progress, "Fitting the folds")["gradients"]
+            for fold, gradient in zip(going, gradients, strict=True):
+                thetas[fold] -= (step := batch[fold][0].solve(gradient))
+                if (size := whole.move(step)) ** 2 <= TOLERANCE * earlier[
+                    fold
+                ] or size <= TOLERANCE:
+                    yield fold, whole.solution(thetas[fold])
+                elif size <= SLOWEST_SHRINK * earlier[fold]:
+                    moves[fold] = size
