@@ -104,9 +104,10 @@ def _dependent(fit: Fit, measured: Conditions) -> Judgement:
 
 def _most_tangled(fit: Fit) -> tuple[TermGroup, ...]:
     """The column whose own terms overlap most, if that alone is a strong dependence."""
+    triangle = fit.unweighted_basis.triangle()
 
     def condition(group: TermGroup) -> float:
-        terms = fit.unweighted_factors.triangle[:, group.indices[0] : group.indices[-1] + 1]
+        terms = triangle[:, group.indices[0] : group.indices[-1] + 1]
         root = well_conditioned_root(terms.T @ terms)
         return float(np.linalg.cond(terms)) if root is None else triangle_condition(root)
 

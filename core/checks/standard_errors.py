@@ -21,6 +21,7 @@ from core.fitting.coefficients import FEW_CLUSTERS, StandardErrors, cr2_tests, h
 from core.fitting.fit import Fit
 from core.inference.wald import Wald, wald
 from core.models.estimator import likelihood_of
+from core.solvers.linalg.row_blocks import slabs
 
 # Shared among the coefficients. A table that has passed the check for a funnel needs the stronger.
 HINT, STRONG_HINT = 0.05, 0.002
@@ -118,16 +119,22 @@ def _understated(fit: Fit, level: float) -> bool:
     )
     rows = rows[working.leverage[rows] < 1]
     squares = working.standardised[rows] ** 2
-    weights = np.square(working.orthonormal(rows) @ working.basis.loadings[1:].T)
     if working.counts:
         squares /= working.prior_weights[rows]
     elif working.weights is not None and _follows(squares, working.weights[rows]):
         return True
-    weights = weights[:, weights.std(axis=0) > 1e-9 * weights.mean(axis=0)]
-    if not (weights.size and squares.std()):
+    sums, slopes = np.zeros((3, len(fit.design.terms))), working.basis.loadings[1:]
+    for own in slabs(len(rows), len(slopes)):
+        weights = np.square(working.orthonormal(rows[own]) @ slopes.T)
+        sums += weights.sum(axis=0), np.square(weights).sum(axis=0), squares[own] @ weights
+    if not (len(rows) and squares.std()):
         return False
-    ratios = squares @ weights / weights.sum(axis=0) / squares.mean()
-    noise = weights.std(axis=0) / weights.mean(axis=0) * squares.std() / squares.mean()
+    total, total_square, weighted = sums[:, sums[0] > 0]
+    unevenness = np.sqrt(np.maximum(len(rows) * total_square / total**2 - 1, 0))
+    if not (uneven := unevenness > 1e-6).any():
+        return False
+    ratios = (weighted / total)[uneven] / squares.mean()
+    noise = unevenness[uneven] * squares.std() / squares.mean()
     least = np.maximum(-ndtri(level / len(ratios)) * noise / np.sqrt(len(rows)), UNDERSTATED - 1)
     return bool((ratios - 1 > least).any())
 

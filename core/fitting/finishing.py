@@ -99,4 +99,4 @@ def _uncertainty(fit: InSample, tests: Wald) -> Uncertainty | None:
     if not len(known) or len(fit.design.terms) > MAX_COVARIANCE_TERMS:
         return None
     df = float(np.quantile(known, 0.5, method="lower"))
-    return Uncertainty(root=tests.root, df=df if np.isfinite(df) else None)
+    return Uncertainty(root=tests.root(), df=df if np.isfinite(df) else None)

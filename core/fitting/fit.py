@@ -23,7 +23,7 @@ from core.metrics.scoring import Scorer, scorer
 from core.models.estimator import Trained, likelihood_of
 from core.models.tuning import Tuned
 from core.solvers.glm.separation import Separation
-from core.solvers.linalg.basis import Factorisation, factorise_rows
+from core.solvers.linalg.basis import Basis, factorise
 from core.solvers.linalg.matrix import Matrix
 from core.spec import ModelSpec
 from core.terms.design import Design
@@ -151,23 +151,23 @@ class InSample:
         return self.matrix.spreads(self.cases.weights)
 
     @cached_property
-    def factors(self) -> Factorisation:
+    def basis(self) -> Basis:
         """Of the centred columns under the rows' weights: terms by terms, so mind their number."""
         if (working := self.plain.working) and working.solved and self.spec.intercept:
-            return working.solved.factors
-        return factorise_rows(self.matrix, self.cases.weights, intercept=True)
+            return working.basis
+        return factorise(self.matrix, self.cases.weights)
 
     @cached_property
     def moments(self) -> Moments:
-        if self.factors.basis.from_gram:
-            return moments_of(self.factors.reduced, self.matrix.shape[1])
+        if self.basis.from_gram:
+            return moments_of(self.basis)
         return moments(self.matrix, self.cases.weights)
 
     @cached_property
-    def unweighted_factors(self) -> Factorisation:
+    def unweighted_basis(self) -> Basis:
         if self.cases.weights is None and self.spec.intercept:
-            return self.factors
-        return factorise_rows(self.data.demeaned(), None, intercept=self.spec.intercept)
+            return self.basis
+        return factorise(self.data.demeaned(), intercept=self.spec.intercept)
 
     def once(self, analysis: Callable[[Self], T]) -> T:
         """Run an analysis that several checks need, and keep its result."""

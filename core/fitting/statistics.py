@@ -39,7 +39,7 @@ class Statistics(Record):
 def conditions(fit: Fit) -> Conditions:
     if fit.aliased:
         return Conditions(np.inf, np.inf, np.inf)
-    return condition_numbers(fit.unweighted_factors)
+    return condition_numbers(fit.unweighted_basis)
 
 
 def column_gvif(fit: Fit) -> dict[str, float]:
@@ -65,7 +65,7 @@ def fitted_gvif(fit: Fit) -> dict[str, float]:
         return unweighted
     working = fit.working
     if working.intercept and working.basis.from_gram and not working.within:
-        weighted = moments_of(working.factors.reduced, fit.matrix.shape[1])
+        weighted = moments_of(working.basis)
     else:
         weighted = moments(fit.matrix, working.working_weights)
     factors = gvif(weighted.correlation, [group.indices for group in fit.design.groups])

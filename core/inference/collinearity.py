@@ -8,10 +8,10 @@ from scipy.linalg import eigh
 from scipy.linalg.lapack import dtrtri
 
 from core.arrays import Bools, Floats
-from core.solvers.linalg.basis import Factorisation, well_conditioned_root
+from core.solvers.linalg.basis import Basis, well_conditioned_root
 from core.solvers.linalg.lanczos import spectral_norm
 from core.solvers.linalg.matrix import Columns
-from core.solvers.linalg.reduction import Reduced, by_gram
+from core.solvers.linalg.reduction import by_gram
 from core.solvers.linalg.row_blocks import EPSILON
 
 # Rounding in a correlation matrix hides eigenvalues below this share of the largest.
@@ -45,16 +45,24 @@ class VarianceProportions:
 
 def moments(X: Columns, weights: Floats | None = None) -> Moments:
     """Weighted means, SDs and correlations of X (n, p), in one pass."""
-    return moments_of(by_gram(X, weights, intercept=True), X.shape[1])
+    reduced = by_gram(X, weights, intercept=True)
+    correlation, divisor = reduced.matrix, np.where(reduced.varies, reduced.spread, np.nan)
+    correlation /= divisor
+    correlation /= divisor[:, None]
+    return _moments(reduced.center, divisor, correlation, reduced.total_weight)
 
 
-def moments_of(reduced: Reduced, p: int) -> Moments:
-    """The same for the first p columns that `by_gram` reduced, with an intercept."""
-    varies, spread = reduced.varies[:p], reduced.spread[:p]
-    divisor = np.where(varies, spread, np.nan)
-    correlation = np.clip(reduced.matrix[:p, :p] / np.outer(divisor, divisor), -1.0, 1.0)
-    np.fill_diagonal(correlation, divisor / divisor)
-    return Moments(reduced.center[:p], spread * varies, correlation, reduced.total_weight)
+def moments_of(basis: Basis) -> Moments:
+    """The same without a pass, from a basis with an intercept."""
+    triangle, spreads = basis.triangle(), np.where(basis.varies, basis.scale, np.nan)
+    return _moments(basis.center, spreads, triangle.T @ triangle, basis.total_weight)
+
+
+def _moments(mean: Floats, spreads: Floats, correlation: Floats, weight: float) -> Moments:
+    constant = np.isnan(spreads)
+    np.fill_diagonal(correlation, 1.0)
+    correlation[constant] = correlation[:, constant] = np.nan
+    return Moments(mean, np.nan_to_num(spreads), correlation.clip(-1, 1, out=correlation), weight)
 
 
 def gvif(correlation: Floats, groups: Sequence[Sequence[int]]) -> Floats:
@@ -64,8 +72,8 @@ def gvif(correlation: Floats, groups: Sequence[Sequence[int]]) -> Floats:
     group, and a group of nothing else gets NaN.
     """
     varies = np.diag(correlation) > 0
-    if varies.all() and (triangle := well_conditioned_root(correlation)) is not None:
-        root, dependent = dtrtri(triangle)[0], ~varies
+    if varies.all() and (triangle := well_conditioned_root(correlation.copy())) is not None:
+        root, dependent = dtrtri(triangle, overwrite_c=True)[0], ~varies
     else:
         spectrum = _spectrum(correlation)
         root, null = (spectrum.root_inverse[:, each] for each in (~spectrum.null, spectrum.null))
@@ -77,6 +85,9 @@ def gvif(correlation: Floats, groups: Sequence[Sequence[int]]) -> Floats:
         if dependent[columns].any():
             factors[position] = np.inf
         elif columns:
+            if 2 * len(columns) > varies.sum() and not dependent.any():
+                # A group and the other columns have the same factor, and those are fewer.
+                columns = np.setdiff1d(np.flatnonzero(varies), columns).tolist()
             within = np.linalg.slogdet(correlation[np.ix_(columns, columns)]).logabsdet
             inverse = np.linalg.slogdet((own := root[columns]) @ own.T).logabsdet
             with np.errstate(over="ignore"):
@@ -93,19 +104,18 @@ def variance_proportions(correlation: Floats) -> VarianceProportions:
     return VarianceProportions(indices, variances / totals)
 
 
-def condition_numbers(factors: Factorisation) -> Conditions:
+def condition_numbers(basis: Basis) -> Conditions:
     """Three condition numbers, from a triangular factor so that huge ones are right."""
-    basis = factors.basis
     if basis.aliased:
         return Conditions(np.inf, np.inf, np.inf)
     if basis.rank == 0:
         return Conditions(1.0, 1.0, 1.0)
-    R = factors.triangle * basis.scale
-    if basis.intercept:
-        R = np.block([[np.ones(1), basis.center], [np.zeros((basis.rank, 1)), R]])
-    return Conditions(
-        triangle_condition(R), triangle_condition(R / np.linalg.norm(R, axis=0)), basis.condition
-    )
+    R = np.zeros((basis.rank + basis.intercept,) * 2)
+    R[0, :] = np.append(1, basis.center) if basis.intercept else 0
+    np.multiply(basis.triangle(), basis.scale, out=R[-basis.rank :, -basis.rank :])
+    raw = triangle_condition(R)
+    R /= np.sqrt(np.einsum("ij,ij->j", R, R))
+    return Conditions(raw, triangle_condition(R), basis.condition)
 
 
 def triangle_condition(R: Floats) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 from core.arrays import Bools, Floats, Ints
 from core.solvers.linalg.basis import Basis, well_conditioned_root
 from core.solvers.linalg.matrix import Matrix
-from core.solvers.linalg.row_blocks import row_blocks, sum_blocks
+from core.solvers.linalg.row_blocks import row_blocks, slabs, sum_blocks
 from core.solvers.linalg.row_products import add_by_code
 
 
@@ -22,35 +22,47 @@ class Covariance:
     """Of P coefficients, in a basis of k directions."""
 
     loadings: Floats  # (P, k)
-    meat: Floats  # (k, k)
+    meat: Floats  # (k, k), or the diagonal (k,) if that is all
     defined: Bools  # (P,)
     df: Floats | float  # of their t tests: infinite for the normal, and NaN where no test is valid
 
-    @property
-    def _diagonal(self) -> bool:
-        return bool(np.count_nonzero(self.meat) == np.count_nonzero(np.diag(self.meat)))
+    def _pushed(self, loadings: Floats) -> Floats:
+        return loadings * self.meat if self.meat.ndim == 1 else loadings @ self.meat
 
     @cached_property
     def se(self) -> Floats:
-        pushed = self.loadings * np.diag(self.meat) if self._diagonal else self.loadings @ self.meat
-        variances = np.einsum("ij,ij->i", pushed, self.loadings)
+        parts = (self.loadings[rows] for rows in slabs(*self.loadings.shape))
+        variances = np.concatenate(
+            [np.empty(0), *(np.vecdot(self._pushed(own), own) for own in parts)]
+        )
         return np.where(self.defined, np.sqrt(np.maximum(variances, 0.0)), np.nan)
+
+    def among(self, places: Ints) -> Floats:
+        """The covariances of these coefficients, whether or not they are defined."""
+        block = np.empty((len(places), len(places)))
+        for rows in slabs(len(places), max(self.loadings.shape)):
+            block[rows] = (self._pushed(self.loadings[places[rows]]) @ self.loadings.T)[:, places]
+        return block
 
     @cached_property
     def matrix(self) -> Floats:
         """(P, P), with NaN for what is not defined. Built on request: wide, it is huge."""
         known = np.where(self.defined[:, None], self.loadings, np.nan)
-        return np.asarray(known @ self.meat @ known.T)
+        return np.asarray(self._pushed(known) @ known.T)
+
+    def root(self, places: Ints | slice) -> Floats:
+        """These rows of L (P, k) in L Lᵀ, which keeps the digits that the matrix would lose."""
+        own, root = self.loadings[places], self._meat_root
+        return np.asarray(own * root if root.ndim == 1 else own @ root)
 
     @cached_property
-    def root(self) -> Floats:
-        """L (P, k) of L Lᵀ, which keeps the digits that the matrix itself would lose."""
-        if self._diagonal:
-            return np.asarray(self.loadings * np.sqrt(np.maximum(np.diag(self.meat), 0)))
-        if (root := well_conditioned_root(meat := np.nan_to_num(self.meat))) is not None:
-            return self.loadings @ root.T
-        sizes, directions = np.linalg.eigh(meat)
-        return np.asarray(self.loadings @ directions * np.sqrt(np.maximum(sizes, 0)))
+    def _meat_root(self) -> Floats:
+        if self.meat.ndim == 1:
+            return np.sqrt(np.maximum(self.meat, 0))
+        if (root := well_conditioned_root(np.nan_to_num(self.meat))) is not None:
+            return root.T
+        sizes, directions = np.linalg.eigh(np.nan_to_num(self.meat))
+        return np.asarray(directions * np.sqrt(np.maximum(sizes, 0)))
 
 
 @dataclass(frozen=True)
@@ -85,9 +97,13 @@ def hc3_meat(
 def independent_meat(X: Matrix, basis: Basis, scores: Floats) -> Floats:
     """Σ sᵢ² qᵢqᵢᵀ, where `scores` (n,) are weight times residual and qᵢ is not weighted."""
     if basis.from_gram:
-        maps = basis.loadings.copy()
-        maps[0, 1:] = 0.0  # the sandwich is already centred
-        return maps.T @ X.sandwich(scores**2, basis.center) @ maps
+        meat = X.sandwich(scores**2, basis.center)
+        for _ in range(2):  # each side in turn; the sandwich is already centred
+            whitened = np.empty((1 + basis.rank, len(meat)))
+            whitened[0] = basis.loadings[0, 0] * meat[:, 0]
+            np.matmul(basis.whitener.T, meat[:, 1:].T, out=whitened[1:])
+            meat = whitened
+        return meat
 
     def products(rows: slice) -> Floats:
         contributions = basis.orthonormal(X.take(rows)) * scores[rows, None]

@@ -1,7 +1,8 @@
 """Wald tests and intervals."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -9,7 +10,7 @@ from scipy.special import stdtr, stdtrit
 
 from core.arrays import Floats, Ints
 from core.inference.covariance import Covariance
-from core.solvers.linalg.basis import well_conditioned_root
+from core.solvers.linalg.basis import MANY_CODES, well_conditioned_root
 
 UPPER_QUANTILE = 0.975  # of a 95% interval
 SINGULAR = 1e-7  # few clusters cannot estimate the covariance of many terms
@@ -27,11 +28,10 @@ class Wald:
     high: Floats
     covariances: tuple[Covariance, ...] = ()  # their sum gives the estimates' correlations
 
-    @cached_property
-    def root(self) -> Floats:
+    def root(self, places: Ints | slice = slice(None)) -> Floats:
         """L of the estimates' covariance L Lᵀ, with a row for each in `ravel`'s order."""
-        root = np.nan_to_num(np.hstack([each.root for each in self.covariances]))
-        lengths, se = np.linalg.norm(root, axis=1), self.se.ravel()
+        root = np.nan_to_num(np.hstack([each.root(places) for each in self.covariances]))
+        lengths, se = np.linalg.norm(root, axis=1), self.se.ravel()[places]
         known = np.isfinite(se) & (lengths > 0)
         return np.asarray(root * np.divide(se, lengths, out=np.ones(len(se)), where=known)[:, None])
 
@@ -40,12 +40,21 @@ class Wald:
         se, df = self.se.ravel()[places], self.df.ravel()[places]
         if not ((se > 0).all() and (df > 0).all()):
             return np.nan, np.nan
-        root, sizes = self.root[places] / se[:, None], self.estimate.ravel()[places] / se
-        if (triangle := well_conditioned_root(root @ root.T)) is not None:
-            whitened = solve_triangular(triangle, sizes, trans="T")
+        sizes = self.estimate.ravel()[places] / se
+        if len(places) >= MANY_CODES and (triangle := self._correlations_root(places)) is not None:
+            whitened = solve_triangular(triangle, sizes, trans="T", check_finite=False)
             return float(whitened @ whitened), float(df.min())
+        root = self.root(places) / se[:, None]
         whitened, _, rank, _ = np.linalg.lstsq(root, sizes, rcond=SINGULAR)
         return float(whitened @ whitened) if rank == len(places) else np.nan, float(df.min())
+
+    def _correlations_root(self, places: Ints) -> Floats | None:
+        block = reduce(iadd, (each.among(places) for each in self.covariances))
+        if not (block.diagonal() > 0).all():
+            return None
+        block /= (spreads := np.sqrt(block.diagonal()))
+        block /= spreads[:, None]
+        return well_conditioned_root(block)
 
 
 def wald(

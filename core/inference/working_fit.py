@@ -20,7 +20,7 @@ from core.inference.newey_west import newey_west
 from core.methods import CovarianceKind
 from core.solvers.glm.absorbed import absorbing
 from core.solvers.glm.newton import glm
-from core.solvers.linalg.basis import Basis, Factorisation, factorise_rows
+from core.solvers.linalg.basis import Basis, factorise_rows
 from core.solvers.linalg.fixed_effects import FixedEffects, Within
 from core.solvers.linalg.matrix import Columns, Matrix
 from core.solvers.linalg.row_blocks import sum_blocks
@@ -196,15 +196,11 @@ class WorkingFit:
         )
 
     @cached_property
-    def factors(self) -> Factorisation:
-        if self.solved:
-            return self.solved.factors
-        weights = self.working_weights
-        return factorise_rows(self.matrix, weights, intercept=self.intercept, ridge=self.ridge)
-
-    @cached_property
     def basis(self) -> Basis:
-        return self.factors.basis
+        if self.solved:
+            return self.solved.basis
+        weights = self.working_weights
+        return factorise_rows(self.matrix, weights, intercept=self.intercept, ridge=self.ridge)[0]
 
     @property
     def parameters(self) -> int:
@@ -331,7 +327,7 @@ class WorkingFit:
             )
         if kind == "classical":
             counts = "counts" in self.family.offers  # as in R, they are taken at their word
-            meat = (1.0 if counts else self.dispersion) * np.eye(self.basis.rank + 1)
+            meat = np.full(self.basis.rank + 1, 1.0 if counts else self.dispersion)
             return Covariance(rows.loadings, meat, rows.defined, np.inf if counts else df)
         rows = replace(rows, defined=rows.defined & (self.df > 0))
         codes = np.arange(len(self.response)) if codes is None else codes
@@ -352,7 +348,7 @@ class WorkingFit:
         """MacKinnon and White's. A row of leverage 1 hides the error of whatever depends on it."""
         alone = self.leverage == (self.prior_weights if self.counts else 1.0)
         rounding = np.sqrt(ROUNDING_MARGIN * self.basis.rounding)
-        negligible = rounding * np.linalg.norm(rows.loadings, axis=1)
+        negligible = rounding * np.sqrt(np.vecdot(rows.loadings, rows.loadings))
         seen = (np.abs(self.orthonormal(alone) @ rows.loadings.T) <= negligible).all(axis=0)
         return Covariance(rows.loadings, self._hc3_meat, rows.defined & seen, df)
 

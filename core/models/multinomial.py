@@ -42,7 +42,7 @@ class Multinomial(MaximumLikelihood):
         fit = _linearised(data, solution)
         if kind == "classical":
             covariance = Covariance(
-                fit.loadings, np.eye(fit.loadings.shape[1]), fit.defined, np.inf
+                fit.loadings, np.ones(fit.loadings.shape[1]), fit.defined, np.inf
             )
         else:
             covariance = robust_by_class(fit, kind, data.cases)

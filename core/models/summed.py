@@ -150,7 +150,7 @@ class Summed:
 
     def step(self, hessian: Floats, gradient: Floats) -> Floats:
         """Newton's. Aliased columns stay as they are."""
-        maps = (basis := self._basis_of(hessian)).loadings
+        maps = (basis := self._basis_of(hessian)).loadings.copy()
         maps[0, 1:] = (self.shift - basis.center) @ basis.whitener
         return np.asarray(-maps @ (gradient @ maps))
 

@@ -110,7 +110,7 @@ def _untangled_correlation(fit: Fit) -> Floats:
     """With each curve made orthogonal within itself, and each interaction to its own columns."""
     if not any(group.compound for group in fit.design.groups):
         return fit.moments.correlation
-    groups, triangle = fit.design.groups, fit.factors.triangle
+    groups, triangle = fit.design.groups, fit.basis.triangle()
     # The triangular factor has the columns' inner products, in far fewer rows.
     columns = triangle.copy()
     for group in (group for group in groups if group.compound):
@@ -123,7 +123,7 @@ def _untangled_correlation(fit: Fit) -> Floats:
 
 def aliases(fit: Fit) -> tuple[Alias, ...]:
     """The first exact dependences, as equations in the columns' own units."""
-    basis = fit.unweighted_factors.basis
+    basis = fit.unweighted_basis
     terms, owners = fit.design.terms, fit.design.term_groups
     kept = np.delete(np.arange(len(terms)), list(basis.aliased))
     found = []

@@ -110,7 +110,7 @@ def _most_entangled(fit: Fit, found: Dependence) -> list[int]:
 
 def _between_columns(correlation: Floats, sources: list[tuple[str, ...]]) -> Floats:
     """Absolute correlations, with zeros for terms that are made from the same column."""
-    between = np.abs(np.nan_to_num(correlation))
+    between = np.nan_to_num(np.abs(correlation), copy=False)
     made_from: dict[str, list[int]] = {}
     for term, columns in enumerate(sources):
         for column in columns:

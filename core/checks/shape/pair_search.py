@@ -67,7 +67,8 @@ class Pair:
         """`model` with the pair added. Revised copies of the pair share the one refit."""
         if not self._refits:
             self._refits.append(self.model.adding(self.products))
-        return self._refits[0]
+        # A faint pair's is only drawn, and with many terms it is large.
+        return self._refits[0] if self.visible or not self.model.solved else self._refits.pop()
 
     def added_to(self, model: WorkingFit) -> WorkingFit:
         return self.joined if model is self.model else model.adding(self.products)

@@ -119,7 +119,7 @@ def _model_slopes(fit: Fit) -> Floats:
     plain = fit.once(plain_estimates)
     table = np.vstack([plain.estimate, plain.low, plain.high])[:, 1:]
     if fit.aliased:
-        table[:, ~fit.unweighted_factors.basis.estimable] = np.nan
+        table[:, ~fit.unweighted_basis.estimable] = np.nan
     return table
 
 

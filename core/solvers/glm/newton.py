@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.linalg.lapack import dpocon, dpotrf, dpotrs
+from scipy.linalg.lapack import dlange, dpocon, dpotrf, dpotrs
 
 from core.arrays import Floats
 from core.families.family import Family
@@ -100,7 +100,7 @@ class Factor:
         if failed:
             damping = len(scale) / SINGULAR_CONDITION * np.eye(len(scale))
             return cls(dpotrf(hessian + damping)[0], scale, np.inf)
-        inverse_condition = dpocon(triangle, np.abs(hessian).sum(axis=0).max())[0]
+        inverse_condition = dpocon(triangle, dlange("1", hessian.T))[0]
         return cls(triangle, scale, 1 / inverse_condition if inverse_condition else np.inf)
 
     def solve(self, vector: Floats) -> Floats:

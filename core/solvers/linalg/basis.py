@@ -1,11 +1,11 @@
 """An orthonormal basis for the columns of a design, and what it says about their rank."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import qr, solve_triangular
-from scipy.linalg.lapack import dpocon, dpotrf
+from scipy.linalg.lapack import dlange, dpocon, dpotrf, dtrtri
 
 from core.arrays import Bools, Floats
 from core.solvers.linalg.lanczos import spectral_norm
@@ -36,7 +36,7 @@ class Basis:
     center: Floats  # (p,) weighted means; zeros without an intercept
     center_low: Floats  # (p,) what rounding took from `center`
     scale: Floats  # (p,) weighted root mean square of X − center; 1 where that is zero
-    whitener: Floats  # (p, r)
+    loadings: Floats  # A (1 + p, 1 + r), with (intercept, slopes) = A Qᵀ√w y
     aliased: tuple[int, ...]  # combinations of earlier columns and the constant
     combinations: Floats  # (r, p − r) the aliased columns from the others, all standardised
     estimable: Bools  # (p,) the data determine this coefficient
@@ -44,7 +44,31 @@ class Basis:
     condition: float  # of the standardised columns, within the r directions that they span
     total_weight: float
     intercept: bool
-    from_gram: bool
+    varies: Bools  # (p,)
+    of_qr: Floats | None  # `triangle`, unless it is sound enough to be made again
+
+    @property
+    def whitener(self) -> Floats:
+        """(p, r)"""
+        return self.loadings[1:, 1:]
+
+    @property
+    def from_gram(self) -> bool:
+        return self.of_qr is None
+
+    def triangle(self) -> Floats:
+        """R (k, p), with RᵀR the correlation matrix of X."""
+        if self.of_qr is not None:
+            return self.of_qr
+        kept, aliased = np.delete(np.arange(len(self.scale)), self.aliased), list(self.aliased)
+        if not len(kept):
+            return np.empty((0, len(aliased)))
+        own = self.whitener[kept]
+        own *= self.scale[kept, None] * np.sqrt(self.total_weight)
+        own = dtrtri(own.T, lower=True, overwrite_c=True)[0].T
+        if not aliased:
+            return np.asarray(own)
+        return np.hstack([own, own @ self.combinations])[:, np.argsort([*kept, *aliased])]
 
     @property
     def rank(self) -> int:
@@ -83,15 +107,6 @@ class Basis:
         constant = np.full(len(X), self.intercept / np.sqrt(self.total_weight))
         return np.column_stack([constant, self.whiten(X)])
 
-    @property
-    def loadings(self) -> Floats:
-        """A (1 + p, 1 + r), with (intercept, slopes) = A Qᵀ√w y."""
-        maps = np.zeros((len(self.center) + 1, self.rank + 1))
-        maps[0, 0] = self.intercept / np.sqrt(self.total_weight)
-        maps[0, 1:] = -self.center @ self.whitener
-        maps[1:, 1:] = self.whitener
-        return maps
-
     def leverage(self, X: Columns, weights: Floats | None = None) -> Floats:
         """The diagonal (n,) of the hat matrix, the constant's share included."""
         leverage, matrix = np.empty(len(X)), Matrix.of(X)
@@ -120,18 +135,9 @@ class Basis:
         return combined
 
 
-@dataclass(frozen=True)
-class Factorisation:
-    """A basis with the summaries of the rows that it was made from."""
-
-    basis: Basis
-    triangle: Floats  # (k, p) R, with RᵀR the correlation matrix of X
-    reduced: Reduced  # of X, then y if it was given
-
-
 def factorise(X: Columns, weights: Floats | None = None, *, intercept: bool = True) -> Basis:
     """The basis of X (n, p) under positive row weights (n,)."""
-    return factorise_rows(X, weights, intercept=intercept).basis
+    return factorise_rows(X, weights, intercept=intercept)[0]
 
 
 def factorise_rows(
@@ -141,7 +147,7 @@ def factorise_rows(
     intercept: bool,
     y: Floats | None = None,
     ridge: float = 0.0,
-) -> Factorisation:
+) -> tuple[Basis, Reduced]:
     """Factorise X by the cheapest route that is accurate, carrying y through the same pass.
 
     With a `ridge`, it is XᵀWX + ridge · I that the basis whitens.
@@ -150,32 +156,32 @@ def factorise_rows(
     if ridge:
         reduced = by_gram(X, weights, intercept=intercept, y=y)
         if (triangle := _cholesky_triangle(reduced, p, ridge)) is not None:
-            basis = _basis(reduced, triangle, intercept, from_gram=True)
-            return Factorisation(basis, triangle, reduced)
+            return _basis(reduced, triangle, intercept, from_gram=True), reduced
     if n > p and n * p > SMALL_CELLS:
         reduced = by_gram(X, weights, intercept=intercept, y=y)
         many = len(Matrix.of(X).coded) >= MANY_CODES
         triangle = _cholesky_triangle(reduced, p)
         if many and (
             triangle is None
-            or triangle[:, reduced.varies[:p]].diagonal().min(initial=1) ** 2 <= GRAM_NOISE
+            or triangle[np.arange(len(triangle)), reduced.varies[:p]].min(initial=1) ** 2
+            <= GRAM_NOISE
         ):
             triangle = _echelon(reduced, reduced.varies[:p])
         if triangle is not None:
+            reduced = replace(reduced, matrix=reduced.matrix[:, p:].copy())  # frees all but y's
             basis = _basis(reduced, triangle, intercept, from_gram=True)
             sound = basis.condition < (CODED_CONDITION if many else GRAM_CONDITION)
             if sound and basis.rank == len(triangle) and _aliases_hold(basis, X):
-                return Factorisation(basis, triangle, reduced)
+                return basis, reduced
     reduced = by_qr(X, weights, intercept=intercept, y=y)
     varies = reduced.varies[:p]
     triangle = reduced.matrix[:p, :p] * varies / np.where(varies, reduced.spread[:p], 1.0)
-    basis = _basis(reduced, triangle, intercept, from_gram=False, wide=n < p + intercept)
-    return Factorisation(basis, triangle, reduced)
+    return _basis(reduced, triangle, intercept, from_gram=False, wide=n < p + intercept), reduced
 
 
 def basis_of_sums(gram: Floats, shift: Floats, *, intercept: bool) -> Basis:
     """From `Matrix.sandwich` alone, where the rows are not at hand for a QR factorisation."""
-    reduced = of_sums(gram, shift, intercept)
+    reduced = of_sums(gram.copy(), shift, intercept)
     varies = reduced.varies & (reduced.spread**2 * gram[0, 0] > GRAM_NOISE * gram.diagonal()[1:])
     return _basis(reduced, _echelon(reduced, varies), intercept, from_gram=True)
 
@@ -205,11 +211,15 @@ def _aliases_hold(basis: Basis, X: Columns) -> bool:
 
 
 def well_conditioned_root(matrix: Floats) -> Floats | None:
-    """Cholesky's R of a large symmetric matrix, if that is as good as its slower eigenvectors."""
+    """Cholesky's R of a large symmetric matrix, if that is as good as its slower eigenvectors.
+
+    It overwrites the matrix.
+    """
     if len(matrix) < MANY_CODES:
         return None
-    root, failed = dpotrf(matrix.T)
-    sound = not failed and dpocon(root, np.abs(matrix).sum(axis=0).max())[0] > CODED_CONDITION**-2
+    norm = dlange("1", matrix.T)
+    root, failed = dpotrf(matrix.T, overwrite_a=True)
+    sound = not failed and dpocon(root, norm)[0] > CODED_CONDITION**-2
     return root if sound else None
 
 
@@ -219,11 +229,13 @@ def _cholesky_triangle(reduced: Reduced, p: int, ridge: float = 0.0) -> Floats |
     spread = reduced.spread[live]
     covariance = reduced.matrix[np.ix_(live, live)]
     covariance.flat[:: len(live) + 1] += ridge / reduced.total_weight
-    factor, failed = dpotrf(covariance / np.outer(spread, spread))
-    if failed:
-        return None
+    covariance /= spread
+    covariance /= spread[:, None]
+    lower, failed = dpotrf(covariance.T, lower=True, overwrite_a=True)
+    if failed or len(live) == p:
+        return None if failed else np.asarray(lower.T)
     triangle = np.zeros((len(live), p))
-    triangle[:, live] = factor
+    triangle[:, live] = lower.T
     return triangle
 
 
@@ -240,24 +252,30 @@ def _basis(
     estimable = pivoted.kept.copy()
     estimable[pivoted.kept] = ~aliases.combinations.any(axis=1)
 
-    inverse = np.zeros((p, len(pivoted.inverse)))
-    if not wide or np.array_equal(pivoted.kept, varies):
-        inverse[pivoted.kept] = pivoted.inverse
-    else:
-        V, U = qr(pivoted.coordinates[:, varies].T, mode="economic")
-        inverse[varies] = solve_triangular(U, V.T).T  # the pseudo-inverse of the coordinates
-    spanned = pivoted.coordinates[:, varies if wide else pivoted.kept]
+    inverse, spanned, rows = pivoted.inverse, pivoted.coordinates, pivoted.kept
+    if wide and not np.array_equal(rows, varies):
+        V, U = qr(spanned[:, rows := varies].T, mode="economic")
+        inverse = solve_triangular(U, V.T).T  # the pseudo-inverse of the coordinates
+    spanned = spanned[:, rows] if (varies & ~rows).any() else spanned  # constants are zero there
+    condition = spectral_norm(spanned) * spectral_norm(inverse) if inverse.size else 1.0
+    del spanned
+    loadings, root = np.zeros((1 + p, 1 + inverse.shape[1])), np.sqrt(reduced.total_weight)
+    loadings[1:, 1:][rows] = inverse
+    loadings[1:] /= scale[:, None] * root
+    loadings[0] = np.append(intercept / root, -reduced.center[:p] @ loadings[1:, 1:])
+    loadings.flags.writeable = False
     return Basis(
         center=reduced.center[:p],
         center_low=reduced.center_low[:p],
         scale=scale,
-        whitener=inverse / (scale[:, None] * np.sqrt(reduced.total_weight)),
+        loadings=loadings,
         aliased=tuple(np.flatnonzero(~pivoted.kept).tolist()),
         combinations=aliases.combinations,
         estimable=estimable,
         intercept_estimable=intercept and not aliases.involve_constant,
-        condition=spectral_norm(spanned) * spectral_norm(inverse) if inverse.size else 1.0,
+        condition=condition,
         total_weight=reduced.total_weight,
         intercept=intercept,
-        from_gram=from_gram,
+        varies=varies,
+        of_qr=None if from_gram else triangle,
     )

@@ -15,7 +15,7 @@ from core.arrays import Floats, Ints, RowIndex
 from core.progress import silent
 from core.solvers.kernels import LANES, read_only
 from core.solvers.linalg import dense_products, row_products
-from core.solvers.linalg.row_blocks import over_blocks, row_blocks, sum_blocks
+from core.solvers.linalg.row_blocks import add_outer, over_blocks, row_blocks, slabs, sum_blocks
 from core.solvers.threads import in_parts
 
 # Enough rows to find the middle of a column, few enough to cost nothing.
@@ -219,9 +219,11 @@ class Matrix:
                 sums[:head, :head], sums[head:, :head] = corner, cross[:, :head]
                 sums[:head, head:] = cross[:, :head].T
                 if (means := shifts[k, self.coded]).any():
-                    sums[head:] -= np.outer(means, sums[head - 1])
-                    sums[:, head:] -= np.outer(sums[:, head - 1], means)
-            sums.take(order, 0).take(order, 1, totals[k], "clip")
+                    add_outer(sums[head:], -means, sums[head - 1])
+                    add_outer(sums[:, head:], sums[:, head - 1], -means)
+            for rows in slabs(*sums.shape):
+                sums.take(order[rows], 0).take(order, 1, totals[k, rows], "clip")
+            del sums  # before the next is made
         return totals
 
     def column_sums(self, weights: Floats, shift: Floats, folds: Ints | None = None) -> Floats:
@@ -254,10 +256,11 @@ class Matrix:
 
     def quadratic_forms(self, form: Floats, center: Floats) -> Floats:
         """The diagonal (n,) of (X − center) form (X − center)ᵀ, for an X with codes."""
-        own, mean = self.numeric, center[self.coded]
-        inner = np.ascontiguousarray(form[np.ix_(self.coded, self.coded)])
-        forms = mean @ inner @ mean - 2 * (self.sparse @ (inner @ mean))
-        row_products.add_forms(*self._entries(slice(0, len(self))), inner, forms)
+        own, mean = self.numeric, center.copy()
+        mean[own] = 0
+        pulled = form @ mean
+        forms = mean @ pulled - 2 * (self.sparse @ pulled[self.coded])
+        row_products.add_forms(*self._entries(slice(0, len(self))), self.coded, form, forms)
         for rows in row_blocks(*self.dense.shape):
             centred = self.dense[rows] - center[own]
             pushed = 2 * self.take(rows).matvec(form[:, own], center)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from core.arrays import Bools, Floats
+from core.solvers.linalg.row_blocks import slabs
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,12 @@ def pivot_in_order(Z: Floats, noise: Floats) -> Pivoted:
     k, p = Z.shape
     firsts = (Z != 0).argmax(axis=1) if Z.size else np.empty(0, np.int64)
     if len(firsts) and (np.diff(firsts) > 0).all():  # each row lets one column in
-        inverse, singular = dtrtri(Z if k == p else Z[:, firsts])
+        inverse, singular = dtrtri(Z.take(firsts, axis=1).T, lower=True, overwrite_c=True)
         # Column j of the inverse is (−c, 1) / ‖e‖, so this tests every column at once.
         with np.errstate(over="ignore", invalid="ignore"):
-            if not singular and np.all(noise[firsts] @ np.abs(inverse) < 1):
-                return Pivoted(np.isin(np.arange(p), firsts), Z, inverse)
+            errors = (np.abs(inverse[rows]) @ noise[firsts] for rows in slabs(k, k))
+            if not singular and all((each < 1).all() for each in errors):
+                return Pivoted(np.isin(np.arange(p), firsts), Z, inverse.T)
 
     kept = np.zeros(p, dtype=bool)
     directions, inverse, r = np.zeros((k, k)), np.zeros((k, k)), 0
@@ -68,5 +70,5 @@ def explain_aliases(pivoted: Pivoted, noise: Floats, means: Floats) -> Aliases:
     error = noise[~kept] + noise[kept] @ np.abs(combinations)
     constants = means[~kept] - means[kept] @ combinations
     involved = np.abs(constants) > error * (1 + np.linalg.norm(means[kept] @ inverse))
-    real = np.abs(combinations) > np.outer(np.linalg.norm(inverse, axis=1), error)
+    real = np.abs(combinations) > np.outer(np.sqrt(np.vecdot(inverse, inverse)), error)
     return Aliases(np.where(real, combinations, 0.0), bool(involved.any()))

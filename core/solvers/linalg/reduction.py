@@ -8,7 +8,7 @@ from scipy.linalg import qr
 from core.arrays import Bools, Floats
 from core.errors import InputError
 from core.solvers.linalg.matrix import Columns, Matrix
-from core.solvers.linalg.row_blocks import VALUE_NOISE, row_blocks
+from core.solvers.linalg.row_blocks import VALUE_NOISE, add_outer, row_blocks
 
 SHIFT_SAMPLE = 1_000  # rows enough to land well within one SD of the mean
 
@@ -79,11 +79,12 @@ def _gram_around(
 
 
 def of_sums(gram: Floats, shift: Floats, intercept: bool) -> Reduced:
-    """From the sandwich of the columns about `shift`."""
+    """From the sandwich of the columns about `shift`, which it overwrites."""
     with np.errstate(over="ignore", invalid="ignore"):
         total = float(gram[0, 0])
         offset = gram[0, 1:] / total if intercept else np.zeros_like(shift)
-        covariance = gram[1:, 1:] / total - np.outer(offset, offset)
+        covariance = np.divide(gram[1:, 1:], total, out=gram[1:, 1:])
+        add_outer(covariance, -offset, offset)
         spread = np.sqrt(np.maximum(np.diag(covariance), 0.0))
         return _reduced(shift, offset, covariance, spread, total)
 

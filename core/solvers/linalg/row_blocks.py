@@ -40,3 +40,15 @@ def sum_blocks(work: Callable[[slice], Floats], n: int, p: int) -> Floats:
     if not n:
         return work(slice(0, 0))
     return reduce(iadd, in_parts(lambda span: reduce(iadd, map(work, blocks_of(span, p))), n, p))
+
+
+def slabs(n: int, p: int) -> Iterator[slice]:
+    """Slices covering n rows, so short that work on one needs next to no memory."""
+    height = max(BLOCK_CELLS // max(p, 1), 1)
+    return (slice(at, min(at + height, n)) for at in range(0, n, height))
+
+
+def add_outer(matrix: Floats, left: Floats, right: Floats) -> None:
+    """In place, and without a second matrix of that size."""
+    for rows in slabs(*matrix.shape):
+        matrix[rows] += left[rows, None] * right

@@ -147,14 +147,16 @@ def add_powers(sums: Floats, codes: Ints, values: Floats) -> None:
 
 
 @kernel
-def add_forms(starts: Ints, places: Ints, values: Floats, matrix: Floats, out: Floats) -> None:
-    """out += the diagonal of S matrix Sᵀ, for a symmetric matrix."""
+def add_forms(
+    starts: Ints, places: Ints, values: Floats, columns: Ints, matrix: Floats, out: Floats
+) -> None:
+    """out += the diagonal of S matrix Sᵀ, for a symmetric matrix of which S has these `columns`."""
     for i in range(uint64(len(out))):
         total, first = 0.0, uint64(starts[i])
         for a in range(first, uint64(starts[i + uint64(1)])):
-            place = uint64(places[a])
+            place = uint64(columns[uint64(places[a])])
             own = 0.5 * matrix[place, place] * values[a]
             for b in range(first, a):
-                own += matrix[place, uint64(places[b])] * values[b]
+                own += matrix[place, uint64(columns[uint64(places[b])])] * values[b]
             total += own * values[a]
         out[i] += 2 * total

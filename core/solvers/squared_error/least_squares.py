@@ -9,7 +9,6 @@ from core.solvers.linalg.basis import (
     GRAM_CONDITION,
     SMALL_CELLS,
     Basis,
-    Factorisation,
     factorise_rows,
 )
 from core.solvers.linalg.double_double import accumulate, residual_pass
@@ -28,13 +27,9 @@ MAX_STEPS = 12
 @dataclass(frozen=True)
 class LeastSquares:
     solution: Solution
-    factors: Factorisation
+    basis: Basis
     residuals: Floats  # (n,) y − fitted, not weighted
     perfect: bool  # the residuals are only rounding error, so their pattern means nothing
-
-    @property
-    def basis(self) -> Basis:
-        return self.factors.basis
 
 
 @dataclass(frozen=True)
@@ -61,10 +56,9 @@ def least_squares(
     A `ridge` adds ridge · ‖b‖² to the sum, and the answer is then not refined.
     """
     n, p = X.shape
-    factors = factorise_rows(X, weights, intercept=intercept, y=y, ridge=ridge)
-    basis, reduced = factors.basis, factors.reduced
+    basis, reduced = factorise_rows(X, weights, intercept=intercept, y=y, ridge=ridge)
     matrix, level = reduced.matrix, float(reduced.center[p])
-    covariances = matrix[:p, p] if basis.from_gram else matrix[:, :p].T @ matrix[:, p]
+    covariances = matrix[:p, -1] if basis.from_gram else matrix[:, :p].T @ matrix[:, p]
     slopes = basis.whitener @ (basis.whitener.T @ covariances) * basis.total_weight
 
     estimate = None
@@ -89,7 +83,7 @@ def least_squares(
         iterations=estimate.steps,
     )
     perfect = bool(_root_mean_square(estimate.residuals, weights) <= noise)
-    return LeastSquares(solution, factors, estimate.residuals, perfect)
+    return LeastSquares(solution, basis, estimate.residuals, perfect)
 
 
 def _root_mean_square(values: Floats, weights: Floats | None) -> float:

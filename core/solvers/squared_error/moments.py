@@ -13,6 +13,7 @@ from core.errors import InputError
 from core.progress import Progress, silent
 from core.solvers.linalg import dense_products
 from core.solvers.linalg.matrix import Matrix
+from core.solvers.linalg.row_blocks import add_outer
 
 # The mean of this many rows is nearly always close enough to the true mean to shift by.
 SHIFT_ROWS = 64
@@ -20,6 +21,7 @@ SHIFT_ROWS = 64
 MAX_CANCELLATION = 1e3
 # Per-fold matrices are kept while they hold fewer cells than this (128 MB), or than X does.
 KEPT_CELLS = 2**24
+MANY_CELLS = 2**19  # in one such matrix
 NOT_FINITE = "X holds a value that is missing, infinite or too large to square."
 
 
@@ -133,7 +135,7 @@ def _accumulate(
     for shift, total in zip(shifts, totals, strict=True):
         weight, products = float(total[-1, -1]), total[:-1, :-1]
         offset = total[-1, :-1] / weight
-        products -= offset[:, None] * total[-1, :-1]
+        add_outer(products, -offset, total[-1, :-1])
         found.append(Moments(weight, Centre(shift, offset), products))
     return found
 
@@ -148,7 +150,12 @@ class FoldMoments:
         self._sample = sample
         self._folds = folds
         self.kept: list[Moments] = []
-        if len(folds) * sample.X.shape[1] ** 2 <= max(KEPT_CELLS, sample.X.size):
+        # With few dense columns, a pass over the rows costs less than adding matrices up.
+        dense = sample.X.dense if isinstance(sample.X, Matrix) else sample.X
+        self._cheap = sample.X.shape[1] ** 2 > max(dense.size, MANY_CELLS)
+        if not self._cheap and len(folds) * sample.X.shape[1] ** 2 <= max(
+            KEPT_CELLS, sample.X.size
+        ):
             self.kept = moments(sample, folds, progress)
 
     def total(self) -> Moments:
@@ -156,12 +163,17 @@ class FoldMoments:
 
     def training(self) -> Iterator[Moments]:
         """In fold order. Halving takes K log K additions and holds log K matrices at once."""
+        if self._cheap and len(folds := self._folds) > 1:
+            return (self._of(folds[:k] + folds[k + 1 :]) for k in range(len(folds)))
         return self._without_each(0, len(self._folds), None)
+
+    def _of(self, folds: list[Ints]) -> Moments:
+        return moments(self._sample, [np.concatenate(folds)])[0]
 
     def _span(self, start: int, stop: int) -> Moments:
         if self.kept:
             return reduce(Moments.__add__, self.kept[start:stop])
-        return moments(self._sample, [np.concatenate(self._folds[start:stop])])[0]
+        return self._of(self._folds[start:stop])
 
     def _without_each(self, start: int, stop: int, outside: Moments | None) -> Iterator[Moments]:
         if stop - start == 1:

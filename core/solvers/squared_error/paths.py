@@ -10,6 +10,8 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.progress import Progress, part
+from core.solvers.linalg.matrix import Matrix
+from core.solvers.linalg.row_blocks import slabs
 from core.solvers.solution import Path
 from core.solvers.squared_error.coordinate_descent import descend
 from core.solvers.squared_error.moments import Centre, FoldMoments, Moments, Sample
@@ -84,8 +86,9 @@ def _problems(
             yield WideProblem(sample, np.concatenate(folds[:k] + folds[k + 1 :]), intercept)
         yield WideProblem(sample, np.concatenate(folds), intercept)
     else:
-        for k, training in enumerate(known.training()):
-            yield TallProblem(sample, folds[:k] + folds[k + 1 :], training, intercept)
+        training = known.training()
+        for k in range(len(folds) if len(folds) > 1 else 0):
+            yield TallProblem(sample, folds[:k] + folds[k + 1 :], next(training), intercept)
         yield TallProblem(sample, folds, known.total(), intercept)
 
 
@@ -148,6 +151,13 @@ def _squared_error(
         return errors
     errors = np.zeros(len(slopes))
     levels = centre.offset[-1] - slopes @ centre.offset[:-1]
+    if isinstance(sample.X, Matrix):  # its codes stay codes
+        for own in (rows[span] for span in slabs(len(rows), len(slopes))):
+            predicted = sample.X.take(own).matvec(slopes.T, centre.shift[:-1]) + levels
+            errors += (
+                sample.weights[own] @ (predicted - (sample.y[own, None] - centre.shift[-1])) ** 2
+            )
+        return errors
     for block in sample.blocks(rows, centre.shift):
         residuals = slopes @ block[:, :-2].T
         residuals += levels[:, None] * block[:, -1] - block[:, -2]

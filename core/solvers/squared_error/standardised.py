@@ -12,6 +12,7 @@ import numpy as np
 from core.arrays import Floats, Ints
 from core.errors import InputError
 from core.solvers.linalg.matrix import Matrix
+from core.solvers.linalg.row_blocks import add_outer
 from core.solvers.squared_error.moments import KEPT_CELLS, NOT_FINITE, Centre, Moments, Sample
 
 # Wide designs are worked on in slabs of columns of this many cells (8 MB).
@@ -68,13 +69,13 @@ class TallProblem:
         variances = known.products.diagonal() / known.weight
         self.scaling = learn_scaling(known.mean, variances, intercept, sample.scales)
         factors = self.scaling.factors
-        products = known.products * (factors / known.weight)
-        products *= factors[:, None]
         step = known.mean.minus(self.scaling.centre) * factors
+        self.gram: Floats = known.products[:-1, :-1] * (factors[:-1] / known.weight)
+        self.gram *= factors[:-1, None]
+        self.xty: Floats = known.products[-1, :-1] * (factors[:-1] * (factors[-1] / known.weight))
         if np.count_nonzero(step):
-            products += np.outer(step, step)
-        self.gram: Floats = np.ascontiguousarray(products[:-1, :-1])
-        self.xty: Floats = products[-1, :-1].copy()
+            add_outer(self.gram, step[:-1], step[:-1])
+            self.xty += step[-1] * step[:-1]
 
     def row_blocks(self) -> Iterator[Floats]:
         """[Z, t], a few rows at a time."""

@@ -4,12 +4,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 from core.inference.collinearity import condition_numbers, gvif, moments, variance_proportions
-from core.solvers.linalg.basis import factorise_rows
+from core.solvers.linalg.basis import factorise
 from tests import reference
 
 
 def conditions_of(X):
-    return condition_numbers(factorise_rows(X, None, intercept=True))
+    return condition_numbers(factorise(X))
 
 
 def vif(X):
