@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -28,9 +29,15 @@ class Folds:
 
     def __iter__(self) -> Iterator[tuple[Ints, Ints]]:
         """Yield the training rows and the held-out rows of each fold."""
-        for fold in range(len(self)):
-            training = self.ids < fold if self.forward else self.ids != fold
-            yield np.flatnonzero(training), np.flatnonzero(self.ids == fold)
+        return ((self.training(fold), rows) for fold, rows in enumerate(self.held_out))
+
+    def training(self, fold: int) -> Ints:
+        return np.flatnonzero(self.ids < fold if self.forward else self.ids != fold)
+
+    @cached_property
+    def held_out(self) -> list[Ints]:
+        order = np.argsort(self.ids.astype(np.int16), stable=True)  # in linear time
+        return np.split(order, np.cumsum(np.bincount(self.ids - NEVER_HELD_OUT)))[1:-1]
 
     @property
     def scored(self) -> Ints:

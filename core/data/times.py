@@ -27,7 +27,7 @@ def is_time(cases: Cases, name: str) -> bool:
     kind = cases.dataset.kinds[name]
     if name == cases.spec.target or kind in ("numeric", "date"):
         return name != cases.spec.target and (kind == "date" or named_as_time(name))
-    first = cases.dataset.frame[name].iloc[:GLANCE].dropna().astype(str)
+    first = cases.dataset.frame[name].iloc[:GLANCE].dropna().drop_duplicates().astype(str)
     return bool(len(first) and first.str.match(PERIOD).all())
 
 

@@ -31,7 +31,10 @@ class Counterfactual:
         """Of many cases it takes `most`, at even steps of the prediction, to keep their mean."""
         rows, shares = np.arange(len(cases)), cases.weights_or_ones
         if len(cases) > most:
-            order = np.argsort(linear if linear.ndim == 1 else linear[:, -1])
+            own = linear if linear.ndim == 1 else linear[:, -1]
+            # Small integers sort in linear time, and the order need only be rough.
+            steps = (own - own.min()) * (np.iinfo(np.uint16).max / (np.ptp(own) or 1))
+            order = np.argsort(steps.astype(np.uint16), stable=True)
             total = np.cumsum(shares[order])
             rows = order[np.searchsorted(total, (np.arange(most) + 0.5) * total[-1] / most)]
             shares = np.ones(most)

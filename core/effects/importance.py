@@ -17,7 +17,7 @@ SHUFFLED_ROWS = 2_000  # a short table is shuffled several times over
 def importance(fit: Fit, columns: Sequence[str]) -> tuple[Importance, ...]:
     """The largest first."""
     held_out, seed = fit.held_out, fit.spec.seed
-    folds = np.unique(held_out.folds)
+    folds = np.flatnonzero(np.bincount(held_out.folds))
     chosen = np.flatnonzero(
         np.isin(held_out.folds, folds[sample_rows(len(folds), MAX_FOLDS, seed)])
     )

@@ -1,6 +1,6 @@
 """Outcomes of 0 or 1, with the logit link.
 
-1 − p is always computed as expit(−η), so that it keeps its digits as p nears 1.
+1 − p is never found by subtraction, so that it keeps its digits as p nears 1.
 """
 
 import numpy as np
@@ -39,10 +39,12 @@ class Binomial(Family):
         return mean * (1 - mean)
 
     def unit_deviance(self, y: Floats, eta: Floats) -> Floats:
-        return 2 * np.logaddexp(0, -self.free_direction(y) * eta)
+        wrong = np.maximum(-self.free_direction(y) * eta, 0)
+        return np.asarray(2 * (np.log1p(np.exp(-np.abs(eta))) + wrong))
 
     def gradient_hessian(self, y: Floats, eta: Floats) -> tuple[Floats, Floats]:
-        p, q = self.mean(eta), self.mean(-eta)
+        odds = np.exp(-np.abs(eta))  # one exponential, of the less likely class, serves both
+        p, q = (np.maximum(odds, likelier) / (1 + odds) for likelier in (eta > 0, eta <= 0))
         return (1 - y) * p - y * q, p * q
 
     def information(self, eta: Floats) -> Floats:
@@ -50,7 +52,7 @@ class Binomial(Family):
         return np.asarray(odds / (1 + odds) ** 2)
 
     def free_direction(self, y: Floats) -> Floats:
-        return np.where(y > 0, 1.0, -1.0)
+        return 2.0 * (y > 0) - 1
 
     def tail_probability(self, y: Floats, eta: Floats) -> Floats:
         return self.mean(self.free_direction(y) * eta)

@@ -67,7 +67,7 @@ class Tweedie(Family):
         return None if y.min() >= 0 else "0 or more"
 
     def free_direction(self, y: Floats) -> Floats:
-        return np.where(y > 0, 0.0, -1.0)
+        return (y > 0).astype(np.float64) - 1
 
     def having(self, nuisance: tuple[float, ...]) -> Self:
         return replace(self, power=nuisance[0])

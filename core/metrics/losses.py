@@ -16,7 +16,7 @@ def log_losses(y: Floats, probability: Floats) -> Floats:
     if probability.ndim == 2:
         given = probability[np.arange(len(y)), y.astype(np.int64)]
     else:
-        given = np.where(y == 1, probability, 1 - probability)
+        given = np.abs((y != 1) - probability)
     return -np.log(np.maximum(given, SMALLEST_PROBABILITY))
 
 

@@ -88,12 +88,12 @@ class ThresholdCounts:
 def threshold_counts(y: Floats, scores: Floats, weights: Floats | None = None) -> ThresholdCounts:
     order = np.argsort(-scores)
     ranked = scores[order]
-    weight = np.ones(len(y)) if weights is None else weights[order]
+    y, weight = y[order], 1.0 if weights is None else weights[order]
     last_of_tie = np.append(ranked[1:] != ranked[:-1], True)
     return ThresholdCounts(
         np.append(np.inf, ranked[last_of_tie]),
-        np.append(0.0, np.cumsum(weight * y[order])[last_of_tie]),
-        np.append(0.0, np.cumsum(weight * (1 - y[order]))[last_of_tie]),
+        np.append(0.0, np.cumsum(weight * y)[last_of_tie]),
+        np.append(0.0, np.cumsum(weight * (1 - y))[last_of_tie]),
     )
 
 

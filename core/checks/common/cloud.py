@@ -25,10 +25,14 @@ def cloud(x: Floats, y: Floats, rows: Ints, marked: tuple[int, ...] = ()) -> Clo
     (across, x_centres), (up, y_centres) = _cells(x, CELLS[0]), _cells(y, CELLS[1])
     cell = up * CELLS[0] + across
     counts = np.bincount(cell, minlength=CELLS[0] * CELLS[1])
-    distance = np.abs(y - y.mean())
     # The emptiest cells first; within those, the rows farthest up or down.
-    crowding = counts[cell] - distance / (2 * distance.max() or 1)
-    shown = np.argpartition(crowding, EXTREME_POINTS)[:EXTREME_POINTS]
+    sizes = np.sort(counts)
+    sparse = np.flatnonzero(
+        (counts <= sizes[np.searchsorted(sizes.cumsum(), EXTREME_POINTS)])[cell]
+    )
+    shown = sparse[
+        np.lexsort((-np.abs(y[sparse] - y.mean()), counts[cell[sparse]]))[:EXTREME_POINTS]
+    ]
     shown = np.union1d(shown, np.flatnonzero(np.isin(rows, marked[:EXTREME_POINTS])))
     density = Density(x=x_centres, y=y_centres, counts=counts.reshape(CELLS[::-1]))
     return Cloud(x=x[shown], y=y[shown], rows=rows[shown], marked=marked, density=density)

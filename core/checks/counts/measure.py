@@ -114,7 +114,7 @@ def zeros(model: WorkingFit) -> Zeros:
     chances = np.exp(-theta * np.log1p(mean / theta) if theta else -mean)
     own = (y - mean) / (1 + mean / (theta or np.inf))
     slope = own * (model.linear - model.linear.mean()).clip(-10, 10)
-    scores = np.column_stack([own, slope, theta_scores(y, mean, theta) if theta else 0 * y])
+    scores = np.array([own, slope, theta_scores(y, mean, theta) if theta else 0 * y]).T
     scores /= np.maximum(scores.std(axis=0), 1e-300)
     left = (y == 0) - chances
     left -= scores @ np.linalg.lstsq(scores.T @ scores, left @ scores)[0]

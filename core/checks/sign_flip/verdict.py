@@ -18,7 +18,7 @@ the right answer.
 
 import numpy as np
 
-from core.arrays import Ints
+from core.arrays import GLANCE, Ints
 from core.checks.check import Check
 from core.checks.common.marginals import marginals
 from core.checks.common.remedies import drop_remedy, penalty_remedy
@@ -182,7 +182,8 @@ def _levels(fit: Fit, flip: Flip) -> Ints | None:
     if flip.partner is None:
         return fit.cases.codes(fit.spec.absorb[0]) if fit.spec.absorb else None
     name = flip.partner.columns[0]
-    few = flip.partner.name == name and fit.cases.column(name).nunique() == 2
+    cells = fit.cases.column(name) if flip.partner.name == name else None
+    few = cells is not None and cells.iloc[:GLANCE].nunique() <= 2 and cells.nunique() == 2
     return (
         fit.cases.codes(name)
         if few or (flip.partner.categorical and flip.partner.name == name)

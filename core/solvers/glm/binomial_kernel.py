@@ -19,7 +19,7 @@ from core.solvers.kernels import LANES, emit_prefetch, inner_kernel, kernel
 # Outside these ranges BLAS is as fast, and a table of fewer cells is not worth compiling for.
 MODELS = range(2, 25)
 COLUMNS = range(1, 513)
-MIN_CELLS = 1_000_000
+MIN_CELLS = 500_000
 # Sums are formed for 8 models and 6 rows or columns at once: twelve of sixteen vector registers.
 TILE = 6
 # Each step of a tile uses 6 cells and fetches 3, so the two products fetch the next block.

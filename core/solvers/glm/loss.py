@@ -61,7 +61,7 @@ class Rows:
         X, shifted = Matrix.of(self.X), self.shift.any()
         held = X.dense.shape[1] if self.whitener is None else X.shape[1]
         for span in row_blocks(len(X), held + width):
-            z = (X if span.stop - span.start == len(X) else X.take(span)).values
+            z = X.run(span).values
             z = z - self.shift if shifted else z
             yield span, z if self.whitener is None else z @ self.whitener
 
@@ -70,7 +70,7 @@ class Rows:
 
         def on(span: slice) -> Floats:
             own = {name: getattr(self, name)[span] for name in ("y", "signs", "weights", "folds")}
-            X = Matrix.of(self.X).take(span).values
+            X = Matrix.of(self.X).run(span).values
             offset = None if self.offset is None else self.offset[span]
             return work(replace(self, X=X, offset=offset, **own))
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.linalg.lapack import dlange, dpocon, dpotrf, dpotrs
+from scipy.linalg.lapack import dpocon, dpotrf, dpotrs
 
 from core.arrays import Floats
 from core.families.family import Family
@@ -96,15 +96,15 @@ class Factor:
         scale[scale == 0] = 1.0
         hessian /= scale
         hessian /= scale[:, None]
-        triangle, failed = dpotrf(hessian.T)
+        triangle, failed = dpotrf(hessian.T, lower=True, clean=False)
         if failed:
             damping = len(scale) / SINGULAR_CONDITION * np.eye(len(scale))
-            return cls(dpotrf(hessian + damping)[0], scale, np.inf)
-        inverse_condition = dpocon(triangle, dlange("1", hessian.T))[0]
+            return cls(dpotrf(hessian + damping, lower=True)[0], scale, np.inf)
+        inverse_condition = dpocon(triangle, np.abs(hessian).sum(axis=0).max(), uplo="L")[0]
         return cls(triangle, scale, 1 / inverse_condition if inverse_condition else np.inf)
 
     def solve(self, vector: Floats) -> Floats:
-        solved: Floats = dpotrs(self.triangle, vector / self.scale)[0] / self.scale
+        solved: Floats = dpotrs(self.triangle, vector / self.scale, lower=True)[0] / self.scale
         return solved
 
 

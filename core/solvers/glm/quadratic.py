@@ -29,7 +29,7 @@ class Quadratic:
             new = self._descent.follow(xty, np.array([l1]), np.array([l2])).values[0]
         else:
             factor = self._factor(l2)
-            new = old - dtrsv(factor, dtrsv(factor, slope + l2 * old, trans=1))
+            new = old - dtrsv(factor, dtrsv(factor, slope + l2 * old, lower=1), lower=1, trans=1)
         return np.append(theta[0] - gradient[0] / self._corner - self._tilt @ (new - old), new)
 
     def _factor(self, l2: float) -> Floats:
@@ -37,6 +37,6 @@ class Quadratic:
         while self._ridge is None or self._ridge[0] != l2:
             system = self._gram.copy()
             system.flat[:: len(system) + 1] += l2 + jitter
-            factor, failed = dpotrf(system.T, clean=False, overwrite_a=True)
+            factor, failed = dpotrf(system.T, lower=True, clean=False, overwrite_a=True)
             self._ridge, jitter = None if failed and jitter < np.inf else (l2, factor), 100 * jitter
         return self._ridge[1]

@@ -8,7 +8,7 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.solvers.glm.binomial_kernel import binomial_residuals
-from core.solvers.kernels import compiled, inner_kernel
+from core.solvers.kernels import inner_kernel, kernel
 from core.solvers.linalg.cholesky_updates import append, backward, forward
 from core.solvers.squared_error.coordinate_descent import JITTER, follow_path
 
@@ -17,7 +17,6 @@ SLOW_GAIN = 1e-3  # a step that leaves more of the promised gain calls for a new
 SUFFICIENT_GAIN, OBJECTIVE_NOISE = 1e-4, 1e-13
 
 
-@compiled(error_model="numpy", fastmath={"reassoc", "contract"})
 def logistic_path(
     signs: Floats,
     weights: Floats,
@@ -36,14 +35,39 @@ def logistic_path(
     `penalties` (2, L) are l1 and l2, `shares` (L, k) predict a solution from the k before it, and
     `tolerances` are of the gain and the violation. The results are held-out losses and violations.
     """
-    width, n = Z.shape
-    p, converged, stale = width - 1, True, True
-    eta, spare, curvatures, sums = np.empty((1, n)), np.empty(n), np.empty(n), np.empty((1, 4))
-    theta, target, trial = thetas[0].copy(), np.empty(width), np.empty(width)
-    gradient, edge, zero, gap = np.empty(width), np.empty(width), np.zeros(1), np.zeros(1)
-    gram, factor, work = np.empty((p, p)), np.empty((p, p)), np.empty((7, p))
-    xty, slopes, members = np.empty(p), np.empty((1, p)), np.empty(p, np.int64)
-    state, loss, held_out_loss = np.zeros(3), np.inf, np.inf
+    (width, n), p = Z.shape, len(Z) - 1
+    given = signs, weights, folds, held_out, tolerances, Z, penalties, shares, thetas, results
+    room = np.zeros((3, n)), np.zeros((9, width + 4)), np.empty((2, p, p)), np.empty((9, p))
+    return _follow(*given, *room, np.empty(p, np.int64))
+
+
+@kernel
+def _follow(
+    signs: Floats,
+    weights: Floats,
+    folds: Ints,
+    held_out: Ints,
+    tolerances: Floats,
+    Z: Floats,
+    penalties: Floats,
+    shares: Floats,
+    thetas: Floats,
+    results: Floats,
+    rows: Floats,
+    vectors: Floats,
+    matrices: Floats,
+    lines: Floats,
+    members: Ints,
+) -> bool:
+    (width, n), p = Z.shape, len(Z) - 1
+    eta, spare, curvatures = rows[:1], rows[1], rows[2]
+    theta, target, trial = vectors[0][:width], vectors[1][:width], vectors[2][:width]
+    gradient, edge, zero, gap = vectors[3][:width], vectors[4][:width], vectors[5], vectors[6]
+    sums, state, gram, factor = vectors[7:8], vectors[8], matrices[0], matrices[1]
+    work, xty, slopes = lines[:7], lines[7], lines[8:]
+    converged, stale, loss, held_out_loss = True, True, np.inf, np.inf
+    for j in range(width):
+        theta[j] = thetas[0, j]
     for step in range(len(thetas)):
         l1, l2 = penalties[0, step], penalties[1, step]
         for j in range(width):

@@ -6,7 +6,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import combinations
-from operator import iadd
+from operator import add, iadd
 from typing import Any, Self
 
 import numpy as np
@@ -39,10 +39,27 @@ class FixedEffects:
         return np.asarray(self.weights @ self.indicators)
 
     @cached_property
-    def _links(self) -> list[Any]:
-        """Its blocks on one side of the diagonal."""
-        shape, pairs = (len(self._sizes),) * 2, combinations(self.levels.T, 2)
-        return [scipy.sparse.csr_array((self.weights, pair), shape) for pair in pairs]
+    def _blocks(self) -> tuple[Ints, Any, list[Any]]:
+        """The levels outside the finest factor, its block with them, and theirs with each other."""
+        factors = sorted(self.levels.T, key=np.ptp)
+        finest, outside = factors.pop(), np.zeros(len(self._sizes), np.bool_)
+        for own in factors:
+            outside[own] = True
+        places, count = outside.cumsum(dtype=np.int32) - 1, int(outside.sum())
+        others = [places.take(own) for own in factors]
+
+        def block(rows: Ints, columns: Ints, height: int) -> Any:
+            return scipy.sparse.csr_array((self.weights, (rows, columns)), (height, count))
+
+        empty = scipy.sparse.csr_array((len(outside), count))
+        across = reduce(
+            add, [block(finest.astype(np.int32), own, len(outside)) for own in others] or [empty]
+        )
+        return (
+            np.flatnonzero(outside),
+            across,
+            [block(*pair, count) for pair in combinations(others, 2)],
+        )
 
     @cached_property
     def rank(self) -> int:
@@ -63,29 +80,31 @@ class FixedEffects:
     def effects(self, V: Floats) -> Floats:
         """Each level's effect on V (n, k), averaging zero in each factor. The last row is zero.
 
-        Conjugate gradients on DᵀWD, which accelerate alternating projections (Gaure 2013).
+        Conjugate gradients on DᵀWD, which accelerate alternating projections (Gaure 2013). The
+        finest factor is solved for and substituted, which halves their steps.
         """
         centred = V - self.weights @ V / self.weights.sum()
-        left = self.indicators.T @ (centred * self.weights[:, None])
-        sizes = self._sizes[:, None]
+        totals = self.indicators.T @ (centred * self.weights[:, None])
+        (others, across, links), sizes = self._blocks, self._sizes[:, None]
         inverse = 1 / np.where(sizes > 0, sizes, np.inf)
-        effects, step = np.zeros_like(left), inverse * left
+        left, scale = totals[others] - across.T @ (inverse * totals), inverse[others]
+        found, step = np.zeros_like(left), scale * left
         size, enough = np.sum(left * step, axis=0), TOLERANCE**2 * (self.weights @ centred**2)
         for _ in range(MAX_ITERATIONS):
             if not (active := size > enough).any():
                 break
-            pushed = sizes * step
-            for links in self._links:
-                pushed += links @ step
-                pushed += links.T @ step
+            pushed = sizes[others] * step - across.T @ (inverse * (across @ step))
+            for each in links:
+                pushed += each @ step + each.T @ step
             length = size / np.where(active, np.einsum("ij,ij->j", step, pushed), np.inf)
-            effects += length * step
+            found += length * step
             left -= length * pushed
-            scaled = inverse * left
-            earlier, size = size, np.einsum("ij,ij->j", scaled, left)
+            earlier, size = size, np.einsum("ij,ij->j", scaled := scale * left, left)
             step = scaled + size / np.where(active, earlier, np.inf) * step
         else:
             raise InputError("The absorbed effects did not settle. Absorb fewer columns.", "absorb")
+        effects = inverse * (totals - across @ found)
+        effects[others] = found
         for own in self.levels.T:
             shares = np.bincount(own, self.weights, len(effects)) / self.weights.sum()
             effects[shares > 0] -= shares @ effects

@@ -73,6 +73,18 @@ class Matrix:
         dense = self.dense.take(rows, axis=0) if listed else self.dense[rows]  # type: ignore[arg-type]
         return Matrix(np.asarray(dense), self._codes(rows), self.coded, offset, levels)
 
+    def run(self, rows: slice) -> "Matrix":
+        """`take` for a solver, which asks for the same runs of rows in every pass."""
+        if rows.stop - rows.start == len(self):
+            return self
+        if (ends := (rows.start, rows.stop)) not in self._runs:
+            self._runs[ends] = self.take(rows)
+        return self._runs[ends]
+
+    @cached_property
+    def _runs(self) -> dict[tuple[int, int], "Matrix"]:
+        return {}
+
     def _codes(self, rows: RowIndex) -> Any:
         if self.sparse is None or not isinstance(rows, slice) or rows.step:
             return None if self.sparse is None else self.sparse[rows]

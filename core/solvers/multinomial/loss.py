@@ -26,6 +26,8 @@ LOSS_NOISE = 1e-13
 SUFFICIENT_GAIN = 1e-4
 MAX_HALVINGS = 50
 ROUGH_FLOOR = 1e-15
+# Products of pairs pay from this many classes on, while the pairs of columns are not too many.
+MANY_CLASSES, MAX_PAIRED_CELLS = 12, 3_000
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,10 @@ class ClassRows:
     def hessian(self, theta: Floats, *, rough: bool = False) -> Floats:
         """Second derivatives (K, q, K, q). A `rough` one has six digits, in half of the time."""
         K, q = theta.shape
+        paired = K >= MANY_CLASSES and q * q <= MAX_PAIRED_CELLS and isinstance(self.Z, np.ndarray)
 
         def products(rows: ClassRows) -> Floats:
-            total = np.zeros((K * q, K * q))
+            total = np.zeros((K * (K + 1) // 2, q * (q + 1) // 2) if paired else (K * q, K * q))
             for z, _, weights in rows.blocks(len(theta)):
                 roots = probabilities(theta @ z) * np.sqrt(weights)
                 if isinstance(z, Unformed):
@@ -91,12 +94,17 @@ class ClassRows:
                         (roots * (roots > ROUGH_FLOOR)).astype(np.float32),
                         z.astype(np.float32),
                     )
+                if paired:  # it is symmetric in the classes and in the columns apart
+                    total -= _pairs(roots) @ _pairs(z).T
+                    continue
                 for span in row_blocks(len(weights), K * q):
                     scaled = (roots[:, None, span] * z[:, span]).reshape(K * q, -1)
                     total -= scaled @ scaled.T
             return total
 
         total = reduce(np.add, self._in_parts(products))
+        if paired:
+            total = total[_pair_places(K)[:, None, :, None], _pair_places(q)[:, None]]
         # Each class's own block is minus the sum of its others, which again spares 1 − p.
         hessian, k = total.reshape(K, q, K, q), np.arange(K)
         hessian[k, :, k] = 0.0
@@ -116,6 +124,19 @@ class ClassRows:
             lead.put(own, np.nan)
             least, greatest = min(least, np.nanmin(lead)), max(greatest, np.nanmax(lead))
         return float(least), float(greatest)
+
+
+def _pairs(lines: Floats) -> Floats:
+    """Each line times itself and every earlier one."""
+    out = np.empty((len(lines) * (len(lines) + 1) // 2, lines.shape[1]), lines.dtype)
+    for k, line in enumerate(lines):
+        np.multiply(lines[: k + 1], line, out=out[k * (k + 1) // 2 :][: k + 1])
+    return out
+
+
+def _pair_places(count: int) -> Ints:
+    first, second = np.sort(np.indices((count, count)), axis=0)
+    return np.asarray(second * (second + 1) // 2 + first)
 
 
 def probabilities(eta: Floats) -> Floats:

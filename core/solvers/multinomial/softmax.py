@@ -16,14 +16,15 @@ from core.solvers.lbfgs import lbfgs
 from core.solvers.linalg.basis import Basis, factorise
 from core.solvers.linalg.matrix import Columns
 from core.solvers.linalg.transformed import whitened
-from core.solvers.multinomial.loss import ClassRows, Point, probabilities
+from core.solvers.multinomial.loss import MANY_CLASSES, ClassRows, Point, probabilities
 from core.solvers.multinomial.newton import SPENT_GAIN, Descent, newton
 from core.solvers.multinomial.separation import classes_separated
 from core.solvers.solution import Solution
 
 # Tables with several times this many rows start from the fit to a sample, which saves Hessians.
 PILOT_ROWS = 40_000
-# From here on one Hessian costs about as much as all the passes that L-BFGS needs.
+# From here on one Hessian costs about as much as all the passes that L-BFGS needs. With many
+# classes it costs half as much.
 MANY_PARAMETERS = 450
 # L-BFGS ends at this gradient, or hands over to Newton's method after this many iterations.
 LBFGS_GRADIENT = 1e-11
@@ -117,7 +118,7 @@ def softmax_information(
 def _descend(
     rows: ClassRows, point: Point, separated: Callable[[], bool | None]
 ) -> tuple[Descent, str]:
-    if point.theta[1:].size >= MANY_PARAMETERS:
+    if point.theta[1:].size >= MANY_PARAMETERS * (1 + (len(point.theta) >= MANY_CLASSES)):
         return _by_lbfgs(rows, point, separated)
     stride = len(rows.labels) // PILOT_ROWS
     if stride > 2 and not point.theta[:, 1:].any():
