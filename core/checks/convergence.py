@@ -72,7 +72,7 @@ def _stops(fit: Fit, title: str) -> Table:
         (
             f"The {kind.replace('_', ' ')} path",
             STOPS["converged"] if tuned.path.converged else "stopped short",
-            number(float(tuned.path.gaps.max()), 2),
+            number(float(np.fmax.reduce(tuned.path.gaps)), 2),
         )
         for kind, tuned in fit.tuned.items()
     ]

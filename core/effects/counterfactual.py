@@ -61,11 +61,13 @@ class Counterfactual:
         return self.linear + shift, places, before, after
 
     def _terms(self, part: Design, changes: Changes) -> Matrix:
-        rows = np.arange(len(self.frame))
+        """One row stands for all, where every column is set to a level."""
         used = [*part.by_column, *(name for smooth in part.smooths for name in smooth.columns)]
         cells = {
             name: changes[name] if name in changes else self.frame[name].array for name in used
         }
+        levels = all(isinstance(value, str) for value in cells.values())
+        rows = np.arange(1 if levels and cells else len(self.frame))
         # For one plain column, making a table would cost more than all the rest.
         if len(used) == 1 and part.as_they_are and not part.smooths:
             return Matrix(np.full(len(rows), cells[used[0]], np.float64)[:, None])
@@ -75,7 +77,7 @@ class Counterfactual:
                     np.zeros(len(rows), np.int8), pd.Index([value])
                 )
         frame = pd.DataFrame(cells, index=pd.RangeIndex(len(rows)), copy=False)
-        return part.matrix(frame, rows, coded=len(part.terms) >= MIN_CODED_TERMS)
+        return part.matrix(frame, rows, coded=len(rows) > 1 and len(part.terms) >= MIN_CODED_TERMS)
 
     def linear_at(self, changes: Changes) -> Floats:
         part, places = self.predictor.design.about(*changes)
@@ -93,7 +95,8 @@ class Counterfactual:
         shares = self.shares / steps
         slopes = shares * slope_of_mean(predictor, linear)
         terms = slopes @ self.matrix
-        terms[places] += slopes @ after - slopes @ before
+        moved = slopes.sum(keepdims=True) if len(after) == 1 else slopes
+        terms[places] += moved @ after - slopes @ before
         level, cuts = slopes.sum(), np.empty(0)
         if predictor.cuts:  # each has the intercept taken off it
             chances = expit(np.subtract.outer(linear, predictor.cuts))

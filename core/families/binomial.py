@@ -30,7 +30,8 @@ class Binomial(Family):
     attenuation = 0.5
 
     def mean(self, eta: Floats) -> Floats:
-        return np.asarray(scipy.special.expit(eta))
+        with np.errstate(over="ignore"):  # SciPy's expit takes three times as long
+            return np.asarray(1 / (1 + np.exp(-eta)))
 
     def link(self, mean: Floats) -> Floats:
         return np.asarray(scipy.special.logit(mean))

@@ -81,6 +81,11 @@ class Family(ABC):
         """The expected second derivative, (dμ/dη)² / variance(μ): IRLS's working weight."""
         return self.gradient_hessian(self.mean(eta), eta)[1]
 
+    @property
+    def canonical(self) -> bool:
+        """Whether the second derivative is the same for any y, and so is the information."""
+        return not np.ptp(self.gradient_hessian(np.array([0.5, 1.0]), np.zeros(2))[1])
+
     def validate(self, y: Floats) -> str | None:
         """What the target must be, such as "above 0", if some value is not."""
         return None

@@ -7,12 +7,12 @@ from core.data.folds import make_folds
 from core.data.sampling import sample_rows
 from core.differences import Difference
 from core.errors import InputError
-from core.fitting.validation import baseline_predictions
 from core.methods import L1_RATIOS, PenaltyKind
-from core.metrics.scoring import headline_loss, loss_change, row_losses, unpredicted
-from core.models.estimator import inverse_link, likelihood_of
+from core.metrics.scoring import headline_of, loss_change, row_losses, unpredicted
+from core.models.estimator import inverse_link
 from core.models.predictor import predictor_of
-from core.models.tuning import Tuned, standard_mix, tune
+from core.models.summed import Summed
+from core.models.tuning import Tuned, affordable_rows, standard_mix, tune
 from core.progress import Progress
 from core.records import Array, Record
 from core.solvers.solution import solution_of
@@ -20,7 +20,7 @@ from core.terms.model_data import Partition
 from core.titles import TITLES
 
 MAX_PATH_TERMS = 200  # paths are kept for the terms that grow largest; a plot shows no more
-MIN_ROWS, ROWS_PER_TERM, MIN_CLASS_ROWS = 5_000, 20, 300
+MIN_CLASS_ROWS = 300
 
 
 class PenaltyPath(Record):
@@ -61,6 +61,7 @@ class Comparison(Record):
 
 def compare(
     partition: Partition,
+    baseline: Floats,
     plain: Floats | None,
     tuned: dict[PenaltyKind, Tuned],
     spreads: Floats,
@@ -69,16 +70,15 @@ def compare(
     plain_name, compared = cases.spec.method.unpenalised, len(partition.whole.cases)
     if not tuned:  # given scores have no rivals
         return Comparison(reference=plain_name, candidates=(), rows=compared)
-    baseline = baseline_predictions(partition.whole.cases, partition.folds)
     predictions: dict[str, Floats | None] = {"baseline": baseline, plain_name: plain}
     predictions.update(at_best_penalties(partition, tuned).items())
     reference = plain_name if plain is not None else "ridge"
     losses = {k: row_losses(cases, v) for k, v in predictions.items() if v is not None}
 
     def scored(name: str, **more: object) -> Candidate:
-        expected, loss, difference = predictions[name], None, None
-        if expected is not None:
-            loss = headline_loss(cases, expected)
+        loss = difference = None
+        if name in losses:
+            loss = headline_of(cases, losses[name])
             if name != reference:
                 difference = loss_change(cases, losses[name], losses[reference], headline=True)
         return Candidate.model_validate(
@@ -145,21 +145,20 @@ def penalty_path(
     )
 
 
-def tune_candidates(partition: Partition, progress: Progress) -> dict[PenaltyKind, Tuned]:
+def tune_candidates(
+    partition: Partition, progress: Progress, plain: Summed | None = None
+) -> dict[PenaltyKind, Tuned]:
     cases, mix = partition.whole.cases, L1_RATIOS["elastic_net"]
     if cases.spec.method.penalty == "elastic_net" and (own := cases.spec.l1_ratio):
         mix = own if cases.spec.penalty == "cv" else standard_mix(own, cases)
-    return tune(partition, tuple(L1_RATIOS), mix, progress)
+    return tune(partition, tuple(L1_RATIOS), mix, progress, plain)
 
 
 def comparison_rows(partition: Partition) -> Partition:
     """The run's own rows and folds, or a sample where all of them would take too long."""
     data = partition.whole
-    cases, (rows, terms) = data.cases, data.matrix.shape
-    if (cells := likelihood_of(cases.spec).path_settings(cases.spec).max_cells) is None:
-        return partition
-    rare_enough = MIN_CLASS_ROWS * rows // cases.smallest_class()
-    most = max(cells // terms, MIN_ROWS, ROWS_PER_TERM * terms, rare_enough)
+    cases, rows = data.cases, len(data.cases)
+    most = max(affordable_rows(data), MIN_CLASS_ROWS * rows // cases.smallest_class())
     if rows <= 2 * most:  # not worth the difference between the pages
         return partition
     sample = data.take(sample_rows(rows, most, cases.spec.seed))

@@ -14,6 +14,7 @@ from core.fitting.screening import learn_design, screen
 from core.fitting.validation import baseline_predictions, cross_validate
 from core.methods import L1_RATIOS
 from core.models.estimator import likelihood_of, train_plain
+from core.models.tuning import long_fit
 from core.progress import Progress, part, silent
 from core.solvers.linalg.basis import factorise
 from core.spec import SCALE, ModelSpec
@@ -85,8 +86,11 @@ def validated(
         raise InputError(
             "A separated fit cannot be recalibrated. Choose Firth or ridge first.", "model"
         )
-    compared = comparison_rows(partition)
-    tuned = tune_candidates(compared, part(progress, 0.05, 0.6)) if spec.offers("refit") else {}
+    long = long_fit(partition, plain.solution) if spec.offers("refit") else None
+    compared = partition if long else comparison_rows(partition)
+    tuned = (
+        tune_candidates(compared, part(progress, 0.05, 0.6), long) if spec.offers("refit") else {}
+    )
     if spec.fallback and first.lacks_rows:
         best = min(tuned, key=lambda kind: tuned[kind].loss.min())
         spec = spec.revise(model=best, penalty="cv", l1_ratio=L1_RATIOS[best], fallback=True)
@@ -97,13 +101,23 @@ def validated(
     if not spec.method.plain or spec.recalibration or spec.reweighting:
         progress(0.6, "Fitting the chosen model")
         trained = follow_spec(data, tuned[kind] if kind and compared is partition else None)
-    held_out = cross_validate(partition, trained, part(progress, 0.6, 0.9), respecify=respecify)
+    held_out = cross_validate(
+        partition, trained, part(progress, 0.6, 0.9), respecify=respecify, summed=long
+    )
     unpenalised = None
     if finite and trained is plain and compared is partition and not respecify:
         unpenalised = held_out.expected
     elif finite and tuned:
-        unpenalised = cross_validate(compared, plain, part(progress, 0.9, 1), plain=True).expected
-    comparison = compare(compared, unpenalised, tuned, first.spreads)
+        unpenalised = cross_validate(
+            compared, plain, part(progress, 0.9, 1), plain=True, summed=long
+        ).expected
+    baseline = baseline_predictions(partition.whole.cases, partition.folds)
+    own = (
+        baseline
+        if compared is partition
+        else baseline_predictions(compared.whole.cases, compared.folds)
+    )
+    comparison = compare(compared, own, unpenalised, tuned, first.spreads)
     if spec.reweighting:  # checks and inference see the weights that the fit ended with
         data = reweighted(data)
         plain = trained if spec.method.plain else train_plain(data)
@@ -115,7 +129,7 @@ def validated(
         aliased=first.aliased,
         measure_spreads=first.measure_spreads,
         held_out=held_out,
-        baseline=baseline_predictions(partition.whole.cases, partition.folds),
+        baseline=baseline,
         tuned=tuned,
         comparison=comparison,
         screening=first.screening,

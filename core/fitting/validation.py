@@ -54,14 +54,15 @@ def cross_validate(
     *,
     plain: bool = False,
     respecify: Callable[[Cases], ModelSpec] | None = None,
+    summed: Summed | None = None,
 ) -> HeldOut:
     """Validate the spec's model or, with `plain`, its unpenalised counterpart.
 
-    `respecify` chooses each fold's spec from its training rows.
+    `respecify` chooses each fold's spec from its training rows. `summed` only saves a pass.
     """
     spec = partition.whole.spec
     same_model = respecify is None and (plain or (spec.method.plain and not spec.reweighting))
-    shared = _fitted_together(partition, whole) if whole is not None and same_model else {}
+    shared = _fitted_together(partition, whole, summed) if whole is not None and same_model else {}
     linears, expected = (unpredicted(partition.whole.cases) for _ in range(2))
     fallbacks, predictors = 0, []
     for done, split in enumerate(partition):
@@ -104,7 +105,9 @@ def _fitted_alone(split: Split, whole: Trained | None, *, plain: bool) -> tuple[
     return or_ridge_fallback(data, trained).predictor, trained.solution.stop == "diverged"
 
 
-def _fitted_together(partition: Partition, whole: Trained) -> dict[int, Predictor]:
+def _fitted_together(
+    partition: Partition, whole: Trained, summed: Summed | None
+) -> dict[int, Predictor]:
     """The folds of a long table that need no copy of their rows, and share each pass over them."""
     data, solution = partition.whole, whole.solution
     spec = data.spec
@@ -116,7 +119,7 @@ def _fitted_together(partition: Partition, whole: Trained) -> dict[int, Predicto
         fold: whole.predictor.model_copy(
             update={"coefficients": own.coefficients, "intercept": own.intercept}
         )
-        for fold, own in fold_fits(Summed.at(partition.data, solution))
+        for fold, own in fold_fits(summed or Summed.at(partition.data, solution))
     }
 
 

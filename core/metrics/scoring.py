@@ -159,7 +159,11 @@ def row_losses(cases: Cases, expected: Floats) -> Floats:
 
 def headline_loss(cases: Cases, expected: Floats) -> float:
     """Root mean squared error in the target's units, or log loss."""
-    return float(mean(row_losses(cases, expected), cases.weights) ** (1 / scorer(cases.spec).power))
+    return headline_of(cases, row_losses(cases, expected))
+
+
+def headline_of(cases: Cases, losses: Floats) -> float:
+    return float(mean(losses, cases.weights) ** (1 / scorer(cases.spec).power))
 
 
 def wild_prediction(cases: Cases, expected: Floats) -> str:

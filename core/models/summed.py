@@ -15,7 +15,7 @@ import numpy as np
 from core.arrays import Bools, Floats, Ints
 from core.data.folds import NEVER_HELD_OUT, Folds
 from core.progress import Progress, part, silent
-from core.solvers.glm.loss import Rows
+from core.solvers.glm.loss import NO_FOLD, Rows
 from core.solvers.glm.newton import MAX_CONDITION, Factor
 from core.solvers.linalg.basis import Basis, basis_of_sums
 from core.solvers.linalg.dense_products import MAX_GROUPS
@@ -31,6 +31,14 @@ TOLERANCE, SLOWEST_SHRINK = 1e-6, 0.3
 NEAR = 1.0  # a step that moves no η further than this leaves the Hessian much as it was
 BATCH_CELLS = 2**20  # of the Hessians of the folds that share a pass
 SOLVER = "Newton's method, on sums over blocks"
+
+
+@dataclass(frozen=True)
+class Peaks:
+    values: Floats
+
+    def __add__(self, other: Self) -> "Peaks":
+        return Peaks(np.maximum(self.values, other.values))
 
 
 def rows_of(data: ModelData, shift: Floats) -> Rows:
@@ -57,12 +65,8 @@ def _derivatives(shift: Floats, theta: Floats, block: ModelData, *, whole: bool 
         if whole:
             losses = weights * cases.family.unit_deviance(cases.response, linear) / 2
             sums |= {("loss", fold): losses[rows].sum() for fold, rows in folds.items()}
-            expected = cases.family.information(linear)
-            sums["information"] = (
-                sum(sums["hessian", fold] for fold in folds)
-                if np.allclose(expected, second, rtol=1e-12, atol=0)
-                else matrix.sandwich(weights * expected, shift)
-            )
+        if whole and not cases.family.canonical:
+            sums["information"] = matrix.sandwich(weights * cases.family.information(linear), shift)
     return sums
 
 
@@ -74,6 +78,7 @@ def _first_pass(shift: Floats, theta: Floats, block: ModelData) -> Sums:
     sizes = weights * np.exp(matrix.offset) if scaled and matrix.offset is not None else weights
     assert block.folds is not None
     columns = matrix.column_sums(weights, shift, block.folds.ids - NEVER_HELD_OUT)
+    sums["peaks"] = Peaks(columns[3].max(axis=0))
     for fold, rows in folds.items():
         own = weights[rows]
         sums["totals", fold] = np.array(
@@ -83,8 +88,11 @@ def _first_pass(shift: Floats, theta: Floats, block: ModelData) -> Sums:
     return sums
 
 
-def _fold_gradients(shift: Floats, thetas: Floats, folds: Ints, block: ModelData) -> Sums:
-    return Sums(gradients=rows_of(block, shift).evaluate(thetas, folds - NEVER_HELD_OUT).gradient)
+def evaluated(shift: Floats, thetas: Floats, held_out: Ints | None, block: ModelData) -> Sums:
+    """The losses and gradients of the models `thetas` (m, 1 + p), each without a fold if given."""
+    folds = np.full(len(thetas), NO_FOLD) if held_out is None else held_out - NEVER_HELD_OUT
+    sums = rows_of(block, shift).evaluate(thetas, folds)
+    return Sums(losses=sums.loss, gradients=sums.gradient)
 
 
 @dataclass(frozen=True)
@@ -113,22 +121,29 @@ class Summed:
         assert self.data.folds is not None
         return self.data.folds
 
-    def held_out(self, name: str, sums: Sums | None = None) -> Floats:
+    def held_out(self, name: str) -> Floats:
         """Each fold's own sums, after those of any rows that only train."""
-        sums = self.sums if sums is None else sums
-        folds = range(NEVER_HELD_OUT, self._count)
+        sums, folds = self.sums, range(NEVER_HELD_OUT, self._count)
         blank = 0 * next(sums[name, fold] for fold in folds if (name, fold) in sums)
         return np.array([sums.get((name, fold), blank) for fold in folds])
 
-    def trained(self, name: str, sums: Sums | None = None) -> Floats:
+    def trained(self, name: str) -> Floats:
         """Sums over all the rows, and then over each fold's training rows."""
+        return np.tensordot(self.trains, self.held_out(name), 1)
+
+    @cached_property
+    def trains(self) -> Bools:
+        """Which of `held_out`'s sums go into each of `trained`'s."""
         folds, own = np.arange(NEVER_HELD_OUT, self._count), np.arange(self._count)[:, None]
-        trains = np.vstack([folds == folds, folds < own if self.folds.forward else folds != own])
-        return np.tensordot(trains, self.held_out(name, sums), 1)
+        return np.vstack([folds == folds, folds < own if self.folds.forward else folds != own])
 
     @cached_property
     def _count(self) -> int:
         return len(self.folds)
+
+    @cached_property
+    def hessians(self) -> Floats:
+        return self.trained("hessian")
 
     @cached_property
     def weights(self) -> Floats:
@@ -143,38 +158,56 @@ class Summed:
 
     @cached_property
     def basis(self) -> Basis:
-        return self._basis_of(self.sums["information"])
+        return self._basis_of(self.sums.get("information", self.hessians[0]))
 
     def _basis_of(self, hessian: Floats) -> Basis:
         return basis_of_sums(hessian, self.shift, intercept=self.data.spec.intercept)
 
     def step(self, hessian: Floats, gradient: Floats) -> Floats:
         """Newton's. Aliased columns stay as they are."""
+        if (
+            self.data.spec.intercept
+            and (factor := Factor.of(hessian.copy())).condition <= MAX_CONDITION
+        ):
+            return -factor.solve(gradient)
         maps = (basis := self._basis_of(hessian)).loadings.copy()
         maps[0, 1:] = (self.shift - basis.center) @ basis.whitener
         return np.asarray(-maps @ (gradient @ maps))
 
     @cached_property
-    def _reach(self) -> Floats:
-        """Each column's largest size. One that the sample lacks is taken for a dummy."""
-        weights = self.data.cases.weights_or_ones
-        peaks = self.data.matrix.column_sums(weights, self.shift)[3, 0]
-        return np.where(peaks > 0, peaks, 1.0)
+    def reach(self) -> Floats:
+        """Each column's largest size."""
+        if "peaks" in self.sums:
+            return np.asarray(self.sums["peaks"].values)
+        return np.asarray(
+            self.data.matrix.column_sums(self.data.cases.weights_or_ones, self.shift)[3, 0]
+        )
+
+    def distances(self, steps: Floats) -> Floats:
+        """How far steps (m, 1 + p) move η: the root mean square, under the working weights."""
+        hessian = self.hessians[0]
+        return np.asarray(np.sqrt(np.vecdot(steps @ hessian, steps).clip(0) / hessian[0, 0]))
 
     def move(self, step: Floats) -> float:
         """A bound on how far a step moves any row's η."""
-        return float(abs(step[0]) + self.data.matrix.largest_sum(self._reach * np.abs(step[1:])))
+        return float(abs(step[0]) + self.data.matrix.largest_sum(self.reach * np.abs(step[1:])))
 
     @property
     def diverging(self) -> Bools:
         """(p,)"""
         if self.last_step is None or self.data.cases.family.quadratic:
             return np.zeros(len(self.shift), np.bool_)
-        return np.abs(self.last_step[1:]) * self._reach > RUNAWAY
+        return np.abs(self.last_step[1:]) * self.reach > RUNAWAY
 
     def solution(self, theta: Floats) -> Solution:
         constant = float(theta[0] - self.shift @ theta[1:])
         return Solution(theta[1:], constant, SOLVER, "converged", self.iterations)
+
+    @cached_property
+    def fold_thetas(self) -> Floats:
+        """Each fold's fit after one step, which leaves what its rows do not settle as it is."""
+        pairs = zip(self.hessians[1:], self.trained("gradient")[1:], strict=True)
+        return np.array([self.theta + self.step(*pair) for pair in pairs])
 
     def fold_steps(self) -> Iterator[dict[int, tuple[Factor, Floats]]]:
         """Of the folds whose training rows settle every coefficient, a few at a time."""
@@ -213,7 +246,11 @@ def summed_fit(data: ModelData, start: Solution, progress: Progress = silent) ->
         work = partial(_derivatives, whole=True) if done else _first_pass
         sums = Sums(sums | data.sum(partial(work, shift, theta), report, "Fitting all rows"))
         fit = Summed(data, shift, theta, sums)
-        loss, gradient, hessian = (fit.trained(name)[0] for name in ("loss", "gradient", "hessian"))
+        loss, gradient, hessian = (
+            fit.trained("loss")[0],
+            fit.trained("gradient")[0],
+            fit.hessians[0],
+        )
         if not loss <= least * (1 + GAIN):
             theta = theta - (step := step / 2)
             continue
@@ -247,7 +284,7 @@ def fold_fits(whole: Summed, progress: Progress = silent) -> Iterator[tuple[int,
         moves = {fold: whole.move(step) for fold, (_, step) in batch.items()}
         while going := [fold for fold, size in moves.items() if size <= NEAR]:
             earlier, moves, tried = moves, {}, np.array([thetas[fold] for fold in going])
-            work = partial(_fold_gradients, whole.shift, tried, np.array(going))
+            work = partial(evaluated, whole.shift, tried, np.array(going))
             gradients = whole.data.sum(work, progress, "Fitting the folds")["gradients"]
             for fold, gradient in zip(going, gradients, strict=True):
                 thetas[fold] -= (step := batch[fold][0].solve(gradient))

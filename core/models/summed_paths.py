@@ -1,7 +1,8 @@
 """A long table's penalised paths, from `ModelData.sum` alone.
 
-One pass serves every penalty. A fold's fit is one Newton step from the fit to all rows at the same
-penalty, which is exact for least squares, and otherwise very near in a long table.
+Near the plain fit, its Hessians tell the loss of every fold, and no pass is needed. For least
+squares that holds everywhere. Stronger penalties take Newton steps, in passes that serve them all.
+A fold's fit is one more step, from the fit to all rows at the same penalty.
 """
 
 from collections.abc import Mapping
@@ -10,86 +11,86 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from core.arrays import Floats
-from core.data.folds import NEVER_HELD_OUT
-from core.models.summed import MAX_PASSES, Summed, rows_of
+from core.arrays import Floats, Ints
+from core.models.summed import MAX_PASSES, NEAR, Summed, evaluated, rows_of
 from core.progress import Progress, part
-from core.solvers.glm.loss import NO_FOLD
+from core.solvers.glm.loss import NO_FOLD, Rows
 from core.solvers.glm.quadratic import Quadratic
 from core.solvers.solution import Path, ValidatedPath
-from core.terms.model_data import ModelData, Sums
 
-GAIN = 1e-8  # a fit ends with a step that gains less than this share of the objective
-HESSIAN_ROWS = 20_000
+# Distances from the plain fit, as the root mean square change of η. Up to the first, the quadratic
+# model is right to a few percent of what the penalty changes. Up to the second, its Hessians still
+# serve.
+QUADRATIC, SAME_HESSIAN = 0.04, 0.2
+SPACING = 0.12  # of the longest such distance, between the models that take passes
+# A fit ends with a step that gains under this share of what its penalty costs in loss. That which
+# becomes the run's model goes on, to this share of the objective.
+ROUGH_GAIN, EXACT_GAIN = 0.03, 1e-11
+HESSIAN_ROWS = 10_000
 STEADYING = 0.02  # of the whole table's Hessian, for the levels that a sample lacks
 
 
-def _evaluated(shift: Floats, thetas: dict[int, Floats], block: ModelData) -> Sums:
-    """Each fold's rows under its own `thetas` (m, 1 + p)."""
-    sums = Sums()
-    for fold, rows in block.by_fold().items():
-        own = rows_of(block.take(rows), shift).evaluate(
-            thetas[fold], np.full(len(thetas[fold]), NO_FOLD)
-        )
-        sums["loss", fold], sums["gradient", fold] = own.loss, own.gradient
-    return sums
+class _Model:
+    """A quadratic model of the mean loss, with the penalty on standardised slopes."""
 
+    def __init__(self, hessian: Floats, spreads: Floats, unit: float) -> None:
+        """The solver's tolerances are for slopes of about 1, which `unit` makes them."""
+        self._sizes, self._unit = np.append(1, spreads), unit
+        self._factors = np.divide(1, self._sizes, out=0 * self._sizes, where=self._sizes > 0)
+        self._quadratic = Quadratic(hessian * np.outer(self._factors, self._factors))
 
-def _minimum(
-    hessian: Floats, gradient: Floats, theta: Floats, spreads: Floats, l1: float, l2: float
-) -> Floats:
-    """Of a quadratic model of the mean loss, with the penalty on standardised slopes."""
-    sizes = np.append(1, spreads)
-    factors = np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0)
-    # The solver's tolerances are for slopes of about 1, whatever the target's units.
-    unit = float(np.abs(np.append(theta * sizes, gradient * factors)[1:]).max()) or 1.0
-    model = Quadratic(hessian * np.outer(factors, factors))
-    step = model.minimum(
-        np.append(0, theta[1:]) * sizes / unit, gradient * factors / unit, l1 / unit, l2
-    )
-    return np.append(theta[0] + unit * step[0], unit * step[1:] * factors[1:])
+    def minimum(self, theta: Floats, gradient: Floats, l1: float, l2: float) -> Floats:
+        start, unit = np.append(0, theta[1:]) * self._sizes / self._unit, self._unit
+        found = self._quadratic.minimum(start, gradient * self._factors / unit, l1 / unit, l2)
+        return np.append(theta[0] + unit * found[0], unit * found[1:] * self._factors[1:])
 
 
 class Paths:
-    """Every penalty at once, so that one pass over the rows serves them all."""
+    """Arrays have a row for each penalty. Losses are means, and `penalties` (m, 2) l1 and l2."""
 
     def __init__(self, plain: Summed, penalties: Floats) -> None:
-        """`penalties` (m, 2) are l1 and l2."""
-        self.plain, self.penalties, sample = plain, penalties, plain.data
-        self.folds = range(NEVER_HELD_OUT, len(plain.folds))
-        self.quadratic = sample.cases.family.quadratic
-        self.hessians = plain.trained("hessian") / plain.weights[:, None, None]
-        self.rows = rows_of(sample.take(sample.cases.sample(HESSIAN_ROWS)), plain.shift)
+        self.plain, self.penalties = plain, penalties
+        self.hessians = plain.hessians / plain.weights[:, None, None]
+        slope, spreads = plain.trained("gradient")[0] / plain.weights[0], plain.spreads[0]
+        self._unit = float(np.abs(plain.theta[1:] * spreads).max()) or 1.0
+        self._near = self._model(self.hessians[0])
+        self.thetas = np.array([self._near.minimum(plain.theta, slope, *own) for own in penalties])
+        self.gaps = np.full(len(penalties), np.nan)
+        self._loss = plain.trained("loss")[0] / plain.weights[0]
+        self._measured = [(plain.theta, self._loss, slope)] * len(penalties)  # θ, loss and gradient
+        self._least = np.full(len(penalties), np.inf)
+        self._far: dict[int, tuple[Floats, _Model]] = {}
 
-    def _sampled(self, theta: Floats) -> Floats:
-        own = self.rows.hessians(theta[None], np.array([NO_FOLD]))[0] / self.rows.weights.sum()
-        return np.asarray(own + STEADYING * self.hessians[0])
+    def _model(self, hessian: Floats, training_set: int = 0) -> _Model:
+        return _Model(hessian, self.plain.spreads[training_set], self._unit)
+
+    def distances(self) -> Floats:
+        """From the plain fit. A rare term that moves far counts too, though the mean hides it."""
+        steps = (self.thetas - self.plain.theta) * (not self.plain.data.cases.family.quadratic)
+        largest = (np.abs(steps[:, 1:]) * self.plain.reach).max(axis=1)
+        return np.asarray(
+            np.maximum(self.plain.distances(steps), QUADRATIC * (largest / NEAR) ** 2)
+        )
 
     @cached_property
-    def _maps(self) -> Floats:
-        """Those that take the sample's Hessian at the plain fit to each training set's."""
+    def _sample(self) -> Rows:
+        data = self.plain.data
+        return rows_of(data.take(data.cases.sample(HESSIAN_ROWS)), self.plain.shift)
+
+    def _sampled(self, theta: Floats) -> Floats:
+        own = self._sample.hessians(theta[None], np.array([NO_FOLD]))[0]
+        return np.asarray(own / self._sample.weights.sum() + STEADYING * self.hessians[0])
+
+    @cached_property
+    def _map(self) -> Floats:
+        """That which takes the sample's Hessian at the plain fit to the whole table's."""
 
         def root(hessian: Floats) -> Floats:
             sizes = np.where(hessian.diagonal() > 0, hessian.diagonal(), 1)
             return np.asarray(np.linalg.cholesky(hessian + np.diag(1e-9 * sizes)), np.float64)
 
         sampled = root(self._sampled(self.plain.theta))
-        return np.array([solve_triangular(sampled.T, root(each).T).T for each in self.hessians])
-
-    def _steps(self, model: int, theta: Floats, gradients: Floats) -> Floats:
-        """The fit to all rows and, given their mean `gradients` too, those of the folds."""
-        hessians = self.hessians[: len(gradients)]
-        if not self.quadratic:
-            maps = self._maps[: len(gradients)]
-            hessians = maps @ self._sampled(theta) @ maps.mT
-        return np.array(
-            [
-                _minimum(hessian, gradient, theta, spreads, *self.penalties[model])
-                for hessian, gradient, spreads in zip(
-                    hessians, gradients, self.plain.spreads, strict=False
-                )
-            ]
-        )
+        return np.asarray(solve_triangular(sampled.T, root(self.hessians[0]).T).T)
 
     def _penalty(self, model: int, theta: Floats) -> float:
         sizes = np.abs(theta[1:] * self.plain.spreads[0])
@@ -99,72 +100,118 @@ class Paths:
         """The largest violation of the KKT conditions. The step that follows leaves less."""
         (l1, l2), spreads = self.penalties[model], self.plain.spreads[0]
         smooth = gradient[1:] / np.where(spreads > 0, spreads, np.inf) + l2 * theta[1:] * spreads
-        return float(
-            np.max(np.abs(smooth + l1 * np.sign(theta[1:])) - l1 * (theta[1:] == 0), initial=0)
-        )
+        excess = np.abs(smooth + l1 * np.sign(theta[1:])) - l1 * (theta[1:] == 0)
+        return float(excess.max(initial=0))
 
-    def _sums(self, thetas: dict[int, Floats], progress: Progress) -> Sums:
-        plain = self.plain
-        if not self.quadratic:
-            work = partial(_evaluated, plain.shift, thetas)
-            return plain.data.sum(work, progress, "Comparing penalties")
-        sums, parts = Sums(), map(plain.held_out, ("loss", "gradient", "hessian"))
-        for fold, loss, gradient, hessian in zip(self.folds, *parts, strict=True):
-            moved = (steps := thetas[fold] - plain.theta) @ hessian
-            sums["loss", fold] = loss + np.sum((gradient + moved / 2) * steps, axis=1)
-            sums["gradient", fold] = gradient + moved
-        return sums
-
-    def follow(self, progress: Progress) -> tuple[Floats, Floats, Floats, bool]:
-        """θ (m, 1 + folds, 1 + p), the folds' summed losses (folds, m), gaps and success."""
-        plain, count = self.plain, len(self.penalties)
-        slope = plain.trained("gradient")[:1] / plain.weights[0]
-        tried = np.array([self._steps(model, plain.theta, slope)[0] for model in range(count)])
-        fits = np.empty((count, len(plain.weights), len(plain.theta)))
-        fits[:], best, least = (
-            tried[:, None],
-            np.tile(plain.theta, (count, 1)),
-            np.full(count, np.inf),
-        )
-        going, gaps = list(range(count)), np.full(count, np.inf)
+    def converge(self, going: list[int], progress: Progress, *, exact: bool = False) -> bool:
+        """Take Newton steps for these models, and say whether they all arrived."""
+        plain, total = self.plain, self.plain.weights[0]
         for done in range(MAX_PASSES):
-            report = part(progress, 0.9 - 0.9 * 0.6**done, 0.9 - 0.9 * 0.6 ** (done + 1))
-            sums = self._sums(dict.fromkeys(self.folds, tried[going]), report)
-            losses = plain.trained("loss", sums)[0] / plain.weights[0]
-            gradients = plain.trained("gradient", sums) / plain.weights[:, None, None]
-            for place, model in enumerate(list(going)):
-                theta, penalty = tried[model].copy(), self._penalty(model, tried[model])
-                if not losses[place] + penalty <= least[model]:
-                    tried[model] = (theta + best[model]) / 2
-                    continue
-                least[model], best[model] = losses[place] + penalty, theta
-                fits[model] = self._steps(model, theta, gradients[:, place])
-                tried[model] = new = fits[model, 0]
-                gain = penalty - self._penalty(model, new) - gradients[0, place] @ (new - theta)
-                gaps[model] = self._gap(model, theta, gradients[0, place])
-                if self.quadratic or gain <= GAIN * least[model]:
-                    going.remove(model)
             if not going:
                 break
-        own = {fold: fits[:, 1 + fold].copy() for fold in self.folds}
-        losses = plain.held_out("loss", self._sums(own, part(progress, 0.9, 1)))
-        return fits, losses[1:], gaps, not going
+            report = part(progress, 1 - 0.5**done, 1 - 0.5 ** (done + 1))
+            work = partial(evaluated, plain.shift, self.thetas[going], None)
+            sums, distances = plain.data.sum(work, report, "Comparing penalties"), self.distances()
+            means = sums["losses"] / total, sums["gradients"] / total
+            for model, loss, gradient in zip(list(going), *means, strict=True):
+                theta = self.thetas[model].copy()
+                penalty = self._penalty(model, theta)
+                if not loss + penalty <= self._least[model] * (1 + EXACT_GAIN):
+                    self.thetas[model] = (theta + self._measured[model][0]) / 2
+                    continue
+                self._least[model], self._measured[model] = loss + penalty, (theta, loss, gradient)
+                if distances[model] > SAME_HESSIAN:
+                    hessian = self._map @ self._sampled(theta) @ self._map.T
+                    self._far[model] = hessian, self._model(hessian)
+                solver = self._far[model][1] if model in self._far else self._near
+                self.thetas[model] = new = solver.minimum(theta, gradient, *self.penalties[model])
+                gain = penalty - self._penalty(model, new) - gradient @ (new - theta)
+                cost = loss - self._loss
+                if gain <= max(EXACT_GAIN * (loss + penalty), ROUGH_GAIN * cost * (not exact)):
+                    self.gaps[model] = self._gap(model, theta, gradient) if exact else np.nan
+                    going.remove(model)
+        return not going
+
+    def folds(self, models: Ints) -> tuple[Floats, Floats]:
+        """Each fold's θ (folds, m, 1 + p), and its summed loss on its held-out rows (folds, m).
+
+        What the quadratic model misses of the loss is taken to be alike in every fold.
+        """
+        plain, trains = self.plain, self.plain.trains[1:]
+        at, loss, gradient = map(np.array, zip(*(self._measured[k] for k in models), strict=True))
+        weights, hessians = plain.held_out("totals")[:, 1], plain.held_out("hessian")
+        slopes, moved = plain.held_out("gradient")[:, None], (at - plain.theta) @ hessians
+        losses = plain.held_out("loss")[:, None] + np.vecdot(slopes + moved / 2, at - plain.theta)
+        gradients = slopes + moved
+        losses += np.multiply.outer(weights, loss - losses.sum(axis=0) / weights.sum())
+        gradients += np.multiply.outer(weights, gradient - gradients.sum(axis=0) / weights.sum())
+        thetas = np.empty((len(trains), *at.shape))
+        for fold, training in enumerate(np.tensordot(trains, gradients, 1), 1):
+            near = self._model(self.hessians[fold], fold)
+            for place, model in enumerate(models.tolist()):
+                hessian, solver = self._far.get(model, (None, near))
+                slope = training[place] / plain.weights[fold]
+                thetas[fold - 1, place] = new = solver.minimum(
+                    at[place], slope, *self.penalties[model]
+                )
+                step = new - at[place]
+                bent = (
+                    hessians[fold] @ step if hessian is None else weights[fold] * (hessian @ step)
+                )
+                losses[fold, place] += (gradients[fold, place] + bent / 2) @ step
+        return thetas, losses[1:]
 
 
 def summed_paths(
-    plain: Summed, grids: Mapping[str, Floats], l1_ratios: Mapping[str, float], progress: Progress
+    plain: Summed,
+    grids: Mapping[str, Floats],
+    l1_ratios: Mapping[str, float],
+    progress: Progress,
+    chosen: str | None = None,
 ) -> dict[str, ValidatedPath]:
-    """As `compare_paths` gives them."""
-    shares = {kind: [l1_ratios[kind], 1 - l1_ratios[kind]] for kind in grids}
-    penalties = np.vstack([np.outer(grid, shares[kind]) for kind, grid in grids.items()])
-    fits, losses, gaps, converged = Paths(plain, penalties).follow(progress)
-    weights = plain.held_out("totals")[1:, 1]
-    losses, paths, start = losses * (1 + plain.data.cases.family.quadratic), {}, 0
-    for kind, grid in grids.items():
-        own = slice(start, start := start + len(grid))
-        slopes = fits[own, :, 1:].swapaxes(0, 1)
-        constants = fits[own, :, 0].T - slopes @ plain.shift
-        paths[kind] = Path(grid, slopes[0], constants[0], gaps[own], converged).validated(
-            losses[weights > 0, own], weights[weights > 0], slopes[1:], constants[1:]
+    """As `compare_paths` gives them, less the strong penalties whose fits are much alike.
+
+    The best of the `chosen` kind is fitted exactly.
+    """
+    kinds = np.array([kind for kind, grid in grids.items() for _ in grid])
+    values = np.concatenate(list(grids.values()))
+    paths = Paths(
+        plain, np.array([[l1_ratios[k], 1 - l1_ratios[k]] for k in kinds]) * values[:, None]
+    )
+    distances = paths.distances()
+    spacing = SPACING * plain.distances(paths.thetas - plain.theta).max()
+    kept, last = distances <= QUADRATIC, 0
+    for model in np.flatnonzero(~kept).tolist():
+        apart = plain.distances(paths.thetas[[model]] - paths.thetas[last])[0]
+        first = not model or kinds[model] != kinds[model - 1]
+        if first or apart >= spacing:
+            kept[model], last = True, model
+    converged = paths.converge(
+        np.flatnonzero(kept & (distances > QUADRATIC)).tolist(), part(progress, 0, 0.7)
+    )
+    weights, quadratic, found = (
+        plain.held_out("totals")[1:, 1],
+        plain.data.cases.family.quadratic,
+        {},
+    )
+    for kind in grids:
+        own = np.flatnonzero(kept & (kinds == kind))
+        folds, losses = paths.folds(own)
+        if kind == chosen and not quadratic:
+            best = int(own[losses.sum(axis=0).argmin()])
+            converged &= paths.converge([best], part(progress, 0.7, 1), exact=True)
+        slopes = paths.thetas[own, 1:]
+        path = Path(
+            values[own],
+            slopes,
+            paths.thetas[own, 0] - slopes @ plain.shift,
+            paths.gaps[own],
+            converged,
         )
-    return paths
+        found[kind] = path.validated(
+            losses[weights > 0] * (1 + quadratic),
+            weights[weights > 0],
+            folds[..., 1:],
+            folds[..., 0] - folds[..., 1:] @ plain.shift,
+        )
+    return found

@@ -10,25 +10,29 @@ from numpy.typing import ArrayLike
 from core.arrays import Floats
 from core.data.cases import Cases
 from core.data.folds import make_folds
+from core.data.sampling import sample_rows
 from core.errors import InputError
 from core.families.family import Family
 from core.methods import PenaltyKind
 from core.metrics.losses import log_losses, mean
 from core.models.estimator import inverse_link, likelihood_of
-from core.models.summed import NEAR, Summed, summed_fit
+from core.models.summed import Summed, summed_fit
 from core.models.summed_paths import summed_paths
 from core.progress import Progress, part, silent
-from core.solvers.glm.newton import pilot_fit
+from core.solvers.glm.newton import glm
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.paths import compare_paths, fit_paths, largest_penalty
-from core.solvers.solution import Path, ValidatedPath
+from core.solvers.solution import Path, Solution, ValidatedPath
 from core.terms.model_data import ModelData, Partition
 
 LASSO_DEPTH = 1e-4  # the smallest penalty as a share of the largest
 WIDE_LASSO_DEPTH = 1e-2  # with more terms than rows, smaller penalties only interpolate
 MANY_TERMS, FEWER_PENALTIES = 500, 25  # each penalty then costs more than a pass over the rows
-# From here on, each fold's fit is so near the whole table's that one Newton step stands for it.
-LONG_ROWS = 200_000
+# Beyond squared error, a table is long once it has twice `PathSettings.max_cells`, and these rows.
+MIN_ROWS, ROWS_PER_TERM = 5_000, 20
+GRID_ROWS, GRID_MARGIN = 100_000, 1.1  # there, a sample tells which penalty empties the model
+MAX_SUMMED_CELLS = 2**23  # of the Hessians of all the folds
+MAX_FOLD_DISTANCE = 0.1  # one Newton step stands for a fold's fit if it moves η no more than this
 WIDENING, MAX_WIDENINGS = 100.0, 3
 STILL_FALLING = 1e-4  # relative gain over the grid's last step that makes widening worthwhile
 
@@ -40,7 +44,7 @@ class PathSettings:
     loss: Family | str  # as `compare_paths` takes it
     penalties: int  # on each grid
     ridge_range: tuple[float, float]
-    max_cells: int | None  # a larger table is compared on a sample
+    max_cells: int | None  # a table of many more is tuned by sums, or compared on a sample
 
 
 @dataclass(frozen=True)
@@ -119,17 +123,27 @@ def tune(
     kinds: tuple[PenaltyKind, ...],
     l1_ratio: float,
     progress: Progress = silent,
+    plain: Summed | None = None,
 ) -> dict[PenaltyKind, Tuned]:
-    """`l1_ratio` is the elastic net's mix for a standardised target, so units do not matter."""
+    """`l1_ratio` is the elastic net's mix for a standardised target, so units do not matter.
+
+    `plain` is a long table's fit, if it is already made.
+    """
+    plain = plain or long_fit(partition)
     spread = _target_spread(partition.whole.cases)
     equivalent = l1_ratio * spread / (l1_ratio * spread + (1 - l1_ratio))
-    grids = _grids(partition.whole, kinds, equivalent)
-    tuned = _validate(partition, grids, equivalent, part(progress, 0, 0.9))
+    grids = _grids(
+        partition.whole,
+        kinds,
+        equivalent,
+        rough=plain is not None and not partition.whole.cases.family.quadratic,
+    )
+    tuned = _validate(partition, grids, equivalent, part(progress, 0, 0.9), plain)
     for _ in range(MAX_WIDENINGS):
         wider = {f: grid for f in grids if (grid := _widened(tuned[f])) is not None}
         if not wider:
             break
-        tuned |= _validate(partition, wider, equivalent, part(progress, 0.9, 1))
+        tuned |= _validate(partition, wider, equivalent, part(progress, 0.9, 1), plain)
     return tuned
 
 
@@ -146,13 +160,15 @@ def _target_spread(cases: Cases) -> float:
 
 
 def _grids(
-    data: ModelData, kinds: tuple[PenaltyKind, ...], l1_ratio: float
+    data: ModelData, kinds: tuple[PenaltyKind, ...], l1_ratio: float, *, rough: bool
 ) -> dict[PenaltyKind, Floats]:
     settings = likelihood_of(data.spec).path_settings(data.spec)
     rows, terms = data.matrix.shape
     size = FEWER_PENALTIES if MANY_TERMS < terms < rows else settings.penalties
     size = min(size, settings.penalties)
-    top = largest_penalty(data.demeaned(), data.cases.response, **solver_options(data)) or 1.0
+    seen = data.take(sample_rows(rows, GRID_ROWS)) if rough else data
+    top = largest_penalty(seen.demeaned(), seen.cases.response, **solver_options(seen)) or 1.0
+    top *= GRID_MARGIN if rough else 1
     lasso = top * np.geomspace(1, LASSO_DEPTH if rows > terms else WIDE_LASSO_DEPTH, size)
     ridge = np.geomspace(*settings.ridge_range, size) * max(1, terms / rows)
     if data.spec.offers("log_link"):  # the loss then grows with the target's units
@@ -179,15 +195,19 @@ def _widened(tuned: Tuned) -> Floats | None:
 
 
 def _validate(
-    partition: Partition, grids: Mapping[PenaltyKind, Floats], l1_ratio: float, progress: Progress
+    partition: Partition,
+    grids: Mapping[PenaltyKind, Floats],
+    l1_ratio: float,
+    progress: Progress,
+    plain: Summed | None,
 ) -> dict[PenaltyKind, Tuned]:
     ratios = {"ridge": 0.0, "lasso": 1.0, "elastic_net": l1_ratio}
     data = partition.whole
     penalties = {str(kind): grid for kind, grid in grids.items()}
-    if not partition.shares_matrix or data.spec.scaling == "min_max":
+    if plain is not None:
+        paths = summed_paths(plain, penalties, ratios, progress, data.spec.method.penalty)
+    elif not partition.shares_matrix or data.spec.scaling == "min_max":
         return _validate_fold_by_fold(partition, grids, ratios, progress)
-    if (plain := _long_fit(partition, part(progress, 0, 0.2))) is not None:
-        paths = summed_paths(plain, penalties, ratios, part(progress, 0.2, 1))
     else:
         arrays = data.matrix, data.cases.response, partition.folds.ids
         paths = compare_paths(
@@ -196,23 +216,28 @@ def _validate(
     return {kind: Tuned.of(ratios[kind], paths[kind]) for kind in grids}
 
 
-def _long_fit(partition: Partition, progress: Progress) -> Summed | None:
-    """The plain fit of a GLM, if no fold changes it much. Squared error needs only one pass."""
-    data = partition.data
-    cases, family = data.cases, data.cases.family
-    if (
-        len(cases) <= LONG_ROWS
-        or family.quadratic
-        or len(cases.classes) > 2
-        or not data.spec.intercept
+def affordable_rows(data: ModelData) -> int:
+    """On how many of the rows every fold can be fitted at every penalty, in a moment."""
+    rows, terms = data.matrix.shape
+    cells = likelihood_of(data.spec).path_settings(data.spec).max_cells
+    return rows if cells is None else max(cells // terms, MIN_ROWS, ROWS_PER_TERM * terms)
+
+
+def long_fit(partition: Partition, plain: Solution | None = None) -> Summed | None:
+    """The plain fit of a long table with its folds' sums, if no fold changes it much."""
+    data, folds = partition.data, len(partition.folds)
+    cases, spec = data.cases, data.spec
+    suited = spec.intercept and spec.scaling != "min_max" and len(cases.classes) <= 2
+    small = folds * len(data.design.terms) ** 2 <= MAX_SUMMED_CELLS
+    if not (
+        suited and small and len(cases) > 2 * affordable_rows(data) and partition.shares_matrix
     ):
         return None
-    if (start := pilot_fit(family, data.matrix, cases.response, cases.weights, True)) is None:
+    plain = plain or glm(cases.family, data.matrix, cases.response, cases.weights)
+    if plain.stop != "converged" or spec.offers("ordered"):
         return None
-    plain = summed_fit(data, start, progress)
-    moves = [plain.move(step) for batch in plain.fold_steps() for _, step in batch.values()]
-    near = len(moves) == len(partition.folds) and max(moves) <= NEAR
-    return plain if near and not plain.diverging.any() else None
+    fit = summed_fit(data, plain)
+    return fit if fit.distances(fit.fold_thetas - fit.theta).max() <= MAX_FOLD_DISTANCE else None
 
 
 def _validate_fold_by_fold(

@@ -16,7 +16,7 @@ from core.fitting.coefficients import (
     leading_columns,
     wald_tests,
 )
-from core.fitting.comparison import Candidate, Comparison, penalty_path
+from core.fitting.comparison import Candidate, Comparison, penalty_path, tune_candidates
 from core.fitting.finishing import interval_rows, learned_intervals, with_training_facts
 from core.fitting.fit import InSample
 from core.fitting.notes import faults, performance
@@ -36,7 +36,7 @@ from core.run import AllRows, Run, Validation
 from core.solvers.solution import Solution
 from core.solvers.threads import own_threads
 from core.spec import ModelSpec
-from core.terms.model_data import ModelData
+from core.terms.model_data import ModelData, Partition
 from core.wording import listing, number
 
 # Each of these needs all the rows at once.
@@ -88,17 +88,17 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
     data = PartitionedData(sample.cases, sample.design, sample.matrix, folds=folds, table=table)
     plain = summed_fit(data, _start(run, data), part(progress, 0.1, 0.3))
 
-    compared = [each for each in run.comparison.candidates if each.path and spec.intercept]
-    grids = {each.model: each.path.penalties for each in compared if each.path}
-    ratios = {each.model: each.l1_ratio or 0.0 for each in compared} | {
-        "given": spec.l1_ratio or 0.0
-    }
+    fits = {spec.method.unpenalised: _with_folds(plain, part(progress, 0.3, 0.4))}
+    tuned: dict[str, Tuned] = {}
+    if spec.intercept:
+        tuned.update(
+            tune_candidates(Partition(data, folds), part(progress, 0.4, 0.7), plain).items()
+        )
     chosen = spec.method.penalty or spec.method.unpenalised
     if spec.method.penalty and spec.penalty != "cv":
-        grids[chosen := "given"] = np.array([spec.penalty])
-    fits = {spec.method.unpenalised: _with_folds(plain, part(progress, 0.3, 0.4))}
-    paths = summed_paths(plain, grids, ratios, part(progress, 0.4, 0.8)) if grids else {}
-    tuned = {kind: Tuned.of(ratios[kind], path) for kind, path in paths.items()}
+        chosen, mix, grid = "given", spec.l1_ratio or 0.0, np.array([spec.penalty])
+        path = summed_paths(plain, {chosen: grid}, {chosen: mix}, part(progress, 0.7, 0.8), chosen)
+        tuned[chosen] = Tuned.of(mix, path[chosen])
     fits |= {kind: _at_best(each) for kind, each in tuned.items()}
     solution, unpenalised = fits[chosen][0], fits[spec.method.unpenalised][0]
 
@@ -189,11 +189,8 @@ def _intervals(fit: InSample) -> dict[str, Intervals | None]:
 def _with_folds(plain: Summed, progress: Progress) -> list[Solution]:
     """The fit to all rows, and then each fold's. One that memory would fit alone gets one step."""
     found = dict(fold_fits(plain, progress))
-    pairs = zip(plain.trained("hessian")[1:], plain.trained("gradient")[1:], strict=True)
-    return [plain.solution(plain.theta)] + [
-        found.get(fold) or plain.solution(plain.theta + plain.step(*pair))
-        for fold, pair in enumerate(pairs)
-    ]
+    folds = (found.get(fold) or plain.solution(own) for fold, own in enumerate(plain.fold_thetas))
+    return [plain.solution(plain.theta), *folds]
 
 
 def _at_best(tuned: Tuned) -> list[Solution]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from itertools import pairwise
 from operator import add
 from typing import Any, Self
@@ -115,11 +115,16 @@ class Split:
 
     whole: ModelData
     design: Design
-    training_rows: Ints
+    find_training_rows: Callable[[], Ints]  # a fit from sums never asks
     held_out_rows: Ints
 
-    def training(self) -> ModelData:
-        rows = self.training_rows
+    @cached_property
+    def training_rows(self) -> Ints:
+        return self.find_training_rows()
+
+    def training(self, rows: Ints | None = None) -> ModelData:
+        """Of all the training rows, or of these."""
+        rows = self.training_rows if rows is None else rows
         return ModelData(self.whole.cases.take(rows), self.design, self._matrix(rows))
 
     def held_out(self) -> Matrix:
@@ -170,8 +175,8 @@ class Partition:
         return self.whole.cases.take(self.folds.scored)
 
     def __iter__(self) -> Iterator[Split]:
-        for design, (training, held_out) in zip(self._designs, self.folds, strict=True):
-            yield Split(self.whole, design, training, held_out)
+        for fold, (design, rows) in enumerate(zip(self._designs, self.folds.held_out, strict=True)):
+            yield Split(self.whole, design, partial(self.folds.training, fold), rows)
 
     def unseen_levels(self) -> int:
         """Held-out cells whose level their fold never saw."""

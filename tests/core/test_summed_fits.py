@@ -6,6 +6,7 @@ import pytest
 import statsmodels.api as sm
 
 import core
+from benchmarks.peers import COUNTS, claims
 from core.data.folds import Folds, make_folds
 from core.families.binomial import BINOMIAL
 from core.families.gamma import GAMMA
@@ -14,7 +15,9 @@ from core.families.poisson import POISSON
 from core.fitting.prepare import prepare
 from core.models import tuning
 from core.models.estimator import train_plain
-from core.models.summed import Summed, fold_fits
+from core.models.summed import Summed, fold_fits, summed_fit
+from core.models.summed_paths import summed_paths
+from core.progress import silent
 from core.reading.frames import from_frame
 from core.solvers.glm import newton
 from core.solvers.linalg.matrix import Matrix
@@ -93,17 +96,30 @@ def test_a_held_out_extreme_has_no_say_in_its_own_fold():
 
 
 @pytest.mark.parametrize("name", ["binomial", "poisson", "gamma"])
-def test_a_long_tables_penalties_are_tuned_as_if_each_fold_were_fitted(name, monkeypatch):
-    data = data_of(name, *table(name, 110_000))
+def test_a_long_tables_penalties_are_tuned_as_if_each_fold_were_fitted(name):
+    data = data_of(name, *table(name, 50_000))
     partition = Partition(data, make_folds(data.cases))
-    exact = tuning.tune(partition, ("ridge", "lasso"), 0.5)
-    monkeypatch.setattr(tuning, "LONG_ROWS", 100_000)
-    monkeypatch.delattr(tuning, "compare_paths")
-    for kind, own in tuning.tune(partition, ("ridge", "lasso"), 0.5).items():
-        known = exact[kind]
-        np.testing.assert_allclose(own.loss, known.loss, rtol=2e-5)
-        np.testing.assert_allclose(own.path.coefficients, known.path.coefficients, atol=1e-4)
-        assert known.loss[own.best] == pytest.approx(known.loss.min(), rel=1e-7)
+    plain = summed_fit(partition.data, train_plain(data).solution)
+    own = tuning.tune(partition, ("ridge", "lasso"), 0.5, plain=plain)
+    arrays = data.matrix, data.cases.response, partition.folds.ids
+    grids = {kind: tuned.path.penalties for kind, tuned in own.items()}
+    for kind, known in core.compare_paths(*arrays, grids, **tuning.solver_options(data)).items():
+        tuned, least = own[kind], known.cv_loss.min()
+        np.testing.assert_allclose(tuned.loss - least, known.cv_loss - least, 0.03, 1e-6)
+        np.testing.assert_allclose(tuned.path.coefficients, known.coefficients, atol=2e-3)
+        assert known.cv_loss[tuned.best] == pytest.approx(least, rel=1e-7)
+    exact = summed_paths(plain, {"lasso": np.array([0.03])}, {"lasso": 1}, silent, "lasso")["lasso"]
+    known = tuning.paths_of(data, {"lasso": [0.03]}, 1)["lasso"]
+    np.testing.assert_allclose(exact.coefficients, known.coefficients, atol=2e-5)
+
+
+def test_a_long_table_is_compared_on_every_row():
+    run = core.diagnose(claims(40_000).drop(columns=["c0", "c1"]), "y", **COUNTS)
+    assert run.comparison.rows == 40_000
+    plain, *penalised = run.comparison.candidates[1:]
+    assert [each.loss for each in penalised] == pytest.approx([plain.loss] * 3, rel=1e-3)
+    for each in penalised:
+        assert each.path.loss[each.path.best] < each.path.loss[0]
 
 
 @pytest.mark.parametrize("name", ["binomial", "poisson"])

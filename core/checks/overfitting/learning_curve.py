@@ -58,7 +58,7 @@ def learning_curve(fit: Fit) -> LearningCurve:
         unseen_matrix = split.held_out()
         for step, size in enumerate(sizes):
             seen = np.sort(order[:size])
-            data = replace(split, training_rows=seen).training()
+            data = split.training(seen)
             if (
                 not data.cases.smallest_class()
                 or not np.ptp(data.cases.outcome)

@@ -139,7 +139,9 @@ class Rows:
             eta = (Matrix.of(z) @ slopes[0])[None]
         else:
             eta = slopes @ z.T if isinstance(z, np.ndarray) else (z @ slopes.T).T.copy()
-        return np.asarray(eta if self.offset is None else eta + self.offset[span])
+        if self.offset is not None:
+            eta += self.offset[span]
+        return np.asarray(eta)
 
     def curvatures(self, theta: Floats, held_out: Ints, span: slice, z: Columns) -> Floats:
         """w × curvature of each model on a block, (m, rows), and zero where it is held out."""
