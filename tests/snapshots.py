@@ -76,6 +76,8 @@ def snapshot(run):
 
 def differences(one, other):
     def same(a, b):
+        if isinstance(a, list) and isinstance(b, list):
+            return len(a) == len(b) and all(map(same, a, b))
         numbers = isinstance(a, float) and isinstance(b, float)
         return math.isclose(a, b, rel_tol=1e-4, abs_tol=1e-6) if numbers else a == b
 

@@ -56,7 +56,7 @@ class Candidate(Record):
 class Comparison(Record):
     reference: str  # the candidate that the others are compared with
     candidates: tuple[Candidate, ...]  # none for given scores
-    rows: int  # fewer than the run's when a large table of classes is compared on a sample
+    rows: int  # fewer than the run's when a large table is compared on a sample
 
 
 def compare(
