@@ -88,9 +88,12 @@ def _descent(fit: Fit) -> tuple[Evidence, ...]:
     trace = np.array(fit.trained.solution.trace)
     if len(trace) < 2:
         return ()
+    first, last = number(trace[0]), number(trace[-1])
     return (
         Plot(
-            title=f"The loss went from {number(trace[0])} to {number(trace[-1])}",
+            title=f"The loss went from {first} to {last}"
+            if first != last
+            else f"The loss began and ended near {last}",
             reading="A solver that has arrived leaves a flat line at the right.",
             x_label="Step",
             y_label="Training loss",
