@@ -15,6 +15,7 @@ SMALL_TABLE = 200  # below this, ten folds leave each fit more rows to learn fro
 MAX_LEAVE_ONE_OUT = 1_000  # one fit per row; with more rows, five folds give the same answer
 NEVER_HELD_OUT = -1
 HASHED_ROWS, HASHED_CLASS_ROWS = 200_000, 10_000  # with more, chance alone makes folds alike
+EVEN_FOLD = 0.8  # of the mean size
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,9 @@ def _shuffled(cases: Cases, wanted: int, *, stratify: bool) -> Folds:
         known or cases.spec.folds == "stratified" or cases.spec.weight_kind == "frequency"
     ):
         ids = hashed_folds(cases.positions, count, cases.spec.seed)
-        return Folds(description, ids, stratified=True)
+        # Rows that the hash has already picked out, as an outer fold's are, would fill few folds.
+        if np.bincount(ids, minlength=count).min() > EVEN_FOLD * len(ids) / count:
+            return Folds(description, ids, stratified=True)
     order = np.random.default_rng(cases.spec.seed).permutation(len(cases))
     if known:
         order = order[np.argsort(cases.codes(known)[order], stable=True)]
