@@ -39,6 +39,7 @@ NEARBY = 0.3  # of the suspects' distance from a column's mean
 MAX_SHARE = 0.12  # more rows than this are part of the population
 # Rows are sampled, and more of them where an outcome says less because its dispersion is fixed.
 SAMPLE_ROWS, FIXED_DISPERSION_ROWS, ROWS_PER_TERM = 4_000, 10_000, 8
+ROWS_ABOVE_ZERO = 200  # from these alone a dispersion is learned
 MAX_TERMS = 1_000  # past this, the refits outweigh the whole diagnosis
 MIN_SPARE_ROWS, MIN_SPARE_SHARE = 5, 0.25
 NEXT_LARGEST = 10_000  # rows among which the tail of the other errors is sought
@@ -84,6 +85,8 @@ def influence(fit: Fit) -> Influence:
     most = max(
         FIXED_DISPERSION_ROWS if fit.family.dispersion else SAMPLE_ROWS, ROWS_PER_TERM * terms
     )
+    if fit.family.dispersion is None and working.distribution is not None:
+        most = max(most, ROWS_ABOVE_ZERO * total // int(np.count_nonzero(fit.response)))
     # Rows of a rare class are too few to sample.
     too_rare = fit.cases.smallest_class() * most < ROWS_PER_TERM * terms * total
     sample = sample_rows(total, total if too_rare else most, fit.spec.seed)
@@ -236,8 +239,10 @@ def _wrong_among(
             chosen |= far
     # A mild outlier is not made wrong by the company of gross ones.
     chosen &= sizes > min(_limit(SURE / total, trial), sizes[0] / 2)
-    shift = np.linalg.norm(errors[chosen] @ basis[chosen]) / np.sqrt(total)
-    if shift < NEGLIGIBLE_SHIFT and errors[chosen] @ errors[chosen] < NEGLIGIBLE_LOSS * total:
+    # A normal score understates how hard a gross error in a skewed amount pulls on the fit.
+    pulls = np.append(_pearson_errors(trial, table, outlying)[:apart], errors[apart:])[chosen]
+    shift = np.linalg.norm(pulls @ basis[chosen]) / np.sqrt(total)
+    if shift < NEGLIGIBLE_SHIFT and pulls @ pulls < NEGLIGIBLE_LOSS * total:
         return NO_ROWS
     return np.flatnonzero(chosen)
 
@@ -255,14 +260,20 @@ def _jointly_influential(fit: Fit, working: WorkingFit) -> Ints:
     return rows if np.ptp(np.delete(fit.response, rows)) else NO_ROWS
 
 
-def _errors(trial: WorkingFit, table: WorkingFit, rows: Ints) -> Floats:
+def _pearson_errors(trial: WorkingFit, table: WorkingFit, rows: Ints) -> Floats:
     """Of these rows against `trial`, in its error SDs."""
     pearson = table.family.pearson_residuals(
         table.response[rows], trial.predict(table.matrix.take(rows))
     )
-    if trial.distribution is not None:
-        return np.asarray(np.sign(pearson) * studentized_residuals(trial, table, rows, exact=False))
     return np.asarray(np.sqrt(table.prior_weights[rows]) * pearson / error_sd(trial))
+
+
+def _errors(trial: WorkingFit, table: WorkingFit, rows: Ints) -> Floats:
+    """The same, on a scale where sound errors are normal."""
+    errors = _pearson_errors(trial, table, rows)
+    if trial.distribution is None:
+        return errors
+    return np.asarray(np.sign(errors) * studentized_residuals(trial, table, rows, exact=False))
 
 
 def _tail(table: WorkingFit, sample: Ints, suspects: Ints) -> Continued | None:

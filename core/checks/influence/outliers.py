@@ -39,14 +39,16 @@ def studentized_residuals(
     if (distribution := trial.distribution) is not None:
         # Skewed outcomes are held against their own distribution, at the likeliest η in reach.
         reach = REACH * np.sqrt(variance * trial.dispersion)
-        sizes = 1.0 if table.counts else table.prior_weights[rows]
+        sizes = np.ones(len(y)) if table.counts else table.prior_weights[rows]
         below, chance = y < family.mean(linear), np.empty(len(y))
-        for own, tail, side in (
-            (below, distribution.at_most, -1),
-            (~below, distribution.at_least, 1),
-        ):
-            means = family.mean((linear + side * reach)[own])
-            chance[own] = tail(y[own], means, np.broadcast_to(sizes, len(y))[own])
+        means = family.mean(np.where(below, linear - reach, linear + reach))
+        low, high = ((means[own], sizes[own]) for own in (below, ~below))
+        chance[below] = distribution.at_most(y[below], *low)
+        chance[~below] = distribution.at_least(y[~below], *high)
+        if family.dispersion is None and not table.response.all():
+            # Where nearly all are zero, any amount is unlikely, so it is held against the others.
+            least = np.full_like(high[0], table.response[table.response > 0].min())
+            chance[~below] /= np.maximum(distribution.at_least(least, *high), 1e-100)
         return np.asarray(-ndtri(np.clip(chance, 1e-300, 0.5)))
     if family.dispersion is None:
         spread = np.sqrt(1 / table.prior_weights[rows] + variance * family.information(linear))
@@ -71,6 +73,8 @@ def resistant_fit(table: WorkingFit, sample: Ints) -> WorkingFit:
     kept[worst[farthest[worst] > FAR_IN_COLUMN]] = False
     if table.family.dispersion is not None:  # large errors are then no sign of a wrong row
         return table.on_rows(sample[kept] if np.ptp(table.response[sample[kept]]) else sample)
+    if table.distribution is not None:  # its largest errors are all among the rows above zero
+        most = int(np.ceil(most * np.count_nonzero(table.response[sample]) / n))
     kept[np.argsort(-np.abs(table.residuals[sample]))[:most]] = False
     if not (table.solved or np.ptp(table.response[sample[kept]])):  # the trimming took every event
         return table.on_rows(sample)

@@ -234,3 +234,18 @@ def test_rows_are_left_out_of_the_model_that_was_fitted(model):
 def test_the_luck_of_resampling_is_not_blamed_on_a_row(method):
     frame = one_unlikely_event()
     assert judge(influence, frame, imbalance=method).headline == judge(influence, frame).headline
+
+
+def rare_claims(level, rows=20_000):
+    frame, rng = table(rows), np.random.default_rng(1)
+    counts = rng.poisson(np.exp(frame.a / 2 + level))
+    return frame.assign(y=rng.gamma(2 * counts, 500))
+
+
+@pytest.mark.parametrize("level", [-1, -3, -5])
+def test_rare_amounts_are_no_outliers_and_a_slip_among_them_is(level):
+    frame = rare_claims(level)
+    assert judge(influence, frame, model="tweedie").status == "ok"
+    frame.loc[row := frame.y.idxmax(), "y"] *= 100
+    found = judge(influence, frame, model="tweedie")
+    assert (found.status, found.rows) == ("problem", (row + 1,))
