@@ -15,7 +15,6 @@ from core.models.summed import Summed
 from core.models.tuning import Tuned, affordable_rows, standard_mix, tune
 from core.progress import Progress
 from core.records import Array, Record
-from core.solvers.solution import solution_of
 from core.terms.model_data import Partition
 from core.titles import TITLES
 
@@ -117,8 +116,7 @@ def at_best_penalties(
         if cases.spec.transformed or cases.spec.absorb:  # more than the slopes is learned
             training, rows = split.training(), split.held_out_rows
             for kind, values in expected.items():
-                solution = solution_of(*best[kind], "a penalised path", "converged")
-                predictor = predictor_of(training, solution)
+                predictor = predictor_of(training, tuned[kind].fold_solution(fold))
                 values[rows] = predictor.expected(predictor.linear(split.held_out()))
     return {kind: values[partition.folds.scored] for kind, values in expected.items()}
 

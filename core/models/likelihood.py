@@ -1,13 +1,12 @@
 """Estimators that maximise a likelihood, with or without a penalty."""
 
 from abc import abstractmethod
-from dataclasses import replace
 
 from core.methods import L1_RATIOS, penalty_kind
 from core.models.estimator import Estimator, Trained, ridge_fallback
 from core.models.predictor import predictor_of
 from core.models.tuning import PathSettings, Tuned, inner_partition, paths_of, tune
-from core.solvers.solution import Path, Solution, Stop, solution_of
+from core.solvers.solution import Path, Solution
 from core.spec import ModelSpec
 from core.terms.model_data import ModelData
 
@@ -49,9 +48,5 @@ class MaximumLikelihood(Estimator):
 
 
 def _from_path(data: ModelData, path: Path, index: int, l1_ratio: float) -> Trained:
-    stop: Stop = "converged" if path.converged else "iteration_limit"
-    solution = solution_of(
-        path.coefficients[index], path.intercepts[index], "a penalised path", stop
-    )
-    solution = replace(solution, gap=float(path.gaps[index]))
+    solution = path.solution(index)
     return Trained(predictor_of(data, solution, float(path.penalties[index]), l1_ratio), solution)

@@ -15,7 +15,7 @@ import numpy as np
 from core.arrays import Bools, Floats, Ints
 from core.data.folds import NEVER_HELD_OUT, Folds
 from core.progress import Progress, part, silent
-from core.solvers.glm.loss import NO_FOLD, Rows
+from core.solvers.glm.loss import Rows
 from core.solvers.glm.newton import MAX_CONDITION, Factor
 from core.solvers.linalg.basis import Basis, basis_of_sums
 from core.solvers.linalg.dense_products import MAX_GROUPS
@@ -28,9 +28,10 @@ GAIN = 1e-12  # a fit ends when its next step would gain less than this share of
 RUNAWAY = 0.5  # a coefficient that still moves η this far at the end has no finite estimate
 # A fold's fit ends when no row's η has this far left to go, at the rate that its steps have shrunk.
 TOLERANCE, SLOWEST_SHRINK = 1e-6, 0.3
+MAX_FOLD_DISTANCE = 0.1  # one Newton step stands for a fold's fit if it moves η no more than this
 NEAR = 1.0  # a step that moves no η further than this leaves the Hessian much as it was
 BATCH_CELLS = 2**20  # of the Hessians of the folds that share a pass
-SOLVER = "Newton's method, on sums over blocks"
+SOLVER, STEP = "Newton's method, on sums over blocks", "Fitting all rows"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Peaks:
 
     def __add__(self, other: Self) -> "Peaks":
         return Peaks(np.maximum(self.values, other.values))
+
+
+def theta_of(solution: Solution, shift: Floats) -> Floats:
+    return np.append(solution.intercept + shift @ solution.coefficients, solution.coefficients)
 
 
 def rows_of(data: ModelData, shift: Floats) -> Rows:
@@ -88,11 +93,11 @@ def _first_pass(shift: Floats, theta: Floats, block: ModelData) -> Sums:
     return sums
 
 
-def evaluated(shift: Floats, thetas: Floats, held_out: Ints | None, block: ModelData) -> Sums:
-    """The losses and gradients of the models `thetas` (m, 1 + p), each without a fold if given."""
-    folds = np.full(len(thetas), NO_FOLD) if held_out is None else held_out - NEVER_HELD_OUT
-    sums = rows_of(block, shift).evaluate(thetas, folds)
-    return Sums(losses=sums.loss, gradients=sums.gradient)
+def _gradients(shift: Floats, thetas: Floats, held_out: Ints, block: ModelData) -> Sums:
+    """Of the models `thetas` (m, 1 + p), each without its fold."""
+    return Sums(
+        gradients=rows_of(block, shift).evaluate(thetas, held_out - NEVER_HELD_OUT).gradient
+    )
 
 
 @dataclass(frozen=True)
@@ -113,8 +118,7 @@ class Summed:
         for group in data.design.groups:
             if group.categorical:  # another block may hold these as codes
                 shift[list(group.indices)] = 0
-        constant = solution.intercept + shift @ solution.coefficients
-        return cls(data, shift, np.append(constant, solution.coefficients), Sums())
+        return cls(data, shift, theta_of(solution, shift), Sums())
 
     @property
     def folds(self) -> Folds:
@@ -209,6 +213,16 @@ class Summed:
         pairs = zip(self.hessians[1:], self.trained("gradient")[1:], strict=True)
         return np.array([self.theta + self.step(*pair) for pair in pairs])
 
+    @property
+    def far_folds(self) -> Bools:
+        """Those whose one step leaves a mark of their held-out rows."""
+        distances = self.distances(self.fold_thetas - self.theta)
+        return np.asarray(distances > MAX_FOLD_DISTANCE) & (not self.data.cases.family.quadratic)
+
+    def unsettled(self, fold: int) -> bool:
+        """Whether some coefficient is known from this fold's held-out rows alone."""
+        return len(self._basis_of(self.hessians[1 + fold]).aliased) > len(self.basis.aliased)
+
     def fold_steps(self) -> Iterator[dict[int, tuple[Factor, Floats]]]:
         """Of the folds whose training rows settle every coefficient, a few at a time."""
         size = min(max(BATCH_CELLS // len(self.theta) ** 2, 1), MAX_GROUPS)
@@ -236,6 +250,12 @@ class Summed:
         return steps
 
 
+def summed_at(data: ModelData, solution: Solution, progress: Progress = silent) -> Summed:
+    """The sums at a fit that is given."""
+    fit = Summed.at(data, solution)
+    return replace(fit, sums=data.sum(partial(_first_pass, fit.shift, fit.theta), progress, STEP))
+
+
 def summed_fit(data: ModelData, start: Solution, progress: Progress = silent) -> Summed:
     """By Newton's method, from the fit to a sample."""
     fit, quadratic = Summed.at(data, start), data.cases.family.quadratic
@@ -244,7 +264,7 @@ def summed_fit(data: ModelData, start: Solution, progress: Progress = silent) ->
     for done in range(MAX_PASSES):
         report = part(progress, 1 - 0.6**done, 1 - 0.6 ** (done + 1))
         work = partial(_derivatives, whole=True) if done else _first_pass
-        sums = Sums(sums | data.sum(partial(work, shift, theta), report, "Fitting all rows"))
+        sums = Sums(sums | data.sum(partial(work, shift, theta), report, STEP))
         fit = Summed(data, shift, theta, sums)
         loss, gradient, hessian = (
             fit.trained("loss")[0],
@@ -284,7 +304,7 @@ def fold_fits(whole: Summed, progress: Progress = silent) -> Iterator[tuple[int,
         moves = {fold: whole.move(step) for fold, (_, step) in batch.items()}
         while going := [fold for fold, size in moves.items() if size <= NEAR]:
             earlier, moves, tried = moves, {}, np.array([thetas[fold] for fold in going])
-            work = partial(evaluated, whole.shift, tried, np.array(going))
+            work = partial(_gradients, whole.shift, tried, np.array(going))
             gradients = whole.data.sum(work, progress, "Fitting the folds")["gradients"]
             for fold, gradient in zip(going, gradients, strict=True):
                 thetas[fold] -= (step := batch[fold][0].solve(gradient))

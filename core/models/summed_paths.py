@@ -6,28 +6,47 @@ A fold's fit is one more step, from the fit to all rows at the same penalty.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from core.arrays import Floats, Ints
-from core.models.summed import MAX_PASSES, NEAR, Summed, evaluated, rows_of
+from core.arrays import Bools, Floats, Ints
+from core.models.summed import MAX_PASSES, NEAR, Summed, rows_of
 from core.progress import Progress, part
 from core.solvers.glm.loss import NO_FOLD, Rows
 from core.solvers.glm.quadratic import Quadratic
 from core.solvers.solution import Path, ValidatedPath
+from core.terms.model_data import ModelData, Sums
 
 # Distances from the plain fit, as the root mean square change of η. Up to the first, the quadratic
 # model is right to a few percent of what the penalty changes. Up to the second, its Hessians still
 # serve.
 QUADRATIC, SAME_HESSIAN = 0.04, 0.2
 SPACING = 0.12  # of the longest such distance, between the models that take passes
+# A penalty is never passed over while it costs under this many times what overfitting and chance
+# can give back, since it could then be the best, or within a standard error of it.
+CONTENDING = 3.0
 # A fit ends with a step that gains under this share of what its penalty costs in loss. That which
 # becomes the run's model goes on, to this share of the objective.
 ROUGH_GAIN, EXACT_GAIN = 0.03, 1e-11
 HESSIAN_ROWS = 10_000
 STEADYING = 0.02  # of the whole table's Hessian, for the levels that a sample lacks
+PATIENCE = 3  # passes, after which a sample's Hessian gives way to that of all the rows
+
+
+def _evaluated(shift: Floats, thetas: Floats, curved: Bools, block: ModelData) -> Sums:
+    """Each fold's losses and gradients at `thetas` (m, 1 + p), and the Hessians of some of them."""
+    sums, whole = Sums(), np.full(len(thetas), NO_FOLD)
+    for fold, rows in block.by_fold().items():
+        own = rows_of(block.take(rows), shift).evaluate(thetas, whole)
+        sums["losses", fold], sums["gradients", fold] = own.loss, own.gradient
+    if curved.any():
+        with np.errstate(over="ignore", invalid="ignore"):  # a step too long is refused
+            sums["hessians"] = rows_of(block, shift).hessians(thetas[curved], whole[curved])
+    return sums
 
 
 class _Model:
@@ -57,8 +76,10 @@ class Paths:
         self.thetas = np.array([self._near.minimum(plain.theta, slope, *own) for own in penalties])
         self.gaps = np.full(len(penalties), np.nan)
         self._loss = plain.trained("loss")[0] / plain.weights[0]
-        self._measured = [(plain.theta, self._loss, slope)] * len(penalties)  # θ, loss and gradient
-        self._least = np.full(len(penalties), np.inf)
+        # The last θ that a pass has seen, with each fold's loss and gradient there.
+        measured = plain.theta, plain.held_out("loss"), plain.held_out("gradient")
+        self._measured = [measured] * len(penalties)
+        self._least = [self._loss + self._penalty(k, plain.theta) for k in range(len(penalties))]
         self._far: dict[int, tuple[Floats, _Model]] = {}
 
     def _model(self, hessian: Floats, training_set: int = 0) -> _Model:
@@ -71,6 +92,19 @@ class Paths:
         return np.asarray(
             np.maximum(self.plain.distances(steps), QUADRATIC * (largest / NEAR) ** 2)
         )
+
+    def far(self) -> list[int]:
+        """The models that need passes."""
+        return np.flatnonzero(self.distances() > QUADRATIC).tolist()
+
+    def contenders(self) -> Bools:
+        plain, steps = self.plain, self.thetas - self.plain.theta
+        slope = plain.trained("gradient")[0] / plain.weights[0]
+        costs = np.vecdot(slope + steps @ self.hessians[0] / 2, steps)
+        weights = plain.held_out("totals")[1:, 1]
+        losses = self.folds(costs.argmin(keepdims=True))[1][weights > 0, 0] / weights[weights > 0]
+        noise = losses.std(ddof=1) / np.sqrt(len(losses))
+        return np.asarray(costs <= CONTENDING * (abs(losses.mean() - self._loss) + noise))
 
     @cached_property
     def _sample(self) -> Rows:
@@ -92,6 +126,9 @@ class Paths:
         sampled = root(self._sampled(self.plain.theta))
         return np.asarray(solve_triangular(sampled.T, root(self.hessians[0]).T).T)
 
+    def _mapped(self, theta: Floats) -> Floats:
+        return self._map @ self._sampled(theta) @ self._map.T
+
     def _penalty(self, model: int, theta: Floats) -> float:
         sizes = np.abs(theta[1:] * self.plain.spreads[0])
         return float(self.penalties[model] @ (sizes.sum(), sizes @ sizes / 2))
@@ -110,42 +147,46 @@ class Paths:
             if not going:
                 break
             report = part(progress, 1 - 0.5**done, 1 - 0.5 ** (done + 1))
-            work = partial(evaluated, plain.shift, self.thetas[going], None)
-            sums, distances = plain.data.sum(work, report, "Comparing penalties"), self.distances()
-            means = sums["losses"] / total, sums["gradients"] / total
-            for model, loss, gradient in zip(list(going), *means, strict=True):
+            distances = self.distances()
+            curved = (distances[going] > SAME_HESSIAN) & exact | (done >= PATIENCE)
+            work = partial(_evaluated, plain.shift, self.thetas[going], curved)
+            found = replace(plain, sums=plain.data.sum(work, report, "Comparing penalties"))
+            hessians = dict(
+                zip(compress(going, curved), found.sums.get("hessians", ()), strict=True)
+            )
+            by_model = (found.held_out(name).swapaxes(0, 1) for name in ("losses", "gradients"))
+            for model, losses, gradients in zip(list(going), *by_model, strict=True):
                 theta = self.thetas[model].copy()
-                penalty = self._penalty(model, theta)
+                loss, penalty = losses.sum() / total, self._penalty(model, theta)
                 if not loss + penalty <= self._least[model] * (1 + EXACT_GAIN):
                     self.thetas[model] = (theta + self._measured[model][0]) / 2
                     continue
-                self._least[model], self._measured[model] = loss + penalty, (theta, loss, gradient)
-                if distances[model] > SAME_HESSIAN:
-                    hessian = self._map @ self._sampled(theta) @ self._map.T
+                self._least[model], self._measured[model] = (
+                    loss + penalty,
+                    (theta, losses, gradients),
+                )
+                gradient = gradients.sum(axis=0) / total
+                if model in hessians or distances[model] > SAME_HESSIAN:
+                    hessian = hessians[model] / total if model in hessians else self._mapped(theta)
                     self._far[model] = hessian, self._model(hessian)
                 solver = self._far[model][1] if model in self._far else self._near
                 self.thetas[model] = new = solver.minimum(theta, gradient, *self.penalties[model])
                 gain = penalty - self._penalty(model, new) - gradient @ (new - theta)
                 cost = loss - self._loss
+                self.gaps[model] = self._gap(model, theta, gradient) if exact else np.nan
                 if gain <= max(EXACT_GAIN * (loss + penalty), ROUGH_GAIN * cost * (not exact)):
-                    self.gaps[model] = self._gap(model, theta, gradient) if exact else np.nan
                     going.remove(model)
+        for model in going:
+            self.thetas[model] = self._measured[model][0]
         return not going
 
     def folds(self, models: Ints) -> tuple[Floats, Floats]:
-        """Each fold's θ (folds, m, 1 + p), and its summed loss on its held-out rows (folds, m).
-
-        What the quadratic model misses of the loss is taken to be alike in every fold.
-        """
+        """Each fold's θ (folds, m, 1 + p), and its summed loss on its held-out rows (folds, m)."""
         plain, trains = self.plain, self.plain.trains[1:]
-        at, loss, gradient = map(np.array, zip(*(self._measured[k] for k in models), strict=True))
+        at, *sums = zip(*(self._measured[k] for k in models), strict=True)
+        losses, gradients = (np.stack(each, axis=1) for each in sums)
         weights, hessians = plain.held_out("totals")[:, 1], plain.held_out("hessian")
-        slopes, moved = plain.held_out("gradient")[:, None], (at - plain.theta) @ hessians
-        losses = plain.held_out("loss")[:, None] + np.vecdot(slopes + moved / 2, at - plain.theta)
-        gradients = slopes + moved
-        losses += np.multiply.outer(weights, loss - losses.sum(axis=0) / weights.sum())
-        gradients += np.multiply.outer(weights, gradient - gradients.sum(axis=0) / weights.sum())
-        thetas = np.empty((len(trains), *at.shape))
+        thetas = np.empty((len(trains), *gradients.shape[1:]))
         for fold, training in enumerate(np.tensordot(trains, gradients, 1), 1):
             near = self._model(self.hessians[fold], fold)
             for place, model in enumerate(models.tolist()):
@@ -171,7 +212,7 @@ def summed_paths(
 ) -> dict[str, ValidatedPath]:
     """As `compare_paths` gives them, less the strong penalties whose fits are much alike.
 
-    The best of the `chosen` kind is fitted exactly.
+    The best of the `chosen` kind is fitted exactly, and so is any best that is far from `plain`.
     """
     kinds = np.array([kind for kind, grid in grids.items() for _ in grid])
     values = np.concatenate(list(grids.values()))
@@ -181,14 +222,16 @@ def summed_paths(
     distances = paths.distances()
     spacing = SPACING * plain.distances(paths.thetas - plain.theta).max()
     kept, last = distances <= QUADRATIC, 0
+    if not kept.all():
+        kept |= paths.contenders()
+    for kind in grids:  # these tell whether the grid goes far enough
+        kept[np.flatnonzero(kinds == kind)[-2:]] = True
     for model in np.flatnonzero(~kept).tolist():
         apart = plain.distances(paths.thetas[[model]] - paths.thetas[last])[0]
         first = not model or kinds[model] != kinds[model - 1]
         if first or apart >= spacing:
             kept[model], last = True, model
-    converged = paths.converge(
-        np.flatnonzero(kept & (distances > QUADRATIC)).tolist(), part(progress, 0, 0.7)
-    )
+    converged = paths.converge([k for k in paths.far() if kept[k]], part(progress, 0, 0.7))
     weights, quadratic, found = (
         plain.held_out("totals")[1:, 1],
         plain.data.cases.family.quadratic,
@@ -197,9 +240,10 @@ def summed_paths(
     for kind in grids:
         own = np.flatnonzero(kept & (kinds == kind))
         folds, losses = paths.folds(own)
-        if kind == chosen and not quadratic:
-            best = int(own[losses.sum(axis=0).argmin()])
-            converged &= paths.converge([best], part(progress, 0.7, 1), exact=True)
+        best = losses.sum(axis=0).argmin(keepdims=True)
+        if distances[own[best]] > SAME_HESSIAN or (kind == chosen and not quadratic):
+            converged &= paths.converge(own[best].tolist(), part(progress, 0.7, 1), exact=True)
+            folds[:, best] = paths.folds(own[best])[0]
         slopes = paths.thetas[own, 1:]
         path = Path(
             values[own],

@@ -22,7 +22,7 @@ from core.progress import Progress, part, silent
 from core.solvers.glm.newton import glm
 from core.solvers.linalg.matrix import Matrix
 from core.solvers.paths import compare_paths, fit_paths, largest_penalty
-from core.solvers.solution import Path, Solution, ValidatedPath
+from core.solvers.solution import Path, Solution, ValidatedPath, solution_of
 from core.terms.model_data import ModelData, Partition
 
 LASSO_DEPTH = 1e-4  # the smallest penalty as a share of the largest
@@ -32,7 +32,6 @@ MANY_TERMS, FEWER_PENALTIES = 500, 25  # each penalty then costs more than a pas
 MIN_ROWS, ROWS_PER_TERM = 5_000, 20
 GRID_ROWS, GRID_MARGIN = 100_000, 1.1  # there, a sample tells which penalty empties the model
 MAX_SUMMED_CELLS = 2**23  # of the Hessians of all the folds
-MAX_FOLD_DISTANCE = 0.1  # one Newton step stands for a fold's fit if it moves η no more than this
 WIDENING, MAX_WIDENINGS = 100.0, 3
 STILL_FALLING = 1e-4  # relative gain over the grid's last step that makes widening worthwhile
 
@@ -66,6 +65,11 @@ class Tuned:
     @property
     def best(self) -> int:
         return int(np.argmin(self.loss))
+
+    def fold_solution(self, fold: int) -> Solution:
+        """At the best penalty."""
+        own = self.fold_coefficients[fold][self.best], self.fold_intercepts[fold][self.best]
+        return solution_of(*own, "a penalised path", "converged")
 
     @property
     def standard_error(self) -> Floats:
@@ -237,7 +241,7 @@ def long_fit(partition: Partition, plain: Solution | None = None) -> Summed | No
     if plain.stop != "converged" or spec.offers("ordered"):
         return None
     fit = summed_fit(data, plain)
-    return fit if fit.distances(fit.fold_thetas - fit.theta).max() <= MAX_FOLD_DISTANCE else None
+    return None if fit.far_folds.any() else fit
 
 
 def _validate_fold_by_fold(

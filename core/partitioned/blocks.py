@@ -14,7 +14,7 @@ from core.arrays import Ints
 from core.data.cases import Cases
 from core.data.cells import as_labels, as_time, numbers
 from core.data.dataset import Dataset
-from core.data.folds import Folds, hashed_folds
+from core.data.folds import NEVER_HELD_OUT, Folds, hashed_folds
 from core.data.target import label_places
 from core.errors import InputError
 from core.fitting.columns import least_rows
@@ -57,6 +57,7 @@ class Recipe:
     ways: tuple[str, ...]  # columns of groups, COPIES or TIME
     times: Any  # quantiles of the time, if the rows have one
     groups: dict[str, "pd.Index[Any]"]  # the hashes of each way's clusters, if they are few
+    mean_weight: float = 1.0  # of sampling weights, which count only relative to it
 
     @classmethod
     def of(cls, run: Run, source: Source) -> Self:
@@ -104,7 +105,9 @@ class Recipe:
         spec, frame = self.spec, table.frame
         target = frame[spec.target].iloc[positions]
         outcome = label_places(as_labels(target), self.classes) if self.classes else numbers(target)
-        weights = numbers(frame[spec.weights])[positions] if spec.weights else None
+        weights = (
+            numbers(frame[spec.weights])[positions] / self.mean_weight if spec.weights else None
+        )
         if spec.trials:
             trials = numbers(frame[spec.trials])[positions]
             outcome, weights = outcome / trials, trials * (1 if weights is None else weights)
@@ -177,11 +180,11 @@ class Table:
         return total
 
     def surveyed(self, rare_levels: dict[str, int] | None, progress: Progress) -> "Table":
-        """With the levels and groups of all the rows, and not only those of the sample."""
+        """With the levels, groups and weights of all the rows, and not only those of the sample."""
         recipe, spec = self.recipe, self.recipe.spec
         labelled = [e for e in recipe.design.encoders if isinstance(e, CategoryEncoder)]
-        found = Sums()
-        if labelled or set(recipe.ways) - {TIME, COPIES}:
+        found, sampling = Sums(), spec.weight_kind == "sampling"
+        if labelled or sampling or set(recipe.ways) - {TIME, COPIES}:
             found = self.sum(partial(_survey, recipe), progress, "Counting levels")
         learned, least = {}, dict(rare_levels or {})
         for encoder in labelled:
@@ -212,7 +215,9 @@ class Table:
             for way in recipe.ways
             if (keys := found.get(f"groups {way}")) and not keys.overflowed
         }
-        return replace(self, recipe=replace(recipe, spec=spec, design=design, groups=groups))
+        weight = found["weight"] / found["rows"] if sampling else 1.0
+        recipe = replace(recipe, spec=spec, design=design, groups=groups, mean_weight=weight)
+        return replace(self, recipe=recipe)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -220,11 +225,26 @@ class PartitionedData(ModelData):
     """It holds the rows of a sample, and its sums are over every row."""
 
     table: Table
+    fold: int | None = None  # whose training rows alone are summed
 
     def sum(
         self, work: Callable[[Block], Sums], progress: Progress = silent, step: str = ""
     ) -> Sums:
-        return self.table.sum(partial(_over_blocks, self.table.recipe, work), progress, step)
+        own = work if self.fold is None else partial(_on_training_rows, self.fold, work)
+        return self.table.sum(partial(_over_blocks, self.table.recipe, own), progress, step)
+
+    def training(self, fold: int) -> "PartitionedData":
+        return replace(self, fold=fold, folds=_no_folds(len(self.cases)))
+
+
+def _no_folds(rows: int) -> Folds:
+    return Folds("", np.full(rows, NEVER_HELD_OUT))
+
+
+def _on_training_rows(fold: int, work: Callable[[Any], Sums], block: Block) -> Sums:
+    assert block.folds is not None
+    rows = block.folds.training(fold)
+    return work(replace(block.take(rows), folds=_no_folds(len(rows)))) if len(rows) else Sums()
 
 
 class Counts(Counter[Any]):
@@ -246,6 +266,8 @@ def _survey(recipe: Recipe, frame: pd.DataFrame, start: int) -> Sums:
         columns = {f"levels {name}": cases.column(name) for name in labelled}
         for way in set(recipe.ways) - {TIME, COPIES}:
             columns[f"groups {way}"] = pd.Series(recipe.keys(cases, way))
+        if weights := recipe.spec.weights:
+            total += Sums(weight=numbers(cases.column(weights)).sum(), rows=len(cases))
         total += Sums(
             {
                 name: Counts() + Counter({k: n for k, n in cells.value_counts().items() if n})

@@ -107,7 +107,11 @@ class Scoring:
         for way, codes in list(block.clusters.items())[:1]:
             sums["clustered losses"] = _by_cluster(codes[rows], self.recipe.count(way), parts)
         if cases.classes:
-            places = (logit(expected[0]) / LOG_ODDS).clip(-1, 1) * (BINS - 1) / 2 + BINS / 2
+            # Folds of groups or of time differ in base rate, so rows rank above their own fold's.
+            rate = expected[-1] if self.recipe.forward or block.clusters else 0.5
+            places = ((logit(expected[0]) - logit(rate)) / LOG_ODDS).clip(-1, 1) * (
+                BINS - 1
+            ) / 2 + BINS / 2
             cells = y.astype(np.int64) * BINS + places.astype(np.int64)
             sums["ranks"] = np.bincount(cells, weights, 2 * BINS)
             flagged = 2 * y.astype(np.int64) + (expected[0] >= self.threshold)

@@ -1,5 +1,6 @@
 """The run of a sample, with its estimates and scores worked out again on every row."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,11 @@ from core.fitting.statistics import Statistics
 from core.models.estimator import Trained, estimator_of
 from core.models.intervals import Intervals
 from core.models.predictor import Predictor, predictor_of
-from core.models.summed import Summed, fold_fits, summed_fit
+from core.models.summed import Summed, summed_at, summed_fit
 from core.models.summed_paths import summed_paths
-from core.models.tuning import Tuned
+from core.models.tuning import Tuned, paths_of
 from core.partitioned.blocks import MAX_TERMS, TIME, PartitionedData, Recipe, Table
+from core.partitioned.fold_models import with_folds
 from core.partitioned.scoring import HeldOutSums, Scoring, SummedFit, squares_about_mean
 from core.partitioned.source import Source
 from core.pipeline import MAX_EXPLAINED
@@ -88,18 +90,24 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
     data = PartitionedData(sample.cases, sample.design, sample.matrix, folds=folds, table=table)
     plain = summed_fit(data, _start(run, data), part(progress, 0.1, 0.3))
 
-    fits = {spec.method.unpenalised: _with_folds(plain, part(progress, 0.3, 0.4))}
+    # Under separation the plain fit's sums say nothing of a penalised one, so the sample's ridge
+    # takes its place.
+    near = summed_at(data, _ridge(run, sample)) if plain.diverging.any() else plain
+    if run.spec.fallback and near is not plain:
+        spec = run.spec.revise(rare_levels=spec.rare_levels)
+        sample, data = sample.under(spec), data.under(spec)
+        near = replace(near, data=data)
     tuned: dict[str, Tuned] = {}
     if spec.intercept:
         tuned.update(
-            tune_candidates(Partition(data, folds), part(progress, 0.4, 0.7), plain).items()
+            tune_candidates(Partition(data, folds), part(progress, 0.3, 0.6), near).items()
         )
     chosen = spec.method.penalty or spec.method.unpenalised
     if spec.method.penalty and spec.penalty != "cv":
         chosen, mix, grid = "given", spec.l1_ratio or 0.0, np.array([spec.penalty])
-        path = summed_paths(plain, {chosen: grid}, {chosen: mix}, part(progress, 0.7, 0.8), chosen)
+        path = summed_paths(near, {chosen: grid}, {chosen: mix}, part(progress, 0.6, 0.7), chosen)
         tuned[chosen] = Tuned.of(mix, path[chosen])
-    fits |= {kind: _at_best(each) for kind, each in tuned.items()}
+    fits = with_folds(data, plain, near, tuned, part(progress, 0.7, 0.8))
     solution, unpenalised = fits[chosen][0], fits[spec.method.unpenalised][0]
 
     rivals = {"chosen": fits[chosen]} | fits
@@ -161,7 +169,7 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
             scores=own,
             baseline=baseline,
         ),
-        comparison=_comparison(fit, tuned, held_out, whole.used),
+        comparison=_comparison(fit, tuned, held_out, whole.used, separated=near is not plain),
     )
 
 
@@ -186,21 +194,9 @@ def _intervals(fit: InSample) -> dict[str, Intervals | None]:
     return learned_intervals(fit.cases.take(rows), fit.matrix.take(rows), fit.linear[rows], None)
 
 
-def _with_folds(plain: Summed, progress: Progress) -> list[Solution]:
-    """The fit to all rows, and then each fold's. One that memory would fit alone gets one step."""
-    found = dict(fold_fits(plain, progress))
-    folds = (found.get(fold) or plain.solution(own) for fold, own in enumerate(plain.fold_thetas))
-    return [plain.solution(plain.theta), *folds]
-
-
-def _at_best(tuned: Tuned) -> list[Solution]:
-    """The fit to all rows, and then each fold's."""
-    slopes = tuned.path.coefficients, *tuned.fold_coefficients
-    constants = tuned.path.intercepts, *tuned.fold_intercepts
-    return [
-        Solution(own[tuned.best], float(constant[tuned.best]), "a penalised path", "converged")
-        for own, constant in zip(slopes, constants, strict=True)
-    ]
+def _ridge(run: Run, sample: ModelData) -> Solution:
+    penalty = next(each.penalty for each in run.comparison.candidates if each.model == "ridge")
+    return paths_of(sample, {"ridge": [penalty or 0.0]}, 0)["ridge"].solution(0)
 
 
 def _ways_for_cr2(sampled: StandardErrors | None, recipe: Recipe) -> tuple[str, ...]:
@@ -270,15 +266,18 @@ def _statistics(sampled: Statistics, working: SummedFit) -> Statistics:
 
 
 def _comparison(
-    fit: InSample, tuned: dict[str, Tuned], held_out: HeldOutSums, rows: int
+    fit: InSample, tuned: dict[str, Tuned], held_out: HeldOutSums, rows: int, *, separated: bool
 ) -> Comparison:
-    reference, terms = fit.spec.method.unpenalised, fit.design.terms
+    plain, terms = fit.spec.method.unpenalised, fit.design.terms
+    reference = "ridge" if separated and tuned else plain
 
     def scored(name: str, **more: Any) -> Candidate:
+        if name == plain != reference:
+            return Candidate(model=name, loss=None, against_reference=None, **more)
         change = None if name == reference else held_out.difference(name, reference)
         return Candidate(model=name, loss=held_out.loss(name), against_reference=change, **more)
 
-    candidates = [scored("baseline", terms_kept=0), scored(reference, terms_kept=len(terms))]
+    candidates = [scored("baseline", terms_kept=0), scored(plain, terms_kept=len(terms))]
     for kind in (kind for kind in tuned if kind != "given"):
         path = penalty_path(tuned[kind], terms, fit.spreads, root=fit.family.quadratic)
         best = {"penalty": path.penalties[path.best], "terms_kept": path.terms_kept[path.best]}
@@ -305,6 +304,10 @@ def _notes(
             "A repair's search of the sample chose part of this model. That flatters the scores a "
             "little, and not the repair's own proof."
         )
+    if fit.spec.fallback:
+        notes.append("Ridge stands in for the unpenalised model, since the rows are separated.")
+    if fit.trained.solution.stop != "converged":
+        notes.append("The penalised fit stopped before it met its tolerance.")
     if fit.spec.penalty == "cv":
         notes.append(f"Cross-validation chose λ = {number(fit.trained.predictor.penalty)}.")
     for cause, terms in (

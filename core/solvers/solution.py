@@ -1,6 +1,6 @@
 """What solvers return: one solution, or a path of them over a grid of penalties."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -43,6 +43,11 @@ class Path:
     intercepts: Floats  # (L,)
     gaps: Floats  # (L,) largest violation of the KKT conditions, in standardised units
     converged: bool  # every fit behind this path, those of the folds too, met its tolerance
+
+    def solution(self, index: int) -> Solution:
+        stop: Stop = "converged" if self.converged else "iteration_limit"
+        own = self.coefficients[index], self.intercepts[index]
+        return replace(solution_of(*own, "a penalised path", stop), gap=float(self.gaps[index]))
 
     def validated(
         self, losses: Floats, weights: Floats | Ints, coefficients: Floats, intercepts: Floats

@@ -102,7 +102,7 @@ class ModelData:
         present = np.flatnonzero(np.bincount(ids - NEVER_HELD_OUT)) + NEVER_HELD_OUT
         return {fold: np.flatnonzero(ids == fold) for fold in present.tolist()}
 
-    def under(self, spec: ModelSpec) -> "ModelData":
+    def under(self, spec: ModelSpec) -> Self:
         return replace(self, cases=self.cases.under(spec))
 
     def weighted(self, weights: Floats) -> "ModelData":

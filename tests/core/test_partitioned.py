@@ -14,6 +14,7 @@ from pytest import approx
 
 import core
 from core.data import folds
+from core.models import tuning
 from core.partitioned import source
 from dashboard.cli import main
 
@@ -54,6 +55,7 @@ def agree(run, known, tolerance=1e-6):
     [
         {"target": "y", "errors": "hc3"},
         {"target": "y", "errors": "classical", "weights": "w"},
+        {"target": "y", "errors": "classical", "weights": "w", "weight_kind": "sampling"},
         {"target": "y", "model": "elastic_net", "penalty": 0.02},
         {"target": "b", "errors": "classical"},
         {"target": "b", "model": "lasso", "penalty": 0.01},
@@ -111,6 +113,45 @@ def test_a_level_that_never_varies_has_no_estimate(frame):
     frame = frame.assign(b=frame.b.mask(frame.g == "late", "no"))
     run = core.diagnose(dd.from_pandas(frame, 2), "b", features=["x", "g"])
     assert {c.term for c in run.coefficients if c.flag == "diverges"} == {"g=late"}
+
+
+def test_a_level_that_never_varies_leaves_the_choice_of_penalty_alone(frame):
+    frame = frame.assign(b=frame.b.mask(frame.g == "late", "no"))[["x", "z", "g", "b"]]
+    run, known = (core.diagnose(t, "b", model="ridge") for t in (dd.from_pandas(frame, 2), frame))
+    assert run.predictor.coefficients[:4] == approx(known.predictor.coefficients[:4], abs=3e-3)
+
+
+@pytest.mark.parametrize("options", [{}, {"model": "lasso", "penalty": 0.01}], ids=str)
+def test_separated_rows_get_a_penalised_fit_to_them_all(frame, options, monkeypatch):
+    monkeypatch.setattr(tuning, "MAX_WIDENINGS", 0)  # a weaker penalty is always better here
+    frame = frame[["x", "z"]].assign(b=frame.x + frame.z > 50).dropna()
+    run, known = (core.diagnose(t, "b", **options) for t in (dd.from_pandas(frame, 1), frame))
+    assert run.finding("separation").status == known.finding("separation").status != "ok"
+    assert run.comparison.reference == "ridge" and run.comparison.candidates[1].loss is None
+    assert run.predictor.coefficients == approx(known.predictor.coefficients, rel=1e-3)
+    assert run.validation.scores == approx(known.validation.scores, rel=5e-3)
+
+
+@pytest.mark.parametrize("target", ["y", "b"])
+def test_folds_in_time_know_nothing_of_later_levels_or_drift(target, monkeypatch):
+    rng, time = np.random.default_rng(3), np.arange(ROWS) // 100
+    x, g = rng.normal(size=ROWS), rng.choice([*"bc"], ROWS)
+    g[(time >= 100) & (rng.random(ROWS) < 0.5)] = "a"
+    y = x + time / 50 + (g == "c") + 3 * (g == "a") - 4 + rng.logistic(size=ROWS)
+    frame = pd.DataFrame({"x": x, "g": g, "time": time, "y": y, "b": y > 0})
+    options = {"features": ["x", "g"], "order_by": "time"}
+    # An even sample cuts time about where memory does.
+    monkeypatch.setattr(source, "sample_rows", lambda runs, *_: np.arange(runs)[::2])
+    run, known = (core.diagnose(t, target, **options) for t in (dd.from_pandas(frame, 3), frame))
+    assert run.validation.scores == approx(known.validation.scores, rel=0.02)
+    plain, ridge = (each.loss for each in run.comparison.candidates[1:3])
+    assert ridge == approx(plain, rel=0.02)
+
+
+def test_the_folds_within_a_hashed_fold_all_have_rows(frame):
+    run = core.diagnose(frame[["x", "z", "y"]], "y", model="ridge")
+    inner = folds.make_folds(run.cases.take(np.flatnonzero(run.rows.folds != 0)))
+    assert np.ptp(np.bincount(inner.ids, minlength=5)) <= 1
 
 
 def test_drift_widens_the_errors(frame):

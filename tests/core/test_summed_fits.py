@@ -113,6 +113,21 @@ def test_a_long_tables_penalties_are_tuned_as_if_each_fold_were_fitted(name):
     np.testing.assert_allclose(exact.coefficients, known.coefficients, atol=2e-5)
 
 
+def test_skewed_columns_lose_no_penalty_near_the_best():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=50_000), rng.lognormal(0, 2, (50_000, 12))])
+    y = 1.0 * (rng.logistic(X[:, 0] - 2) > 0)
+    data = data_of("binomial", Matrix(X, offset=0 * X[:, 0]), y, None)
+    partition = Partition(data, make_folds(data.cases))
+    plain = summed_fit(partition.data, train_plain(data).solution)
+    grid = {"lasso": np.geomspace(0.1, 1e-5, 25)}
+    own = summed_paths(plain, grid, {"lasso": 1}, silent, "lasso")["lasso"]
+    known = core.compare_paths(X, y, partition.folds.ids, grid, task="binary")["lasso"]
+    best, known_best = own.cv_loss.argmin(), known.cv_loss.argmin()
+    assert own.converged and own.penalties[best] == known.penalties[known_best]
+    np.testing.assert_allclose(own.coefficients[best], known.coefficients[known_best], atol=1e-5)
+
+
 def test_a_long_table_is_compared_on_every_row():
     run = core.diagnose(claims(40_000).drop(columns=["c0", "c1"]), "y", **COUNTS)
     assert run.comparison.rows == 40_000
