@@ -55,7 +55,7 @@ def agree(run, known, tolerance=1e-6):
     [
         {"target": "y", "errors": "hc3"},
         {"target": "y", "errors": "classical", "weights": "w"},
-        {"target": "y", "errors": "classical", "weights": "w", "weight_kind": "sampling"},
+        {"target": "b", "errors": "classical", "weights": "w", "weight_kind": "sampling"},
         {"target": "y", "model": "elastic_net", "penalty": 0.02},
         {"target": "b", "errors": "classical"},
         {"target": "b", "model": "lasso", "penalty": 0.01},
