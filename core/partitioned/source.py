@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -16,12 +17,11 @@ from core.arrays import Bools, Ints
 from core.data.dataset import Dataset
 from core.data.sampling import sample_rows
 from core.errors import InputError
+from core.partitioned.text_files import PARTITION_BYTES, TextFormat
 from core.progress import Progress, part, silent
 from core.read_options import Conventions, ReadOptions
-from core.reading.dialect import find_dialect
 from core.reading.frames import from_frame
 from core.reading.number_columns import PLAIN_GAPS
-from core.reading.text import TextFile
 
 T = TypeVar("T")
 
@@ -29,7 +29,6 @@ SAMPLE_ROWS, SAMPLE_CELLS = 200_000, 8_000_000
 # The sample is drawn in runs, so that drift, and groups or copies that lie together, show in it.
 RUN_ROWS = 100
 RARE_ROWS = 10
-PARTITION_BYTES = "32MB"
 BATCH = 8  # partitions for each worker between two reports of progress
 LOCAL_WORKERS = 2  # each holds a partition, so more would cost memory
 PARQUET, TEXT = (".parquet", ".pq", ".parq"), (".csv", ".tsv", ".txt", ".csv.gz", ".part")
@@ -135,6 +134,11 @@ class Source:
                 [frame] = _compute([each])
             yield frame.set_axis(pd.RangeIndex(start, start := start + len(frame)))
 
+    @property
+    def conventions(self) -> dict[str, Any]:
+        """What the options say of numbers and dates."""
+        return self.options.model_dump(include={"decimal", "date_order"}, exclude_none=True)
+
     def sample(self, seed: int, progress: Progress) -> Dataset:
         """All the rows, if they are few enough."""
         progress(0, "Counting the rows")
@@ -145,7 +149,7 @@ class Source:
         frame = _completed(frame, spare.drop(index=frame.index, errors="ignore"))
         if frame.empty:
             raise InputError(f"{self.name} has no rows.")
-        like = Conventions(decimal=self.options.decimal, date_order=self.options.date_order)
+        like = Conventions(**self.conventions)
         dataset = from_frame(frame, name=self.name, kinds=self.options.kinds, like=like)
         whole = len(frame) == len(self)
         return dataset if whole else replace(dataset, name=f"a sample of {self.name}")
@@ -182,23 +186,12 @@ def _empty(cells: "pd.Series[Any]") -> Bools:
 
 
 def _text_frame(files: list[Path], options: ReadOptions) -> Any:
-    packed = files[0].suffix == ".gz"
-    encoding, separator = options.encoding, options.separator
-    if not packed:
-        text = TextFile.of(files[0], encoding, None)
-        encoding = text.encoding
-        separator = find_dialect(
-            text.opening().splitlines(keepends=True)[:-1] or [text.opening()], separator
-        ).separator
-    return _dask("dask.dataframe").read_csv(
-        list(map(str, files)),
-        sep=separator or ",",
-        encoding=encoding,
-        dtype=str,
-        keep_default_na=False,
-        enforce=True,
-        blocksize=None if packed else PARTITION_BYTES,
-    )
+    largest = max(files, key=lambda path: path.stat().st_size)
+    text = TextFormat.of(largest, options)
+    names, cut = text.names(largest), _dask("dask").delayed(text.pieces)
+    pieces = [*chain.from_iterable(_compute([cut(path.resolve(), names) for path in files]))]
+    empty = pd.DataFrame(columns=names, dtype=str)
+    return _dask("dask.dataframe").from_map(text.rows, pieces, names=names, meta=empty)
 
 
 def _workers() -> int:
@@ -220,6 +213,4 @@ def _reading() -> Iterator[None]:
         raise
     except (OSError, ValueError, KeyError) as error:
         cause = str(error).strip().partition("\n")[0]
-        if "Columns do not match" in cause:
-            cause = "they do not all have the same columns, in the same order."
         raise InputError(f"The files cannot be read as one table: {cause}") from error

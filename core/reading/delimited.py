@@ -34,14 +34,8 @@ def read_delimited(
     text: TextFile, options: ReadOptions, limits: Limits, progress: Progress
 ) -> tuple[Grid, ReadOptions]:
     """The grid, and the settings that were used."""
-    lines = _opening_lines(text, options.header_row or 0)
-    dialect = find_dialect(lines, options.separator)
-    separator = dialect.separator
-    if dialect.declared:
-        lines[0] = "\n"
-    if separator == " ":
-        lines = [" ".join(line.split()) for line in lines]
-    plan = _plan(lines, separator, options, limits)
+    lines, plan = opening(text, options, limits)
+    separator = plan.separator
     width = len(plan.layout.names) or plan.width
     if text.line_ends > min(limits.rows, limits.cells // width):  # refused before it takes memory
         limits.check_shape(text.records() - plan.lines_before_data, width)
@@ -70,6 +64,17 @@ def read_delimited(
         )
     used = {"encoding": text.encoding, "separator": separator, "header_row": plan.layout.header_row}
     return grid, options.model_copy(update=used)
+
+
+def opening(text: TextFile, options: ReadOptions, limits: Limits) -> tuple[list[str], Plan]:
+    """The first lines, and what they say of the whole file."""
+    lines = _opening_lines(text, options.header_row or 0)
+    dialect = find_dialect(lines, options.separator)
+    if dialect.declared:
+        lines[0] = "\n"
+    if dialect.separator == " ":
+        lines = [" ".join(line.split()) for line in lines]
+    return lines, _plan(lines, dialect.separator, options, limits)
 
 
 def _opening_lines(text: TextFile, header_row: int) -> list[str]:

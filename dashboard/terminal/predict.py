@@ -53,6 +53,7 @@ def _stream(predictor: Predictor, source: Source, output: Path | None) -> None:
     """One partition is held at a time."""
     if output and table_extension(output) != "csv":
         raise InputError("Predictions for a folder or pattern go to a .csv file.")
+    predictor = predictor.replacing(**source.conventions)
     destination = replacing(output) if output else nullcontext(sys.stdout.buffer)
     with progress_bar() as progress, destination as stream:
         for done, frame in enumerate(filter(len, source.in_order())):
