@@ -121,14 +121,18 @@ def _grouped(cases: Cases, clusters: Ints, wanted: int) -> Folds:
         raise InputError(
             f"Leaving one group out is limited to {MAX_LEAVE_ONE_OUT:,} groups.", "folds"
         )
-    keys = [np.random.default_rng(cases.spec.seed).random(len(sizes)), -sizes]
-    keys.append(-np.bincount(clusters[min(cases.strata, key=len)], minlength=len(sizes)))
-    # Dealt back and forth from the largest down, which evens out the sizes and the rare class.
-    turn = np.arange(len(sizes)) % (2 * count)
-    fold_of = np.empty(len(sizes), dtype=np.int64)
-    fold_of[np.lexsort(keys)] = np.minimum(turn, 2 * count - 1 - turn)
+    rare = np.bincount(clusters[min(cases.strata, key=len)], minlength=len(sizes))
+    fold_of = dealt(sizes, rare, count, cases.spec.seed)
     how = f"grouped by {column}" if column else "with copies kept together"
     return Folds(f"{count}-fold, {how}", fold_of[clusters])
+
+
+def dealt(sizes: Ints, rare: Ints, count: int, seed: int) -> Ints:
+    """Groups' folds, back and forth from the largest down, to even out rows and the rare class."""
+    order = np.lexsort([np.random.default_rng(seed).random(len(sizes)), -sizes, -rare])
+    turn, fold_of = np.arange(len(sizes)) % (2 * count), np.empty(len(sizes), dtype=np.int64)
+    fold_of[order] = np.minimum(turn, 2 * count - 1 - turn)
+    return fold_of
 
 
 def _out_of_time(cases: Cases, wanted: int) -> Folds:

@@ -110,6 +110,7 @@ def _of_glm(fit: Fit) -> dict[str, object]:
 
 def _of_regression(fit: Fit) -> dict[str, object]:
     y, weights, intercept = fit.response, fit.cases.weights_or_ones, fit.spec.intercept
+    y = y if fit.matrix.offset is None else y - fit.matrix.offset  # which is not the fit's doing
     errors = fit.residuals * np.sqrt(weights)
     # Without an intercept, a fit is measured against predicting zero. Taking off the first value
     # leaves exact zeros for a constant target.

@@ -79,16 +79,12 @@ def _first_pass(shift: Floats, theta: Floats, block: ModelData) -> Sums:
     """With what does not depend on θ."""
     cases, matrix, folds = block.cases, block.matrix, block.by_fold()
     sums, weights = _derivatives(shift, theta, block, whole=True), cases.weights_or_ones
-    scaled = cases.spec.offers("log_link") and matrix.offset is not None
-    sizes = weights * np.exp(matrix.offset) if scaled and matrix.offset is not None else weights
     assert block.folds is not None
     columns = matrix.column_sums(weights, shift, block.folds.ids - NEVER_HELD_OUT)
     sums["peaks"] = Peaks(columns[3].max(axis=0))
     for fold, rows in folds.items():
         own = weights[rows]
-        sums["totals", fold] = np.array(
-            [len(rows), own.sum(), own @ cases.outcome[rows], sizes[rows].sum()]
-        )
+        sums["totals", fold] = np.array([len(rows), own.sum(), own @ cases.outcome[rows]])
         sums["powers", fold] = columns[:2, fold - NEVER_HELD_OUT]
     return sums
 
@@ -213,15 +209,40 @@ class Summed:
         pairs = zip(self.hessians[1:], self.trained("gradient")[1:], strict=True)
         return np.array([self.theta + self.step(*pair) for pair in pairs])
 
-    @property
+    @cached_property
     def far_folds(self) -> Bools:
         """Those whose one step leaves a mark of their held-out rows."""
         distances = self.distances(self.fold_thetas - self.theta)
         return np.asarray(distances > MAX_FOLD_DISTANCE) & (not self.data.cases.family.quadratic)
 
-    def unsettled(self, fold: int) -> bool:
-        """Whether some coefficient is known from this fold's held-out rows alone."""
-        return len(self._basis_of(self.hessians[1 + fold]).aliased) > len(self.basis.aliased)
+    def needs_refit(self, fold: int) -> bool:
+        """Whether it is far, or some coefficient is known from its held-out rows alone."""
+        lost = len(self._basis_of(self.hessians[1 + fold]).aliased) > len(self.basis.aliased)
+        return bool(lost or self.far_folds[fold])
+
+    @cached_property
+    def _refits(self) -> dict[tuple[int, bool], "Summed"]:
+        return {}
+
+    def without(self, fold: int, progress: Progress = silent, *, finite: bool = False) -> "Summed":
+        """The fit to a fold's training rows. If that is not `finite`, their sums at this fit."""
+        if (fold, finite) not in self._refits:
+            training = self.data.training(fold)
+            if not finite:
+                fit = summed_fit(training, self.solution(self.fold_thetas[fold]), progress)
+            elif not self.iterations or (fit := self.without(fold, progress)).diverging.any():
+                fit = summed_at(training, self.solution(self.theta), progress)
+            self._refits[fold, finite] = fit
+        return self._refits[fold, finite]
+
+    def for_held_out(self, fold: int, solution: Solution) -> Floats:
+        """θ of a fold's model, with effects for the levels that its training rows lack."""
+        own = self.data.design.with_unseen_levels(self._means[1 + fold], solution.parameters)
+        return np.append(own[0] + self.shift @ own[1:], own[1:])
+
+    @cached_property
+    def _means(self) -> Floats:
+        return np.asarray(self.trained("powers")[:, 0] / self.weights[:, None] + self.shift)
 
     def fold_steps(self) -> Iterator[dict[int, tuple[Factor, Floats]]]:
         """Of the folds whose training rows settle every coefficient, a few at a time."""

@@ -2,10 +2,11 @@
 
 Near the plain fit, its Hessians tell the loss of every fold, and no pass is needed. For least
 squares that holds everywhere. Stronger penalties take Newton steps, in passes that serve them all.
-A fold's fit is one more step, from the fit to all rows at the same penalty.
+A fold's fit is one more step, from the fit to all rows at the same penalty. A fold that differs
+much from the whole, as under drift, has paths of its own.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import compress
@@ -14,7 +15,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from core.arrays import Bools, Floats, Ints
-from core.models.summed import MAX_PASSES, NEAR, Summed, rows_of
+from core.models.summed import MAX_PASSES, NEAR, Summed, rows_of, theta_of
 from core.progress import Progress, part
 from core.solvers.glm.loss import NO_FOLD, Rows
 from core.solvers.glm.quadratic import Quadratic
@@ -80,6 +81,7 @@ class Paths:
         measured = plain.theta, plain.held_out("loss"), plain.held_out("gradient")
         self._measured = [measured] * len(penalties)
         self._least = [self._loss + self._penalty(k, plain.theta) for k in range(len(penalties))]
+        self.converged = True
         self._far: dict[int, tuple[Floats, _Model]] = {}
 
     def _model(self, hessian: Floats, training_set: int = 0) -> _Model:
@@ -140,8 +142,8 @@ class Paths:
         excess = np.abs(smooth + l1 * np.sign(theta[1:])) - l1 * (theta[1:] == 0)
         return float(excess.max(initial=0))
 
-    def converge(self, going: list[int], progress: Progress, *, exact: bool = False) -> bool:
-        """Take Newton steps for these models, and say whether they all arrived."""
+    def converge(self, going: list[int], progress: Progress, *, exact: bool = False) -> None:
+        """Take Newton steps for these models."""
         plain, total = self.plain, self.plain.weights[0]
         for done in range(MAX_PASSES):
             if not going:
@@ -178,7 +180,7 @@ class Paths:
                     going.remove(model)
         for model in going:
             self.thetas[model] = self._measured[model][0]
-        return not going
+        self.converged &= not going
 
     def folds(self, models: Ints) -> tuple[Floats, Floats]:
         """Each fold's θ (folds, m, 1 + p), and its summed loss on its held-out rows (folds, m)."""
@@ -192,15 +194,39 @@ class Paths:
             for place, model in enumerate(models.tolist()):
                 hessian, solver = self._far.get(model, (None, near))
                 slope = training[place] / plain.weights[fold]
-                thetas[fold - 1, place] = new = solver.minimum(
-                    at[place], slope, *self.penalties[model]
-                )
+                new = solver.minimum(at[place], slope, *self.penalties[model])
+                if fold - 1 in self._apart:
+                    new = plain.for_held_out(fold - 1, plain.solution(new))
+                thetas[fold - 1, place] = new
                 step = new - at[place]
                 bent = (
                     hessians[fold] @ step if hessian is None else weights[fold] * (hessian @ step)
                 )
                 losses[fold, place] += (gradients[fold, place] + bent / 2) @ step
         return thetas, losses[1:]
+
+    @cached_property
+    def _apart(self) -> list[int]:
+        return list(filter(self.plain.needs_refit, range(len(self.plain.folds))))
+
+    def refitted_folds(
+        self, models: Ints, progress: Progress
+    ) -> Iterator[tuple[int, Floats, Floats]]:
+        """As `folds` gives them, for each fold that a step from the whole cannot reach."""
+        plain = self.plain
+        for fold in () if plain.data.cases.family.quadratic else self._apart:
+            report = part(progress, fold / len(plain.folds), (fold + 1) / len(plain.folds))
+            alone = plain.without(fold, part(report, 0, 0.5), finite=True)
+            paths = Paths(alone, self.penalties[models])
+            far = paths.far()
+            for model in () if alone.iterations else far:  # its sums are at no fit of its own
+                start = theta_of(plain.solution(self.thetas[models[model]]), alone.shift)
+                paths.thetas[model], paths._least[model] = start, np.inf
+            paths.converge(far, part(report, 0.5, 1), exact=len(models) == 1)
+            self.converged &= paths.converged
+            thetas = np.array([plain.for_held_out(fold, alone.solution(t)) for t in paths.thetas])
+            work = partial(_evaluated, plain.shift, thetas, np.zeros(len(models), np.bool_))
+            yield fold, thetas, plain.data.sum(work).get(("losses", fold), 0)
 
 
 def summed_paths(
@@ -231,26 +257,27 @@ def summed_paths(
         first = not model or kinds[model] != kinds[model - 1]
         if first or apart >= spacing:
             kept[model], last = True, model
-    converged = paths.converge([k for k in paths.far() if kept[k]], part(progress, 0, 0.7))
-    weights, quadratic, found = (
-        plain.held_out("totals")[1:, 1],
-        plain.data.cases.family.quadratic,
-        {},
-    )
+    paths.converge([k for k in paths.far() if kept[k]], part(progress, 0, 0.6))
+    models = np.flatnonzero(kept)
+    (all_folds, all_losses), stepped = paths.folds(models), np.ones(len(plain.folds), np.bool_)
+    for fold, *refitted in paths.refitted_folds(models, part(progress, 0.6, 0.9)):
+        all_folds[fold], all_losses[fold], stepped[fold] = *refitted, False
+    weights, quadratic = plain.held_out("totals")[1:, 1], plain.data.cases.family.quadratic
+    found = {}
     for kind in grids:
-        own = np.flatnonzero(kept & (kinds == kind))
-        folds, losses = paths.folds(own)
+        same = kinds[models] == kind
+        own, folds, losses = models[same], all_folds[:, same], all_losses[:, same]
         best = losses.sum(axis=0).argmin(keepdims=True)
         if distances[own[best]] > SAME_HESSIAN or (kind == chosen and not quadratic):
-            converged &= paths.converge(own[best].tolist(), part(progress, 0.7, 1), exact=True)
-            folds[:, best] = paths.folds(own[best])[0]
+            paths.converge(own[best].tolist(), part(progress, 0.9, 1), exact=True)
+            folds[stepped, best] = paths.folds(own[best])[0][stepped, 0]
         slopes = paths.thetas[own, 1:]
         path = Path(
             values[own],
             slopes,
             paths.thetas[own, 0] - slopes @ plain.shift,
             paths.gaps[own],
-            converged,
+            paths.converged,
         )
         found[kind] = path.validated(
             losses[weights > 0] * (1 + quadratic),

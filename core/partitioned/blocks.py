@@ -14,12 +14,13 @@ from core.arrays import Ints
 from core.data.cases import Cases
 from core.data.cells import as_labels, as_time, numbers
 from core.data.dataset import Dataset
-from core.data.folds import NEVER_HELD_OUT, Folds, hashed_folds
+from core.data.folds import NEVER_HELD_OUT, Folds, dealt, hashed_folds
 from core.data.target import label_places
 from core.errors import InputError
 from core.fitting.columns import least_rows
 from core.fitting.prepare import usable_rows
 from core.partitioned.source import Source
+from core.partitioned.unit_folds import LEFT_OUT, UnitFolds
 from core.progress import Progress, silent
 from core.read_options import Conventions, Kind, ReadOptions
 from core.reading.declared import as_declared
@@ -53,10 +54,12 @@ class Recipe:
     names: dict[Any, str]  # from the source's columns to the table's
     kinds: dict[str, Kind]
     like: Conventions
-    folds: int
+    folds: UnitFolds
     ways: tuple[str, ...]  # columns of groups, COPIES or TIME
     times: Any  # quantiles of the time, if the rows have one
     groups: dict[str, "pd.Index[Any]"]  # the hashes of each way's clusters, if they are few
+    kept_together: str | None  # the way whose clusters each lie in one fold
+    rare_class: int
     mean_weight: float = 1.0  # of sampling weights, which count only relative to it
 
     @classmethod
@@ -70,8 +73,19 @@ class Recipe:
         spec = spec.model_copy(update={"order_by": time})
         used = {*spec.columns, *filter(None, ways)}
         names = dict(zip(source.frame.columns, table.kinds, strict=True))
-        times = numbers(as_time(table.frame[time])) if time else np.arange(2.0) * len(source)
+        times = numbers(as_time(run.cases.column(time))) if time else np.arange(2.0) * len(source)
         steps = STRETCHES * (count := int(run.rows.folds.max()) + 1) * (count + 1)
+        shares = np.arange(1, steps + 1) / steps
+        times = np.nanquantile(times, shares[:-1], method="lower" if time else "linear")
+        folds = UnitFolds.alike(np.arange(count**2) % count, spec.seed)
+        if run.spec.out_of_time:  # time is cut where it is in the sample
+            ids = np.append(
+                np.full(len(run.cases) - len(run.rows.folds), NEVER_HELD_OUT), run.rows.folds
+            )
+            reached = 1 * (np.diff(times, prepend=-np.inf, append=np.inf) > 0)
+            ids = np.quantile(ids, shares, method="lower")
+            folds = UnitFolds(ids, reached, reached, forward=True, seed=spec.seed)
+        together = COPIES if run.cases.known_groups else spec.groups or COPIES
         return cls(
             spec.model_copy(
                 update={"folds": "out_of_time" if run.spec.out_of_time else "shuffled"}
@@ -81,15 +95,13 @@ class Recipe:
             {label: name for label, name in names.items() if name in used},
             {name: kind for name, kind in table.kinds.items() if name in used},
             run.predictor.conventions,
-            count,
+            folds,
             tuple(way for way in ways if way),
-            np.nanquantile(times, np.arange(1, steps) / steps),
+            times,
             {},
+            together if together in ways and not folds.forward else None,
+            int(np.argmin([len(each) for each in run.cases.strata])),
         )
-
-    @property
-    def forward(self) -> bool:
-        return self.spec.folds == "out_of_time"
 
     def cases(self, frame: pd.DataFrame, start: int) -> Iterator[tuple[Cases, Ints]]:
         """The usable rows, and their numbers in the whole table."""
@@ -120,7 +132,7 @@ class Recipe:
             )
         return Cases(table, spec, positions, outcome, weights, self.classes)
 
-    def blocks(self, frame: pd.DataFrame, start: int) -> Iterator[Block]:
+    def blocks(self, frame: pd.DataFrame, start: int) -> Iterator[ModelData]:
         for cases, rows in self.cases(frame, start):
             with np.errstate(invalid="ignore", divide="ignore"):
                 data, response = ModelData.of(cases, self.design), cases.response
@@ -129,8 +141,10 @@ class Recipe:
                     f"A value in {cases.name_rows(np.flatnonzero(~known))} has no log."
                 )
             clusters = {way: self._clusters(cases, rows, way) for way in self.ways}
-            folds = Folds("", self._folds(cases, rows, clusters), self.forward)
-            yield Block(cases, self.design, data.matrix, folds=folds, clusters=clusters)
+            folds = self.folds.of(self._units(cases, rows, clusters))
+            block = Block(cases, self.design, data.matrix, folds=folds, clusters=clusters)
+            if len(kept := np.flatnonzero(folds.ids != LEFT_OUT)):
+                yield block.take(kept)
 
     def keys(self, cases: Cases, way: str) -> Any:
         """A hash of each row's cluster. Rows without a group are each their own."""
@@ -156,13 +170,12 @@ class Recipe:
         times = numbers(as_time(cases.column(name))) if (name := self.spec.order_by) else rows
         return np.searchsorted(self.times, times) * parts // (len(self.times) + 1)
 
-    def _folds(self, cases: Cases, rows: Ints, clusters: dict[str, Ints]) -> Ints:
-        if self.forward:
-            return self._in_time(cases, rows, self.folds + 1) - 1
-        way = COPIES if cases.known_groups else self.spec.groups or COPIES
-        if way in clusters:
-            return clusters[way] % self.folds
-        return hashed_folds(rows, self.folds, self.spec.seed)
+    def _units(self, cases: Cases, rows: Ints, clusters: dict[str, Ints]) -> Ints:
+        if way := self.kept_together:
+            return clusters[way]
+        if self.folds.forward:
+            return self._in_time(cases, rows, len(self.folds.ids))
+        return hashed_folds(rows, len(self.folds.ids), self.spec.seed)
 
 
 @dataclass(frozen=True)
@@ -215,6 +228,15 @@ class Table:
             for way in recipe.ways
             if (keys := found.get(f"groups {way}")) and not keys.overflowed
         }
+        if way := recipe.kept_together:
+            sizes = rare = np.ones(MAX_CLUSTERS, dtype=np.int64)
+            if way in groups:
+                sizes, rare = (
+                    np.array([found[f"{name} {way}"][key] for key in groups[way]])
+                    for name in ("groups", "rare")
+                )
+            ids = dealt(sizes, rare, len(recipe.folds), spec.seed)
+            recipe = replace(recipe, folds=replace(recipe.folds, ids=ids, sizes=sizes, rare=rare))
         weight = found["weight"] / found["rows"] if sampling else 1.0
         recipe = replace(recipe, spec=spec, design=design, groups=groups, mean_weight=weight)
         return replace(self, recipe=recipe)
@@ -225,26 +247,23 @@ class PartitionedData(ModelData):
     """It holds the rows of a sample, and its sums are over every row."""
 
     table: Table
-    fold: int | None = None  # whose training rows alone are summed
+
+    @classmethod
+    def over(cls, table: Table, sample: ModelData) -> Self:
+        """The sample's own folds only say how many there are."""
+        count, rows = len(table.recipe.folds), np.arange(len(sample.cases))
+        ids = rows % count if count else np.full_like(rows, NEVER_HELD_OUT)
+        folds = Folds("", ids, table.recipe.folds.forward)
+        return cls(sample.cases, sample.design, sample.matrix, folds=folds, table=table)
 
     def sum(
         self, work: Callable[[Block], Sums], progress: Progress = silent, step: str = ""
     ) -> Sums:
-        own = work if self.fold is None else partial(_on_training_rows, self.fold, work)
-        return self.table.sum(partial(_over_blocks, self.table.recipe, own), progress, step)
+        return self.table.sum(partial(_over_blocks, self.table.recipe, work), progress, step)
 
     def training(self, fold: int) -> "PartitionedData":
-        return replace(self, fold=fold, folds=_no_folds(len(self.cases)))
-
-
-def _no_folds(rows: int) -> Folds:
-    return Folds("", np.full(rows, NEVER_HELD_OUT))
-
-
-def _on_training_rows(fold: int, work: Callable[[Any], Sums], block: Block) -> Sums:
-    assert block.folds is not None
-    rows = block.folds.training(fold)
-    return work(replace(block.take(rows), folds=_no_folds(len(rows)))) if len(rows) else Sums()
+        recipe = replace(self.table.recipe, folds=self.table.recipe.folds.within(fold))
+        return self.over(replace(self.table, recipe=recipe), self)
 
 
 class Counts(Counter[Any]):
@@ -265,7 +284,10 @@ def _survey(recipe: Recipe, frame: pd.DataFrame, start: int) -> Sums:
         labelled = (e.column for e in recipe.design.encoders if isinstance(e, CategoryEncoder))
         columns = {f"levels {name}": cases.column(name) for name in labelled}
         for way in set(recipe.ways) - {TIME, COPIES}:
-            columns[f"groups {way}"] = pd.Series(recipe.keys(cases, way))
+            keys = columns[f"groups {way}"] = pd.Series(recipe.keys(cases, way))
+            columns[f"rare {way}"] = keys[
+                (cases.outcome == recipe.rare_class) & bool(cases.classes)
+            ]
         if weights := recipe.spec.weights:
             total += Sums(weight=numbers(cases.column(weights)).sum(), rows=len(cases))
         total += Sums(
@@ -278,6 +300,6 @@ def _survey(recipe: Recipe, frame: pd.DataFrame, start: int) -> Sums:
 
 
 def _over_blocks(
-    recipe: Recipe, work: Callable[[Block], Sums], frame: pd.DataFrame, start: int
+    recipe: Recipe, work: Callable[[Any], Sums], frame: pd.DataFrame, start: int
 ) -> Sums:
     return reduce(add, map(work, recipe.blocks(frame, start)), Sums())

@@ -1,77 +1,72 @@
 """The models that are scored on held-out rows, for a table in partitions."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from core.arrays import Floats
-from core.models.summed import Summed, fold_fits, summed_at, summed_fit, theta_of
-from core.models.summed_paths import Paths
-from core.models.tuning import Tuned
-from core.partitioned.blocks import PartitionedData
-from core.progress import Progress, part, silent
+from core.methods import L1_RATIOS
+from core.models.summed import Summed, fold_fits
+from core.models.tuning import Tuned, tune
+from core.progress import Progress, part
 from core.solvers.solution import Solution
-from core.terms.encoders import CategoryEncoder
+from core.terms.model_data import ModelData, Partition, Sums
+
+# A step this short leaves an error of about its square.
+LEVEL_STEP, MAX_LEVEL_PASSES = 1e-3, 25
 
 
-def with_folds(
-    data: PartitionedData,
-    plain: Summed,
-    near: Summed,
-    tuned: Mapping[str, Tuned],
-    progress: Progress,
-) -> dict[str, list[Solution]]:
-    """Each model's fit to all rows, and then each fold's. `near` is where the paths started.
-
-    A fold is a step from the fit to all rows, unless that would remember its held-out rows.
-    """
-    found = dict(fold_fits(plain, part(progress, 0, 0.3)))
-    name = data.spec.method.unpenalised
-    fits = {name: [plain.solution(plain.theta)]}
-    fits |= {kind: [each.path.solution(each.best)] for kind, each in tuned.items()}
-    penalties = np.array(
-        [t.path.penalties[t.best] * np.array([t.l1_ratio, 1 - t.l1_ratio]) for t in tuned.values()]
-    )
-    for fold, far in enumerate(near.far_folds):
-        own = [found.get(fold) or plain.solution(plain.fold_thetas[fold])]
-        own += [each.fold_solution(fold) for each in tuned.values()]
-        if far or near.unsettled(fold):
-            report = part(progress, *(0.3 + 0.7 * np.array([fold, fold + 1]) / len(near.folds)))
-            own = _fitted_alone(data.training(fold), own, penalties, report)
-        for solutions, solution in zip(fits.values(), own, strict=True):
-            solutions.append(_with_unseen_levels(plain, fold, solution))
-    return fits
+def plain_folds(plain: Summed, progress: Progress) -> list[Solution]:
+    """A fold is a step from the fit to all rows, unless that would remember its held-out rows."""
+    found, count = dict(fold_fits(plain, part(progress, 0, 0.5))), len(plain.folds)
+    for fold in (fold for fold in range(count) if fold not in found):
+        found[fold] = plain.solution(plain.fold_thetas[fold])
+        if plain.needs_refit(fold):
+            alone = plain.without(fold, part(progress, *(count + fold + np.arange(2)) / 2 / count))
+            found[fold] = plain.solution(plain.for_held_out(fold, alone.solution(alone.theta)))
+    return [found[fold] for fold in range(count)]
 
 
-def _fitted_alone(
-    training: PartitionedData, starts: list[Solution], penalties: Floats, progress: Progress
-) -> list[Solution]:
-    """The plain model, and then the penalised ones."""
-    fit = summed_fit(training, starts[0], progress)
-    plain = fit.solution(fit.theta)
-    if not len(penalties):
-        return [plain]
-    if fit.diverging.any():
-        fit = summed_at(training, starts[1])
-    paths = Paths(fit, penalties)
-    for model in (far := paths.far()):
-        paths.thetas[model] = theta_of(starts[1 + model], fit.shift)
-    paths.converge(far, silent, exact=True)
-    return [plain, *map(fit.solution, paths.thetas)]
+def tuned_folds(near: Summed, tuned: Tuned, progress: Progress) -> list[Solution]:
+    """Each fold searches for its own penalty, so that its held-out rows have no say in it."""
+    spec, count, found = near.data.spec, len(near.folds), []
+    kind = spec.method.penalty
+    assert kind is not None
+    for fold in range(count):
+        report = part(progress, fold / count, (fold + 1) / count)
+        alone, solution = near.without(fold, part(report, 0, 0.4), finite=True), None
+        if len(alone.folds):
+            inner, mix = (
+                Partition(alone.data, alone.folds),
+                spec.l1_ratio or L1_RATIOS["elastic_net"],
+            )
+            own = tune(inner, (kind,), mix, part(report, 0.4, 1), alone)[kind]
+            solution = near.solution(near.for_held_out(fold, own.path.solution(own.best)))
+        found.append(solution or tuned.fold_solution(fold))
+    return found
 
 
-def _with_unseen_levels(plain: Summed, fold: int, solution: Solution) -> Solution:
-    """As `CategoryEncoder` treats them: as the merged level, or else as the average one."""
-    design, slopes, constant = plain.data.design, solution.coefficients.copy(), solution.intercept
-    means = plain.trained("powers")[1 + fold, 0] / plain.weights[1 + fold]
-    for group in (each for each in design.groups if each.categorical):
-        encoder, terms = design.by_column[group.columns[0]], list(group.indices)
-        shares, effects = (
-            np.append(1 - means[terms].sum(), means[terms]),
-            np.append(0, slopes[terms]),
-        )
-        if isinstance(encoder, CategoryEncoder) and (unseen := shares < 1e-12).any():
-            effects[unseen] = effects[-1] if encoder.merged and not unseen[-1] else shares @ effects
-            slopes[terms], constant = effects[1:] - effects[0], constant + effects[0]
-    return replace(solution, coefficients=slopes, intercept=constant)
+def baseline_levels(plain: Summed) -> Floats | None:
+    """Beside an offset, each fold's intercept in a model with no slopes."""
+    cases, offset = plain.data.cases, plain.data.matrix.offset
+    if offset is None or cases.spec.transformed:
+        return None
+    start = cases.family.level(cases.outcome, cases.weights_or_ones, offset)
+    levels = np.full(len(plain.folds), start)
+    for _ in range(MAX_LEVEL_PASSES):
+        first, second = plain.data.sum(partial(_level_sums, levels))["derivatives"].T
+        steps = first / second
+        levels = levels - (steps if cases.family.quadratic else steps.clip(-1, 1))
+        if cases.family.quadratic or np.abs(steps).max() < LEVEL_STEP:
+            break
+    return levels
+
+
+def _level_sums(levels: Floats, block: ModelData) -> Sums:
+    cases, offset, sums = block.cases, block.matrix.offset, []
+    assert block.folds is not None and offset is not None
+    for fold, level in enumerate(levels):
+        rows = block.folds.training(fold)
+        derivatives = cases.family.gradient_hessian(cases.outcome[rows], level + offset[rows])
+        sums.append([cases.weights_or_ones[rows] @ each for each in derivatives])
+    return Sums(derivatives=np.array(sums))

@@ -22,6 +22,7 @@ from core.partitioned.blocks import Block, Recipe
 from core.solvers.linalg.basis import Basis
 from core.solvers.linalg.row_products import add_by_code
 from core.solvers.solution import Solution
+from core.spec import DEFAULT_THRESHOLD
 from core.terms.model_data import Sums
 
 BINS, LOG_ODDS = 2**15, 16.0  # probabilities are ranked in these bins, within this of even odds
@@ -39,7 +40,8 @@ class Scoring:
     plain: Solution
     chosen: Solution
     rivals: dict[str, list[Predictor]]  # each fold's, with "chosen" first
-    baselines: Floats  # each fold's mean, or its rate where an offset multiplies
+    means: Floats  # of each fold's training rows
+    levels: Floats | None  # the baseline's intercepts, where there is an offset
     threshold: float
     cr2: tuple[str, ...]  # the ways that get it, which takes a matrix for each cluster
 
@@ -56,19 +58,17 @@ class Scoring:
         leverage = np.where(leverage > FULL_LEVERAGE * copies, copies, leverage)
         linear = matrix.linear(self.chosen.coefficients, self.chosen.intercept)
         likelihoods = family.log_likelihoods(y, linear, weights)
+        centre = (
+            self.plain.intercept * cases.spec.intercept + basis.center @ self.plain.coefficients
+        )
+        centre = centre + (0 if matrix.offset is None else matrix.offset)
         sums = Sums(
             observations=copies.sum(),
             pearson=fit.residuals @ fit.residuals,
             deviance=weights @ family.unit_deviance(y, linear),
             likelihood=np.nan if likelihoods is None else likelihoods.sum(),
             log_weights=np.log(weights / copies).sum(),
-            response=weights
-            @ np.vander(
-                y
-                - self.plain.intercept * cases.spec.intercept
-                - basis.center @ self.plain.coefficients,
-                3,
-            ),
+            response=weights @ np.vander(y - centre, 3),
             hc3=hc3_meat(matrix, basis, fit.scores, leverage, copies),
         )
         for way, codes in block.clusters.items():
@@ -84,13 +84,10 @@ class Scoring:
     def _held_out(self, block: Block, fold: int, rows: Ints) -> Sums:
         cases, matrix = block.cases.take(rows), block.matrix.take(rows)
         models = [each[fold] for each in self.rivals.values()]
-        scaled = cases.spec.offers("log_link") and matrix.offset is not None
-        sizes = (
-            np.exp(matrix.offset) if scaled and matrix.offset is not None else np.ones(len(cases))
-        )
-        expected = np.array(
-            [*(m.expected(m.linear(matrix)) for m in models), sizes * self.baselines[fold]]
-        )
+        baseline = np.full(len(cases), self.means[fold])
+        if self.levels is not None and matrix.offset is not None:
+            baseline = cases.family.mean(self.levels[fold] + matrix.offset)
+        expected = np.array([*(m.expected(m.linear(matrix)) for m in models), baseline])
         if cases.spec.trials:
             cases, expected = as_numbers(cases, expected)
         y, weights = cases.outcome, cases.weights_or_ones
@@ -102,20 +99,23 @@ class Scoring:
             losses=parts.sum(axis=0),
             products=parts.T @ parts,
             errors=np.array([abs(errors), errors**2, expected[[0, -1]]]) @ weights,
-            outcome=weights @ np.vander(y - self.baselines[0] * (not scaled), 3),
+            outcome=weights @ np.vander(y - self.means[0], 3),
         )
         for way, codes in list(block.clusters.items())[:1]:
             sums["clustered losses"] = _by_cluster(codes[rows], self.recipe.count(way), parts)
         if cases.classes:
             # Folds of groups or of time differ in base rate, so rows rank above their own fold's.
-            rate = expected[-1] if self.recipe.forward or block.clusters else 0.5
+            rate = (
+                self.means[fold] if self.recipe.folds.forward or self.recipe.kept_together else 0.5
+            )
             places = ((logit(expected[0]) - logit(rate)) / LOG_ODDS).clip(-1, 1) * (
                 BINS - 1
             ) / 2 + BINS / 2
             cells = y.astype(np.int64) * BINS + places.astype(np.int64)
             sums["ranks"] = np.bincount(cells, weights, 2 * BINS)
-            flagged = 2 * y.astype(np.int64) + (expected[0] >= self.threshold)
-            sums["flagged"] = np.bincount(flagged, weights, 4)
+            flagged = expected[0] >= self.threshold, expected[-1] >= DEFAULT_THRESHOLD
+            outcomes = 2 * y.astype(np.int64)
+            sums["flagged"] = np.array([np.bincount(outcomes + f, weights, 4) for f in flagged])
         return sums
 
 
@@ -158,16 +158,14 @@ class HeldOutSums:
         counts = threshold_counts(
             y[ranks > 0], scores[ranks > 0] * (not baseline), ranks[ranks > 0]
         )
-        flagged = np.full(4, float(level >= 0.5)) if baseline else np.arange(4.0) % 2
+        confusion = np.arange(4.0) // 2, np.arange(4.0) % 2, 2, self.sums["flagged"][int(baseline)]
         return {
             "log_loss": self.loss(name),
             "auc": counts.auc,
             "average_precision": counts.average_precision,
             "brier": square,
             "mean_probability": level,
-            "macro_f1": class_counts(
-                np.arange(4.0) // 2, flagged, 2, self.sums["flagged"]
-            ).macro_f1,
+            "macro_f1": class_counts(*confusion).macro_f1,
         }
 
 

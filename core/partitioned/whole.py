@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from core.data.folds import NEVER_HELD_OUT, Folds
 from core.effects.marginal import average_effects
 from core.errors import InputError
 from core.fitting.coefficients import (
@@ -29,7 +28,7 @@ from core.models.summed import Summed, summed_at, summed_fit
 from core.models.summed_paths import summed_paths
 from core.models.tuning import Tuned, paths_of
 from core.partitioned.blocks import MAX_TERMS, TIME, PartitionedData, Recipe, Table
-from core.partitioned.fold_models import with_folds
+from core.partitioned.fold_models import baseline_levels, plain_folds, tuned_folds
 from core.partitioned.scoring import HeldOutSums, Scoring, SummedFit, squares_about_mean
 from core.partitioned.source import Source
 from core.pipeline import MAX_EXPLAINED
@@ -84,10 +83,7 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
     recipe = table.recipe
     spec = spec.revise(rare_levels=recipe.spec.rare_levels)
     sample = ModelData.of(run.cases.under(spec), recipe.design)
-    ids = np.full(len(sample.cases), NEVER_HELD_OUT)
-    ids[run.rows.scored] = run.rows.folds
-    folds = Folds(run.validation.scheme, ids, recipe.forward)
-    data = PartitionedData(sample.cases, sample.design, sample.matrix, folds=folds, table=table)
+    data = PartitionedData.over(table, sample)
     plain = summed_fit(data, _start(run, data), part(progress, 0.1, 0.3))
 
     # Under separation the plain fit's sums say nothing of a penalised one, so the sample's ridge
@@ -97,32 +93,41 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
         spec = run.spec.revise(rare_levels=spec.rare_levels)
         sample, data = sample.under(spec), data.under(spec)
         near = replace(near, data=data)
+    compared = not spec.fallback  # as in memory, widely separated rows are compared on a sample
     tuned: dict[str, Tuned] = {}
-    if spec.intercept:
-        tuned.update(
-            tune_candidates(Partition(data, folds), part(progress, 0.3, 0.6), near).items()
-        )
+    if spec.intercept and compared:
+        candidates = tune_candidates(Partition(data, near.folds), part(progress, 0.3, 0.6), near)
+        tuned.update(candidates.items())
     chosen = spec.method.penalty or spec.method.unpenalised
-    if spec.method.penalty and spec.penalty != "cv":
-        chosen, mix, grid = "given", spec.l1_ratio or 0.0, np.array([spec.penalty])
-        path = summed_paths(near, {chosen: grid}, {chosen: mix}, part(progress, 0.6, 0.7), chosen)
+    if spec.method.penalty and not (spec.penalty == "cv" and compared):
+        chosen, mix = "given", run.predictor.l1_ratio or 0.0
+        grid = {chosen: np.array([run.predictor.penalty])}
+        path = summed_paths(near, grid, {chosen: mix}, part(progress, 0.6, 0.65), chosen)
         tuned[chosen] = Tuned.of(mix, path[chosen])
-    fits = with_folds(data, plain, near, tuned, part(progress, 0.7, 0.8))
-    solution, unpenalised = fits[chosen][0], fits[spec.method.unpenalised][0]
+    unpenalised, search = plain.solution(plain.theta), tuned.get(chosen)
+    solution = search.path.solution(search.best) if search else unpenalised
 
-    rivals = {"chosen": fits[chosen]} | fits
+    every = range(len(plain.folds))
+    rivals = {kind: list(map(each.fold_solution, every)) for kind, each in tuned.items()}
+    if near is plain or not search:
+        rivals[spec.method.unpenalised] = plain_folds(plain, part(progress, 0.65, 0.7))
+    nested = None
+    if search and chosen != "given":
+        nested = tuned_folds(near, search, part(progress, 0.7, 0.85))
+    rivals = {"chosen": nested or rivals[chosen]} | rivals
     totals = plain.trained("totals")
     scoring = Scoring(
         recipe,
         plain.basis,
         unpenalised,
         solution,
-        {name: [predictor_of(data, each) for each in own[1:]] for name, own in rivals.items()},
-        totals[1:, 2] / totals[1:, 3],
+        {name: [predictor_of(data, each) for each in own] for name, own in rivals.items()},
+        totals[1:, 2] / totals[1:, 1],
+        baseline_levels(plain),
         run.predictor.threshold or 0.5,
         _ways_for_cr2(run.errors, recipe),
     )
-    sums = data.sum(scoring, part(progress, 0.8, 1), "Scoring held-out rows")
+    sums = data.sum(scoring, part(progress, 0.85, 1), "Scoring held-out rows")
     held_out = HeldOutSums(sums, [*rivals, "baseline"], root=not data.cases.classes)
     own, baseline = held_out.scores("chosen"), held_out.scores("baseline")
 
@@ -134,7 +139,6 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
         ways=recipe.ways,
         cr2=scoring.cr2,
     )
-    search = tuned.get(chosen)
     penalty = (float(search.path.penalties[search.best]), search.l1_ratio) if search else ()
     trained = Trained(predictor_of(data, solution, *penalty), solution, None if search else working)
     fit = InSample(sample, trained, trained, plain.basis.aliased, lambda: plain.spreads[0], ())
@@ -157,7 +161,7 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
         source=source,
         verdict=f"{performance(cases, own, baseline)} {faults(run.findings)} {sampled}",
         notes=(
-            *_notes(whole, fit, errors, plain),
+            *_notes(whole, fit, errors, plain, None if compared else run.comparison),
             *(note for note in run.notes if note not in run.notes_of_rows),
         ),
         solver=unpenalised.solver,
@@ -169,7 +173,9 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
             scores=own,
             baseline=baseline,
         ),
-        comparison=_comparison(fit, tuned, held_out, whole.used, separated=near is not plain),
+        comparison=_comparison(fit, tuned, held_out, whole.used, separated=near is not plain)
+        if compared
+        else run.comparison,
     )
 
 
@@ -286,14 +292,22 @@ def _comparison(
 
 
 def _notes(
-    whole: AllRows, fit: InSample, errors: StandardErrors | None, plain: Summed
+    whole: AllRows,
+    fit: InSample,
+    errors: StandardErrors | None,
+    plain: Summed,
+    sampled: Comparison | None,
 ) -> list[str]:
     notes = [
-        f"Coefficients, standard errors, the comparison and the scores use all {whole.used:,} "
-        "usable rows. The checks, plots, trials of remedies and thresholds use the sample, which "
-        "also "
-        "settles any knots, imputed values and shape of the distribution."
+        f"Coefficients, standard errors{'' if sampled else ', the comparison'} and the scores use "
+        f"all {whole.used:,} usable rows. The checks, plots, trials of remedies and thresholds use "
+        "the sample, which also settles any knots, imputed values and shape of the distribution."
     ]
+    if sampled:
+        notes.append(
+            "Ridge stands in for the unpenalised model, since the rows are separated. The models "
+            f"are compared on a sample of {sampled.rows:,} rows."
+        )
     if whole.used < whole.read:
         notes.append(
             f"{whole.read - whole.used:,} rows were left out for missing values or zero sizes."
@@ -304,8 +318,6 @@ def _notes(
             "A repair's search of the sample chose part of this model. That flatters the scores a "
             "little, and not the repair's own proof."
         )
-    if fit.spec.fallback:
-        notes.append("Ridge stands in for the unpenalised model, since the rows are separated.")
     if fit.trained.solution.stop != "converged":
         notes.append("The penalised fit stopped before it met its tolerance.")
     if fit.spec.penalty == "cv":

@@ -34,6 +34,7 @@ MIN_BLOCK_ROWS = 2_000  # fewer would spend the time in pandas, column by column
 FEW_TERMS = 10
 # Categories stay codes from these sizes on. Below them, dense dummies are small and quicker.
 MIN_CODED_CELLS, MIN_CODED_TERMS = 1_000_000, 10
+NO_SHARE = 1e-12  # of the rows; less is rounding
 
 
 @dataclass(frozen=True)
@@ -202,6 +203,36 @@ class Design(Record):
         return part, [
             term for group in part.groups for term in self._places[group.name, group.columns]
         ]
+
+    def with_unseen_levels(self, means: Floats, parameters: Floats) -> Floats:
+        """The intercept and slopes of a fit whose rows, with these means of terms, may lack levels.
+
+        Such a level is given what `CategoryEncoder` gives a stranger, in every term that it enters.
+        """
+        parameters = parameters.copy()
+        main = {
+            name: 1 + np.array(self._places.get((name, (name,)), ())[: encoder.main_terms], int)
+            for name, encoder in self.by_column.items()
+        }
+        for encoder in (each for each in self.encoders if isinstance(each, CategoryEncoder)):
+            name = encoder.column
+            shares = np.append(1 - (own := means[main[name] - 1]).sum(), own)
+            if not (unseen := shares < NO_SHARE).any():
+                continue
+            shares = np.eye(len(shares))[-1] if encoder.merged and not unseen[-1] else shares
+            blocks = [(main[name][:, None], np.zeros(1, int))]
+            for pair in (pair for pair in self.interactions if name in pair):
+                terms = 1 + np.array(self._places.get((":".join(pair), pair), ()), int)
+                terms = terms.reshape([len(main[each]) for each in pair])
+                blocks.append(
+                    (terms, main[pair[1]]) if name == pair[0] else (terms.T, main[pair[0]])
+                )
+            for terms, parents in blocks:
+                effects = np.vstack([np.zeros(len(parents)), parameters[terms]])
+                effects[unseen] = shares @ effects
+                parameters[terms] = effects[1:] - effects[0]
+                parameters[parents] += effects[0]
+        return parameters
 
     def partners(self, name: str) -> list[str]:
         """The columns on which this one's effect depends."""

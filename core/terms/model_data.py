@@ -95,6 +95,12 @@ class ModelData:
 
         return reduce(add, in_parts(over, rows, width))
 
+    def training(self, fold: int) -> "ModelData":
+        """This fold's training rows. Here they are not cut into folds again."""
+        assert self.folds is not None
+        rows = self.folds.training(fold)
+        return replace(self.take(rows), folds=Folds("", np.full(len(rows), NEVER_HELD_OUT)))
+
     def by_fold(self) -> dict[int, Ints]:
         """The rows of each fold that has any here."""
         assert self.folds is not None

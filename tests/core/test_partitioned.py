@@ -15,8 +15,11 @@ from pytest import approx
 import core
 from core.data import folds
 from core.models import tuning
-from core.partitioned import source
+from core.partitioned import source, text_files
+from core.progress import silent
 from dashboard.cli import main
+from dashboard.options import READING_FIELDS
+from dashboard.terminal.predict import predict_file
 
 ROWS = 12_000
 
@@ -60,6 +63,8 @@ def agree(run, known, tolerance=1e-6):
         {"target": "b", "errors": "classical"},
         {"target": "b", "model": "lasso", "penalty": 0.01},
         {"target": "n", "exposure": "w", "errors": "hc3"},
+        {"target": "y", "errors": "hc3", "offset": "w"},
+        {"target": "b", "errors": "classical", "offset": "w"},
         {"target": "y", "model": "gamma", "errors": "classical"},
     ],
     ids=str,
@@ -137,15 +142,29 @@ def test_folds_in_time_know_nothing_of_later_levels_or_drift(target, monkeypatch
     rng, time = np.random.default_rng(3), np.arange(ROWS) // 100
     x, g = rng.normal(size=ROWS), rng.choice([*"bc"], ROWS)
     g[(time >= 100) & (rng.random(ROWS) < 0.5)] = "a"
-    y = x + time / 50 + (g == "c") + 3 * (g == "a") - 4 + rng.logistic(size=ROWS)
-    frame = pd.DataFrame({"x": x, "g": g, "time": time, "y": y, "b": y > 0})
-    options = {"features": ["x", "g"], "order_by": "time"}
+    y = x + time / 50 + (g == "c") * (1 + x) + 3 * (g == "a") - 4 + rng.logistic(size=ROWS)
+    frame = pd.DataFrame({"x": x, "g": g, "time": time, "y": y, "b": (y > 0) & (time > 25)})
+    options = {"formula": f"{target} ~ x * g", "order_by": "time"}
     # An even sample cuts time about where memory does.
     monkeypatch.setattr(source, "sample_rows", lambda runs, *_: np.arange(runs)[::2])
-    run, known = (core.diagnose(t, target, **options) for t in (dd.from_pandas(frame, 3), frame))
+    run, known = (core.diagnose(t, **options) for t in (dd.from_pandas(frame, 3), frame))
     assert run.validation.scores == approx(known.validation.scores, rel=0.02)
-    plain, ridge = (each.loss for each in run.comparison.candidates[1:3])
-    assert ridge == approx(plain, rel=0.02)
+    ridge = run.comparison.candidates[2].loss
+    assert ridge == approx(known.comparison.candidates[2].loss, rel=0.02)
+    path = run.comparison.candidates[2].path
+    assert ridge == approx(path.loss[path.best], rel=1e-3)
+
+
+def test_uneven_groups_get_the_folds_of_memory_and_a_search_in_each(frame):
+    rng = np.random.default_rng(4)
+    firm = rng.choice(12, ROWS, p=np.arange(1, 13) / 78)
+    table = pd.DataFrame(rng.normal(size=(12, 4))[firm]).add_prefix("level")
+    table = table.assign(x=frame.x, firm=firm, y=frame.y + rng.normal(size=12)[firm])
+    options = {"groups": "firm", "model": "lasso", "features": [*table.columns[:5]]}
+    run, known = (core.diagnose(t, "y", **options) for t in (dd.from_pandas(table, 2), table))
+    assert run.comparison.candidates[1].loss == approx(known.comparison.candidates[1].loss)
+    assert run.validation.scores == approx(known.validation.scores, rel=0.01)
+    assert run.validation.scores["rmse"] > run.comparison.candidates[3].loss
 
 
 def test_the_folds_within_a_hashed_fold_all_have_rows(frame):
@@ -206,6 +225,37 @@ def test_the_commands_take_a_folder(frame, kind, tmp_path, monkeypatch, capsys):
     assert pd.read_csv(out).prediction.tolist() == approx(
         known.predict(frame).prediction.tolist(), nan_ok=True
     )
+
+
+@pytest.mark.parametrize(
+    ("opening", "reading"),
+    [("x,note\n", {}), ("Export of May\n\nx,note\n", {}), ("", {"header_row": 0})],
+)
+@pytest.mark.parametrize("note", ['"two\nlines, ""quoted"""', '5" pipe'])
+def test_text_files_are_cut_between_rows(opening, reading, note, tmp_path, monkeypatch):
+    monkeypatch.setattr(text_files, "PARTITION_BYTES", 500)
+    monkeypatch.setattr(text_files, "LONGEST_CELL", 50)
+    rows = "".join(f"{k},{note if k % 7 == 0 else 'none'}\n" for k in range(200))
+    for name in "ab":
+        (tmp_path / f"{name}.csv").write_text(opening + rows)
+    parts = source.Source.of(tmp_path, **reading)
+    ours, known = (
+        parts.sample(0, silent).frame,
+        core.read_table(tmp_path / "a.csv", **reading).frame,
+    )
+    assert parts.frame.npartitions > 4
+    assert [*ours] == [*known] and ours.to_numpy().tolist() == 2 * known.to_numpy().tolist()
+
+
+def test_streamed_predictions_follow_the_reading_options(frame, tmp_path):
+    known = core.fit(frame[["x", "y"]], "y")
+    known.save(model := tmp_path / "model.json")
+    (folder := tmp_path / "parts").mkdir()
+    (folder / "a.csv").write_text("x;z\n1.500;1\n")
+    flags = dict.fromkeys(READING_FIELDS) | {"decimal": ","}
+    predict_file(model, folder, out := tmp_path / "out.csv", flags)
+    expected = known.predict(pd.DataFrame({"x": [1500.0]})).prediction
+    assert pd.read_csv(out).prediction.tolist() == approx(expected.tolist())
 
 
 def test_what_needs_memory_is_refused_by_name(frame):
