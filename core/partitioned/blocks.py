@@ -19,6 +19,7 @@ from core.data.target import label_places
 from core.errors import InputError
 from core.fitting.columns import least_rows
 from core.fitting.prepare import usable_rows
+from core.inference.newey_west import MAX_PERIODS
 from core.partitioned.source import Source
 from core.partitioned.unit_folds import LEFT_OUT, UnitFolds
 from core.progress import Progress, silent
@@ -35,7 +36,6 @@ BLOCK_ROWS = 50_000
 MAX_TERMS = 500  # every pass moves a matrix of this size for each fold
 # More clusters are pooled at random into this many, which leaves the errors as valid.
 MAX_CLUSTERS = 50_000
-STRETCHES = 50  # of time, which stand in for clusters where errors carry over
 COPIES, TIME = "(copies)", "(time)"
 
 
@@ -56,7 +56,7 @@ class Recipe:
     like: Conventions
     folds: UnitFolds
     ways: tuple[str, ...]  # columns of groups, COPIES or TIME
-    times: Any  # quantiles of the time, if the rows have one
+    times: Any  # the quantiles of the time, or of the rows' numbers, that end each period
     groups: dict[str, "pd.Index[Any]"]  # the hashes of each way's clusters, if they are few
     kept_together: str | None  # the way whose clusters each lie in one fold
     rare_class: int
@@ -74,8 +74,7 @@ class Recipe:
         used = {*spec.columns, *filter(None, ways)}
         names = dict(zip(source.frame.columns, table.kinds, strict=True))
         times = numbers(as_time(run.cases.column(time))) if time else np.arange(2.0) * len(source)
-        steps = STRETCHES * (count := int(run.rows.folds.max()) + 1) * (count + 1)
-        shares = np.arange(1, steps + 1) / steps
+        count, shares = int(run.rows.folds.max()) + 1, np.arange(1, MAX_PERIODS + 1) / MAX_PERIODS
         times = np.nanquantile(times, shares[:-1], method="lower" if time else "linear")
         folds = UnitFolds.alike(np.arange(count**2) % count, spec.seed)
         if run.spec.out_of_time:  # time is cut where it is in the sample
@@ -157,24 +156,24 @@ class Recipe:
         return np.where(labels.isna(), own, pd.util.hash_pandas_object(labels, index=False))
 
     def count(self, way: str) -> int:
-        return STRETCHES if way == TIME else len(self.groups.get(way, range(MAX_CLUSTERS)))
+        return MAX_PERIODS if way == TIME else len(self.groups.get(way, range(MAX_CLUSTERS)))
 
     def _clusters(self, cases: Cases, rows: Ints, way: str) -> Ints:
         if way == TIME:
-            return self._in_time(cases, rows, STRETCHES)
+            return self._periods(cases, rows)
         keys = self.keys(cases, way)
         codes = self.groups[way].get_indexer(keys) if way in self.groups else keys % MAX_CLUSTERS
         return np.asarray(codes, dtype=np.int64)
 
-    def _in_time(self, cases: Cases, rows: Ints, parts: int) -> Ints:
+    def _periods(self, cases: Cases, rows: Ints) -> Ints:
         times = numbers(as_time(cases.column(name))) if (name := self.spec.order_by) else rows
-        return np.searchsorted(self.times, times) * parts // (len(self.times) + 1)
+        return np.asarray(np.searchsorted(self.times, times))
 
     def _units(self, cases: Cases, rows: Ints, clusters: dict[str, Ints]) -> Ints:
         if way := self.kept_together:
             return clusters[way]
         if self.folds.forward:
-            return self._in_time(cases, rows, len(self.folds.ids))
+            return self._periods(cases, rows)
         return hashed_folds(rows, len(self.folds.ids), self.spec.seed)
 
 

@@ -11,6 +11,7 @@ from core.data.folds import NEVER_HELD_OUT
 from core.differences import Difference
 from core.inference.clustered import cr1_of_sums, cr2_of_sums
 from core.inference.covariance import Covariance, hc3_meat, independent_meat
+from core.inference.newey_west import Periods, newey_west_of_sums
 from core.inference.working_fit import FULL_LEVERAGE, WorkingFit
 from core.methods import CovarianceKind
 from core.metrics.classes import class_counts
@@ -18,7 +19,7 @@ from core.metrics.losses import difference_of
 from core.metrics.ranking import threshold_counts
 from core.metrics.scoring import as_numbers, scorer
 from core.models.predictor import Predictor
-from core.partitioned.blocks import Block, Recipe
+from core.partitioned.blocks import TIME, Block, Recipe
 from core.solvers.linalg.basis import Basis
 from core.solvers.linalg.row_products import add_by_code
 from core.solvers.solution import Solution
@@ -26,6 +27,7 @@ from core.spec import DEFAULT_THRESHOLD
 from core.terms.model_data import Sums
 
 BINS, LOG_ODDS = 2**15, 16.0  # probabilities are ranked in these bins, within this of even odds
+STRETCH = 20  # periods, whose losses count as one cluster where errors carry over
 
 
 def _by_cluster(codes: Ints, count: int, values: Floats) -> Floats:
@@ -72,8 +74,12 @@ class Scoring:
             hc3=hc3_meat(matrix, basis, fit.scores, leverage, copies),
         )
         for way, codes in block.clusters.items():
-            values = np.column_stack([copies, basis.orthonormal(matrix) * fit.scores[:, None]])
-            sums[f"scores {way}"] = _by_cluster(codes, self.recipe.count(way), values)
+            Q, count = basis.orthonormal(matrix), self.recipe.count(way)
+            values = np.column_stack([copies, Q * fit.scores[:, None]])
+            sums[f"scores {way}"] = _by_cluster(codes, count, values)
+            if way == TIME:
+                values = np.column_stack([np.ones(len(y)), fit.residuals, Q * fit.root[:, None]])
+                sums["periods"] = _by_cluster(codes, count, values)
             for code in np.unique(codes).tolist() if way in self.cr2 else ():
                 own = np.flatnonzero(codes == code)
                 sums[f"gram {way} {code}"] = independent_meat(
@@ -102,7 +108,8 @@ class Scoring:
             outcome=weights @ np.vander(y - self.means[0], 3),
         )
         for way, codes in list(block.clusters.items())[:1]:
-            sums["clustered losses"] = _by_cluster(codes[rows], self.recipe.count(way), parts)
+            pooled = codes[rows] // (STRETCH if way == TIME else 1)
+            sums["clustered losses"] = _by_cluster(pooled, self.recipe.count(way), parts)
         if cases.classes:
             # Folds of groups or of time differ in base rate, so rows rank above their own fold's.
             rate = (
@@ -190,10 +197,6 @@ class SummedFit(WorkingFit):
     def dispersion(self) -> float:
         return self.family.dispersion or float(self.sums["pearson"] / self.df)
 
-    @property
-    def cluster_count(self) -> int:
-        return min(int(np.count_nonzero(self.sums[f"scores {way}"][:, 0])) for way in self.ways)
-
     def vcov(
         self,
         kind: CovarianceKind = "classical",
@@ -207,6 +210,14 @@ class SummedFit(WorkingFit):
         if kind == "hc3":
             df = self.df if self.family.dispersion is None else np.inf
             return replace(classical, meat=self.sums["hc3"], df=df)
+        if kind == "newey_west":
+            own = self.sums["periods"][used := self.sums["periods"][:, 0] > 0]
+            totals = Periods(
+                own[:, 0], own[:, 1], own[:, 2:], self.sums[f"scores {TIME}"][used, 1:]
+            )
+            tied = codes is not None and codes.max() + 1 < len(codes)
+            independent = self.sums["hc3"] if tied else None
+            return newey_west_of_sums(classical.loadings, classical.defined, totals, independent)
         parts = [self._clustered(classical, way, cr2=kind == "cr2") for way in self.ways]
         fewest = reduce(np.minimum, (each.df for each in parts))
         return replace(classical, meat=np.sum([each.meat for each in parts], axis=0), df=fewest)

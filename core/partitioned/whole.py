@@ -27,7 +27,7 @@ from core.models.predictor import Predictor, predictor_of
 from core.models.summed import Summed, summed_at, summed_fit
 from core.models.summed_paths import summed_paths
 from core.models.tuning import Tuned, paths_of
-from core.partitioned.blocks import MAX_TERMS, TIME, PartitionedData, Recipe, Table
+from core.partitioned.blocks import MAX_TERMS, PartitionedData, Recipe, Table
 from core.partitioned.fold_models import baseline_levels, plain_folds, tuned_folds
 from core.partitioned.scoring import HeldOutSums, Scoring, SummedFit, squares_about_mean
 from core.partitioned.source import Source
@@ -216,13 +216,9 @@ def _ways_for_cr2(sampled: StandardErrors | None, recipe: Recipe) -> tuple[str, 
 def _errors(sampled: StandardErrors | None, working: SummedFit) -> StandardErrors:
     """The kind that the sample called for, or the nearest that sums can give."""
     errors = sampled or StandardErrors(kind="cluster" if working.ways else "hc3")
-    if errors.kind in ("classical", "hc3"):
+    if errors.kind in ("classical", "hc3", "newey_west"):
         return errors.replacing(cautious=False)
-    count, warning = working.cluster_count, errors.warning
-    if TIME in working.ways:
-        warning += f" The clusters are {count} stretches of time."
-    kind = "cr2" if working.cr2 else "cluster"
-    return StandardErrors.of({"kind": kind, "reason": errors.reason, "warning": warning.strip()})
+    return errors.replacing(kind="cr2" if working.cr2 else "cluster", crossed=None, cautious=False)
 
 
 def _inferred(

@@ -31,6 +31,12 @@ def small_samples(monkeypatch):
     monkeypatch.setattr(folds, "HASHED_CLASS_ROWS", 2_000)
 
 
+@pytest.fixture
+def even_sample(monkeypatch):
+    """Twenty runs at random are too few to cut time about where memory does."""
+    monkeypatch.setattr(source, "sample_rows", lambda runs, *_: np.arange(runs)[::2])
+
+
 @pytest.fixture(scope="module")
 def frame():
     rng = np.random.default_rng(0)
@@ -138,15 +144,13 @@ def test_separated_rows_get_a_penalised_fit_to_them_all(frame, options, monkeypa
 
 
 @pytest.mark.parametrize("target", ["y", "b"])
-def test_folds_in_time_know_nothing_of_later_levels_or_drift(target, monkeypatch):
+def test_folds_in_time_know_nothing_of_later_levels_or_drift(target, even_sample):
     rng, time = np.random.default_rng(3), np.arange(ROWS) // 100
     x, g = rng.normal(size=ROWS), rng.choice([*"bc"], ROWS)
     g[(time >= 100) & (rng.random(ROWS) < 0.5)] = "a"
     y = x + time / 50 + (g == "c") * (1 + x) + 3 * (g == "a") - 4 + rng.logistic(size=ROWS)
     frame = pd.DataFrame({"x": x, "g": g, "time": time, "y": y, "b": (y > 0) & (time > 25)})
     options = {"formula": f"{target} ~ x * g", "order_by": "time"}
-    # An even sample cuts time about where memory does.
-    monkeypatch.setattr(source, "sample_rows", lambda runs, *_: np.arange(runs)[::2])
     run, known = (core.diagnose(t, **options) for t in (dd.from_pandas(frame, 3), frame))
     assert run.validation.scores == approx(known.validation.scores, rel=0.02)
     ridge = run.comparison.candidates[2].loss
@@ -173,11 +177,14 @@ def test_the_folds_within_a_hashed_fold_all_have_rows(frame):
     assert np.ptp(np.bincount(inner.ids, minlength=5)) <= 1
 
 
-def test_drift_widens_the_errors(frame):
-    drift = np.convolve(np.random.default_rng(1).normal(size=ROWS), np.ones(9), "same")
-    table = dd.from_pandas(frame.assign(y=frame.y + drift), 3)
-    run = core.diagnose(table, "y", features=["x"])
-    assert run.errors.kind == "cluster" and "stretches of time" in run.errors.text
+@pytest.mark.parametrize("moments", [None, 40, 3_000])
+def test_drift_widens_the_errors_as_in_memory(frame, moments, even_sample):
+    drift = np.convolve(np.random.default_rng(1).normal(size=ROWS), np.ones(400) / 20, "same")
+    frame = frame[["x", "y"]].assign(y=frame.y + drift, t=np.arange(ROWS) * (moments or 0) // ROWS)
+    options = {"features": ["x"], "order_by": moments and "t", "errors": "newey_west"}
+    run, known = (core.diagnose(t, "y", **options) for t in (dd.from_pandas(frame, 3), frame))
+    ours, theirs = ([c.se_newey_west for c in each.coefficients] for each in (run, known))
+    assert ours == approx(theirs, rel=0.1)
 
 
 def _dying_once(marker, part):
