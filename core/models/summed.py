@@ -104,7 +104,7 @@ class Summed:
     shift: Floats
     theta: Floats
     sums: Sums
-    iterations: int = 0
+    iterations: int = 0  # none, if θ was given
     last_step: Floats | None = None
 
     @classmethod
@@ -221,19 +221,24 @@ class Summed:
         return bool(lost or self.far_folds[fold])
 
     @cached_property
-    def _refits(self) -> dict[tuple[int, bool], "Summed"]:
+    def _refits(self) -> dict[tuple[int, str], "Summed"]:
         return {}
 
-    def without(self, fold: int, progress: Progress = silent, *, finite: bool = False) -> "Summed":
-        """The fit to a fold's training rows. If that is not `finite`, their sums at this fit."""
-        if (fold, finite) not in self._refits:
-            training = self.data.training(fold)
-            if not finite:
-                fit = summed_fit(training, self.solution(self.fold_thetas[fold]), progress)
-            elif not self.iterations or (fit := self.without(fold, progress)).diverging.any():
-                fit = summed_at(training, self.solution(self.theta), progress)
-            self._refits[fold, finite] = fit
-        return self._refits[fold, finite]
+    def without(self, fold: int, progress: Progress) -> "Summed":
+        """The fit to a fold's training rows."""
+        if (key := (fold, "fit")) not in self._refits:
+            start = self.solution(self.fold_thetas[fold])
+            self._refits[key] = summed_fit(self.data.training(fold), start, progress)
+        return self._refits[key]
+
+    def finite_without(self, fold: int, progress: Progress) -> "Summed":
+        """Where a fold's paths start: its own fit or, under separation, its sums at this θ."""
+        if self.iterations and not (own := self.without(fold, progress)).diverging.any():
+            return own
+        if (key := (fold, "sums")) not in self._refits:
+            training, start = self.data.training(fold), self.solution(self.theta)
+            self._refits[key] = summed_at(training, start, progress)
+        return self._refits[key]
 
     def for_held_out(self, fold: int, solution: Solution) -> Floats:
         """θ of a fold's model, with effects for the levels that its training rows lack."""

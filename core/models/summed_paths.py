@@ -163,10 +163,8 @@ class Paths:
                 if not loss + penalty <= self._least[model] * (1 + EXACT_GAIN):
                     self.thetas[model] = (theta + self._measured[model][0]) / 2
                     continue
-                self._least[model], self._measured[model] = (
-                    loss + penalty,
-                    (theta, losses, gradients),
-                )
+                self._least[model] = loss + penalty
+                self._measured[model] = theta, losses, gradients
                 gradient = gradients.sum(axis=0) / total
                 if model in hessians or distances[model] > SAME_HESSIAN:
                     hessian = hessians[model] / total if model in hessians else self._mapped(theta)
@@ -216,10 +214,10 @@ class Paths:
         plain = self.plain
         for fold in () if plain.data.cases.family.quadratic else self._apart:
             report = part(progress, fold / len(plain.folds), (fold + 1) / len(plain.folds))
-            alone = plain.without(fold, part(report, 0, 0.5), finite=True)
+            alone = plain.finite_without(fold, part(report, 0, 0.5))
             paths = Paths(alone, self.penalties[models])
             far = paths.far()
-            for model in () if alone.iterations else far:  # its sums are at no fit of its own
+            for model in () if alone.iterations else far:  # a better start than its θ
                 start = theta_of(plain.solution(self.thetas[models[model]]), alone.shift)
                 paths.thetas[model], paths._least[model] = start, np.inf
             paths.converge(far, part(report, 0.5, 1), exact=len(models) == 1)

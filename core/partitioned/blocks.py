@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from core.arrays import Ints
+from core.arrays import Floats, Ints
 from core.data.cases import Cases
 from core.data.cells import as_labels, as_time, numbers
 from core.data.dataset import Dataset
@@ -36,7 +36,14 @@ BLOCK_ROWS = 50_000
 MAX_TERMS = 500  # every pass moves a matrix of this size for each fold
 # More clusters are pooled at random into this many, which leaves the errors as valid.
 MAX_CLUSTERS = 50_000
+TIME_ROWS = 100_000  # drawn singly, for periods more even than the sample's runs would give
 COPIES, TIME = "(copies)", "(time)"
+SHARES = np.arange(1, MAX_PERIODS + 1) / MAX_PERIODS
+
+
+def _period_ends(times: Floats) -> Floats:
+    """Of all but the last, which is open."""
+    return np.asarray(np.nanquantile(times, SHARES[:-1], method="lower"))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -56,7 +63,7 @@ class Recipe:
     like: Conventions
     folds: UnitFolds
     ways: tuple[str, ...]  # columns of groups, COPIES or TIME
-    times: Any  # the quantiles of the time, or of the rows' numbers, that end each period
+    times: Floats  # the quantiles of the time, or of the rows' numbers, that end each period
     groups: dict[str, "pd.Index[Any]"]  # the hashes of each way's clusters, if they are few
     kept_together: str | None  # the way whose clusters each lie in one fold
     rare_class: int
@@ -73,17 +80,13 @@ class Recipe:
         spec = spec.model_copy(update={"order_by": time})
         used = {*spec.columns, *filter(None, ways)}
         names = dict(zip(source.frame.columns, table.kinds, strict=True))
-        times = numbers(as_time(run.cases.column(time))) if time else np.arange(2.0) * len(source)
-        count, shares = int(run.rows.folds.max()) + 1, np.arange(1, MAX_PERIODS + 1) / MAX_PERIODS
-        times = np.nanquantile(times, shares[:-1], method="lower" if time else "linear")
+        times = numbers(as_time(run.cases.column(time))) if time else SHARES * len(source)
+        count = int(run.rows.folds.max()) + 1
         folds = UnitFolds.alike(np.arange(count**2) % count, spec.seed)
         if run.spec.out_of_time:  # time is cut where it is in the sample
-            ids = np.append(
-                np.full(len(run.cases) - len(run.rows.folds), NEVER_HELD_OUT), run.rows.folds
-            )
-            reached = 1 * (np.diff(times, prepend=-np.inf, append=np.inf) > 0)
-            ids = np.quantile(ids, shares, method="lower")
-            folds = UnitFolds(ids, reached, reached, forward=True, seed=spec.seed)
+            first = np.full(len(run.cases) - len(run.rows.folds), NEVER_HELD_OUT)
+            ids = np.quantile(np.append(first, run.rows.folds), SHARES, method="lower")
+            folds = replace(UnitFolds.alike(ids, spec.seed), forward=True)
         together = COPIES if run.cases.known_groups else spec.groups or COPIES
         return cls(
             spec.model_copy(
@@ -96,11 +99,20 @@ class Recipe:
             run.predictor.conventions,
             folds,
             tuple(way for way in ways if way),
-            times,
+            _period_ends(times),
             {},
             together if together in ways and not folds.forward else None,
             int(np.argmin([len(each) for each in run.cases.strata])),
         )
+
+    def with_periods(self, times: Floats) -> Self:
+        """Those of these times. Folds in time stay where they are."""
+        ends, folds = _period_ends(times), self.folds
+        if folds.forward:
+            ids = folds.ids[np.searchsorted(self.times, np.append(ends, np.inf))]
+            reached = 1 * (np.diff(ends, prepend=-np.inf, append=np.inf) > 0)
+            folds = replace(folds, ids=ids, sizes=reached)
+        return replace(self, times=ends, folds=folds)
 
     def cases(self, frame: pd.DataFrame, start: int) -> Iterator[tuple[Cases, Ints]]:
         """The usable rows, and their numbers in the whole table."""
@@ -192,12 +204,15 @@ class Table:
         return total
 
     def surveyed(self, rare_levels: dict[str, int] | None, progress: Progress) -> "Table":
-        """With the levels, groups and weights of all the rows, and not only those of the sample."""
+        """With the levels, groups, times and weights of all the rows, and not only those of the sample."""
         recipe, spec = self.recipe, self.recipe.spec
         labelled = [e for e in recipe.design.encoders if isinstance(e, CategoryEncoder)]
         found, sampling = Sums(), spec.weight_kind == "sampling"
-        if labelled or sampling or set(recipe.ways) - {TIME, COPIES}:
-            found = self.sum(partial(_survey, recipe), progress, "Counting levels")
+        if labelled or sampling or spec.order_by or set(recipe.ways) - {TIME, COPIES}:
+            stride = max(len(self.source) // TIME_ROWS, 1)
+            found = self.sum(partial(_survey, recipe, stride), progress, "Counting levels")
+        if spec.order_by:
+            recipe = recipe.with_periods(np.concatenate(found["times"]))
         learned, least = {}, dict(rare_levels or {})
         for encoder in labelled:
             name, counts = encoder.column, Counter[str]()
@@ -277,9 +292,12 @@ class Counts(Counter[Any]):
         return Counts([None]) if self.overflowed or len(self) > MAX_CLUSTERS else self
 
 
-def _survey(recipe: Recipe, frame: pd.DataFrame, start: int) -> Sums:
+def _survey(recipe: Recipe, stride: int, frame: pd.DataFrame, start: int) -> Sums:
     total = Sums()
-    for cases, _ in recipe.cases(frame, start):
+    for cases, rows in recipe.cases(frame, start):
+        if time := recipe.spec.order_by:
+            drawn = hashed_folds(rows, stride, recipe.spec.seed) == 0
+            total += Sums(times=[numbers(as_time(cases.column(time)))[drawn]])
         labelled = (e.column for e in recipe.design.encoders if isinstance(e, CategoryEncoder))
         columns = {f"levels {name}": cases.column(name) for name in labelled}
         for way in set(recipe.ways) - {TIME, COPIES}:

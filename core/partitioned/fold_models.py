@@ -34,7 +34,7 @@ def tuned_folds(near: Summed, tuned: Tuned, progress: Progress) -> list[Solution
     assert kind is not None
     for fold in range(count):
         report = part(progress, fold / count, (fold + 1) / count)
-        alone, solution = near.without(fold, part(report, 0, 0.4), finite=True), None
+        alone, solution = near.finite_without(fold, part(report, 0, 0.4)), None
         if len(alone.folds):
             inner, mix = (
                 Partition(alone.data, alone.folds),

@@ -178,7 +178,7 @@ def test_the_folds_within_a_hashed_fold_all_have_rows(frame):
 
 
 @pytest.mark.parametrize("moments", [None, 40, 3_000])
-def test_drift_widens_the_errors_as_in_memory(frame, moments, even_sample):
+def test_drift_widens_the_errors_as_in_memory(frame, moments):
     drift = np.convolve(np.random.default_rng(1).normal(size=ROWS), np.ones(400) / 20, "same")
     frame = frame[["x", "y"]].assign(y=frame.y + drift, t=np.arange(ROWS) * (moments or 0) // ROWS)
     options = {"features": ["x"], "order_by": moments and "t", "errors": "newey_west"}
