@@ -11,6 +11,7 @@ from core.arrays import Ints
 from core.data.cases import Cases
 from core.errors import InputError
 
+FOLDS = 5
 SMALL_TABLE = 200  # below this, ten folds leave each fit more rows to learn from
 MAX_LEAVE_ONE_OUT = 1_000  # one fit per row; with more rows, five folds give the same answer
 NEVER_HELD_OUT = -1
@@ -49,7 +50,7 @@ class Folds:
 def make_folds(cases: Cases) -> Folds:
     """Every training set holds every class, or InputError says why it cannot."""
     spec = cases.spec
-    wanted = spec.fold_count or (10 if len(cases) < SMALL_TABLE else 5)
+    wanted = spec.fold_count or (10 if len(cases) < SMALL_TABLE else FOLDS)
     if spec.out_of_time:
         return _out_of_time(cases, wanted)
     if (together := cases.kept_together) is not None:

@@ -14,14 +14,14 @@ from core.arrays import Floats, Ints
 from core.data.cases import Cases
 from core.data.cells import as_labels, as_time, numbers
 from core.data.dataset import Dataset
-from core.data.folds import NEVER_HELD_OUT, Folds, dealt, hashed_folds
+from core.data.folds import FOLDS, NEVER_HELD_OUT, Folds, dealt, hashed_folds
 from core.data.target import label_places
 from core.errors import InputError
 from core.fitting.columns import least_rows
 from core.fitting.prepare import usable_rows
 from core.inference.newey_west import MAX_PERIODS
 from core.partitioned.source import Source
-from core.partitioned.unit_folds import LEFT_OUT, UnitFolds
+from core.partitioned.unit_folds import LEFT_OUT, UnitFolds, in_time
 from core.progress import Progress, silent
 from core.read_options import Conventions, Kind, ReadOptions
 from core.reading.declared import as_declared
@@ -38,12 +38,6 @@ MAX_TERMS = 500  # every pass moves a matrix of this size for each fold
 MAX_CLUSTERS = 50_000
 TIME_ROWS = 100_000  # drawn singly, for periods more even than the sample's runs would give
 COPIES, TIME = "(copies)", "(time)"
-SHARES = np.arange(1, MAX_PERIODS + 1) / MAX_PERIODS
-
-
-def _period_ends(times: Floats) -> Floats:
-    """Of all but the last, which is open."""
-    return np.asarray(np.nanquantile(times, SHARES[:-1], method="lower"))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -64,6 +58,7 @@ class Recipe:
     folds: UnitFolds
     ways: tuple[str, ...]  # columns of groups, COPIES or TIME
     times: Floats  # the quantiles of the time, or of the rows' numbers, that end each period
+    every_class_by: float  # the time by which the sample has met each class
     groups: dict[str, "pd.Index[Any]"]  # the hashes of each way's clusters, if they are few
     kept_together: str | None  # the way whose clusters each lie in one fold
     rare_class: int
@@ -80,15 +75,12 @@ class Recipe:
         spec = spec.model_copy(update={"order_by": time})
         used = {*spec.columns, *filter(None, ways)}
         names = dict(zip(source.frame.columns, table.kinds, strict=True))
-        times = numbers(as_time(run.cases.column(time))) if time else SHARES * len(source)
-        count = int(run.rows.folds.max()) + 1
+        cases, count = run.cases, int(run.rows.folds.max()) + 1
+        times = np.linspace(0, len(source), len(cases), dtype=np.float64)
+        times = numbers(as_time(cases.column(time))) if time else times
         folds = UnitFolds.alike(np.arange(count**2) % count, spec.seed)
-        if run.spec.out_of_time:  # time is cut where it is in the sample
-            first = np.full(len(run.cases) - len(run.rows.folds), NEVER_HELD_OUT)
-            ids = np.quantile(np.append(first, run.rows.folds), SHARES, method="lower")
-            folds = replace(UnitFolds.alike(ids, spec.seed), forward=True)
-        together = COPIES if run.cases.known_groups else spec.groups or COPIES
-        return cls(
+        together = COPIES if cases.known_groups else spec.groups or COPIES
+        recipe = cls(
             spec.model_copy(
                 update={"folds": "out_of_time" if run.spec.out_of_time else "shuffled"}
             ),
@@ -99,19 +91,22 @@ class Recipe:
             run.predictor.conventions,
             folds,
             tuple(way for way in ways if way),
-            _period_ends(times),
+            times,
+            max(float(times[each].min()) for each in cases.strata),
             {},
-            together if together in ways and not folds.forward else None,
-            int(np.argmin([len(each) for each in run.cases.strata])),
+            together if together in ways and not run.spec.out_of_time else None,
+            int(np.argmin([len(each) for each in cases.strata])),
         )
+        return recipe.with_periods(times)
 
     def with_periods(self, times: Floats) -> Self:
-        """Those of these times. Folds in time stay where they are."""
-        ends, folds = _period_ends(times), self.folds
-        if folds.forward:
-            ids = folds.ids[np.searchsorted(self.times, np.append(ends, np.inf))]
-            reached = 1 * (np.diff(ends, prepend=-np.inf, append=np.inf) > 0)
-            folds = replace(folds, ids=ids, sizes=reached)
+        ends = np.nanquantile(times, np.arange(1, MAX_PERIODS) / MAX_PERIODS, method="lower")
+        folds, spec = self.folds, self.spec
+        if spec.folds == "out_of_time":
+            reached = np.diff(ends, prepend=-np.inf, append=np.nanmax(times)) > 0
+            first = int(np.searchsorted(ends, self.every_class_by))
+            ids = in_time(reached, spec.fold_count or FOLDS, first)
+            folds = UnitFolds(ids, 1 * reached, 1 * reached, forward=True, seed=spec.seed)
         return replace(self, times=ends, folds=folds)
 
     def cases(self, frame: pd.DataFrame, start: int) -> Iterator[tuple[Cases, Ints]]:
@@ -204,7 +199,7 @@ class Table:
         return total
 
     def surveyed(self, rare_levels: dict[str, int] | None, progress: Progress) -> "Table":
-        """With the levels, groups, times and weights of all the rows, and not only those of the sample."""
+        """With the levels, groups, times and weights of all the rows."""
         recipe, spec = self.recipe, self.recipe.spec
         labelled = [e for e in recipe.design.encoders if isinstance(e, CategoryEncoder)]
         found, sampling = Sums(), spec.weight_kind == "sampling"

@@ -5,15 +5,25 @@ from typing import Self
 
 import numpy as np
 
-from core.arrays import Ints
+from core.arrays import Bools, Ints
 from core.data.folds import NEVER_HELD_OUT, Folds, dealt
 
 LEFT_OUT = -2  # in a fold's training set, the rows that it never sees
 
 
+def in_time(reached: Bools, count: int, first: int = 0) -> Ints:
+    """The folds of equal periods, as `make_folds` cuts time. Those up to the `first` only train.
+
+    Where many rows share a moment they all lie in its first period, and the next are not `reached`.
+    """
+    blocks = (np.arange(1, len(reached) + 1) * (count + 1) - 1) // len(reached)  # by their ends
+    blocks = np.maximum(blocks, blocks[first])
+    return np.asarray(np.searchsorted(np.unique(blocks[reached])[1:], blocks, "right") - 1)
+
+
 @dataclass(frozen=True)
 class UnitFolds:
-    """A unit is a short step of time, a cluster, or a hash of the row's number."""
+    """A unit is a period of time, a cluster, or a hash of the row's number."""
 
     ids: Ints  # each unit's fold
     sizes: Ints  # in proportion to its rows
@@ -36,10 +46,7 @@ class UnitFolds:
         trains = self.ids < fold if self.forward else self.ids != fold
         kept = np.flatnonzero(trains & (self.ids != LEFT_OUT))
         if self.forward:
-            blocks = np.arange(len(kept)) * (len(self) + 1) // len(kept)
-            inner = (
-                np.searchsorted(np.unique(blocks[self.sizes[kept] > 0])[1:], blocks, "right") - 1
-            )
+            inner = in_time(self.sizes[kept] > 0, len(self))
         else:
             inner = dealt(self.sizes[kept], self.rare[kept], min(len(self), len(kept)), self.seed)
         ids = np.full_like(self.ids, LEFT_OUT)

@@ -1,5 +1,6 @@
 """The run of a sample, with its estimates and scores worked out again on every row."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -169,7 +170,9 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
         errors=errors,
         statistics=_statistics(run.statistics, working),
         validation=Validation(
-            scheme=run.validation.scheme.replace("stratified", "shuffled"),
+            scheme=re.sub(r"^\d+", str(len(recipe.folds)), run.validation.scheme).replace(
+                "stratified", "shuffled"
+            ),
             scores=own,
             baseline=baseline,
         ),

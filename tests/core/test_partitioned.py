@@ -31,12 +31,6 @@ def small_samples(monkeypatch):
     monkeypatch.setattr(folds, "HASHED_CLASS_ROWS", 2_000)
 
 
-@pytest.fixture
-def even_sample(monkeypatch):
-    """Twenty runs at random are too few to cut time about where memory does."""
-    monkeypatch.setattr(source, "sample_rows", lambda runs, *_: np.arange(runs)[::2])
-
-
 @pytest.fixture(scope="module")
 def frame():
     rng = np.random.default_rng(0)
@@ -144,7 +138,7 @@ def test_separated_rows_get_a_penalised_fit_to_them_all(frame, options, monkeypa
 
 
 @pytest.mark.parametrize("target", ["y", "b"])
-def test_folds_in_time_know_nothing_of_later_levels_or_drift(target, even_sample):
+def test_folds_in_time_know_nothing_of_later_levels_or_drift(target):
     rng, time = np.random.default_rng(3), np.arange(ROWS) // 100
     x, g = rng.normal(size=ROWS), rng.choice([*"bc"], ROWS)
     g[(time >= 100) & (rng.random(ROWS) < 0.5)] = "a"
