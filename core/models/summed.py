@@ -57,7 +57,7 @@ def rows_of(data: ModelData, shift: Floats) -> Rows:
 
 def _derivatives(shift: Floats, theta: Floats, block: ModelData, *, whole: bool = False) -> Sums:
     """Each fold's gradient and Hessian. The `whole` fit also needs losses, and its information."""
-    cases, matrix, folds = block.cases, block.matrix, block.by_fold()
+    cases, matrix, folds = block.cases, block.matrix, block.by_fold
     weights, linear = cases.weights_or_ones, matrix.linear(theta[1:], theta[0] - shift @ theta[1:])
     with np.errstate(over="ignore", invalid="ignore"):  # a step too long is refused
         first, second = cases.family.gradient_hessian(cases.response, linear)
@@ -77,7 +77,7 @@ def _derivatives(shift: Floats, theta: Floats, block: ModelData, *, whole: bool 
 
 def _first_pass(shift: Floats, theta: Floats, block: ModelData) -> Sums:
     """With what does not depend on θ."""
-    cases, matrix, folds = block.cases, block.matrix, block.by_fold()
+    cases, matrix, folds = block.cases, block.matrix, block.by_fold
     sums, weights = _derivatives(shift, theta, block, whole=True), cases.weights_or_ones
     assert block.folds is not None
     columns = matrix.column_sums(weights, shift, block.folds.ids - NEVER_HELD_OUT)
@@ -215,10 +215,16 @@ class Summed:
         distances = self.distances(self.fold_thetas - self.theta)
         return np.asarray(distances > MAX_FOLD_DISTANCE) & (not self.data.cases.family.quadratic)
 
-    def needs_refit(self, fold: int) -> bool:
-        """Whether it is far, or some coefficient is known from its held-out rows alone."""
-        lost = len(self._basis_of(self.hessians[1 + fold]).aliased) > len(self.basis.aliased)
-        return bool(lost or self.far_folds[fold])
+    @cached_property
+    def need_refits(self) -> list[int]:
+        """The folds that are far, or that know some coefficient from held-out rows alone."""
+        return [
+            fold
+            for fold, (far, hessian) in enumerate(
+                zip(self.far_folds, self.hessians[1:], strict=True)
+            )
+            if far or len(self._basis_of(hessian).aliased) > len(self.basis.aliased)
+        ]
 
     @cached_property
     def _refits(self) -> dict[tuple[int, str], "Summed"]:
@@ -334,9 +340,8 @@ def fold_fits(whole: Summed, progress: Progress = silent) -> Iterator[tuple[int,
             gradients = whole.data.sum(work, progress, "Fitting the folds")["gradients"]
             for fold, gradient in zip(going, gradients, strict=True):
                 thetas[fold] -= (step := batch[fold][0].solve(gradient))
-                if (size := whole.move(step)) ** 2 <= TOLERANCE * earlier[
-                    fold
-                ] or size <= TOLERANCE:
+                size = whole.move(step)
+                if size**2 <= TOLERANCE * earlier[fold] or size <= TOLERANCE:
                     yield fold, whole.solution(thetas[fold])
                 elif size <= SLOWEST_SHRINK * earlier[fold]:
                     moves[fold] = size

@@ -41,7 +41,7 @@ PATIENCE = 3  # passes, after which a sample's Hessian gives way to that of all 
 def _evaluated(shift: Floats, thetas: Floats, curved: Bools, block: ModelData) -> Sums:
     """Each fold's losses and gradients at `thetas` (m, 1 + p), and the Hessians of some of them."""
     sums, whole = Sums(), np.full(len(thetas), NO_FOLD)
-    for fold, rows in block.by_fold().items():
+    for fold, rows in block.by_fold.items():
         own = rows_of(block.take(rows), shift).evaluate(thetas, whole)
         sums["losses", fold], sums["gradients", fold] = own.loss, own.gradient
     if curved.any():
@@ -193,7 +193,7 @@ class Paths:
                 hessian, solver = self._far.get(model, (None, near))
                 slope = training[place] / plain.weights[fold]
                 new = solver.minimum(at[place], slope, *self.penalties[model])
-                if fold - 1 in self._apart:
+                if fold - 1 in plain.need_refits:
                     new = plain.for_held_out(fold - 1, plain.solution(new))
                 thetas[fold - 1, place] = new
                 step = new - at[place]
@@ -203,16 +203,12 @@ class Paths:
                 losses[fold, place] += (gradients[fold, place] + bent / 2) @ step
         return thetas, losses[1:]
 
-    @cached_property
-    def _apart(self) -> list[int]:
-        return list(filter(self.plain.needs_refit, range(len(self.plain.folds))))
-
     def refitted_folds(
         self, models: Ints, progress: Progress
     ) -> Iterator[tuple[int, Floats, Floats]]:
         """As `folds` gives them, for each fold that a step from the whole cannot reach."""
         plain = self.plain
-        for fold in () if plain.data.cases.family.quadratic else self._apart:
+        for fold in () if plain.data.cases.family.quadratic else plain.need_refits:
             report = part(progress, fold / len(plain.folds), (fold + 1) / len(plain.folds))
             alone = plain.finite_without(fold, part(report, 0, 0.5))
             paths = Paths(alone, self.penalties[models])

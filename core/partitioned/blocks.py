@@ -1,6 +1,5 @@
 """Partitions as the `ModelData` that an estimator sees, a block of rows at a time."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -14,10 +13,9 @@ from core.arrays import Floats, Ints
 from core.data.cases import Cases
 from core.data.cells import as_labels, as_time, numbers
 from core.data.dataset import Dataset
-from core.data.folds import FOLDS, NEVER_HELD_OUT, Folds, dealt, hashed_folds
+from core.data.folds import FOLDS, NEVER_HELD_OUT, Folds, hashed_folds
 from core.data.target import label_places
 from core.errors import InputError
-from core.fitting.columns import least_rows
 from core.fitting.prepare import usable_rows
 from core.inference.newey_west import MAX_PERIODS
 from core.partitioned.source import Source
@@ -29,14 +27,11 @@ from core.reading.frames import type_frame
 from core.run import Run
 from core.spec import ModelSpec
 from core.terms.design import Design
-from core.terms.encoders import CategoryEncoder
 from core.terms.model_data import ModelData, Sums
 
 BLOCK_ROWS = 50_000
-MAX_TERMS = 500  # every pass moves a matrix of this size for each fold
 # More clusters are pooled at random into this many, which leaves the errors as valid.
 MAX_CLUSTERS = 50_000
-TIME_ROWS = 100_000  # drawn singly, for periods more even than the sample's runs would give
 COPIES, TIME = "(copies)", "(time)"
 
 
@@ -198,58 +193,6 @@ class Table:
             total += sums
         return total
 
-    def surveyed(self, rare_levels: dict[str, int] | None, progress: Progress) -> "Table":
-        """With the levels, groups, times and weights of all the rows."""
-        recipe, spec = self.recipe, self.recipe.spec
-        labelled = [e for e in recipe.design.encoders if isinstance(e, CategoryEncoder)]
-        found, sampling = Sums(), spec.weight_kind == "sampling"
-        if labelled or sampling or spec.order_by or set(recipe.ways) - {TIME, COPIES}:
-            stride = max(len(self.source) // TIME_ROWS, 1)
-            found = self.sum(partial(_survey, recipe, stride), progress, "Counting levels")
-        if spec.order_by:
-            recipe = recipe.with_periods(np.concatenate(found["times"]))
-        learned, least = {}, dict(rare_levels or {})
-        for encoder in labelled:
-            name, counts = encoder.column, Counter[str]()
-            if (seen := found[f"levels {name}"]).overflowed:
-                raise InputError(
-                    f"{name} has over {MAX_CLUSTERS:,} levels. Leave it out.", "features"
-                )
-            usual = {level.casefold(): level for level in (*encoder.merged, *encoder.levels)}
-            for level, size in seen.items():
-                counts[
-                    level if level in encoder.levels else usual.get(level.casefold(), level)
-                ] += size
-            if rare_levels is None and (rows := least_rows(np.array([*counts.values()]))):
-                least[name] = rows
-            spec = spec.model_copy(update={"rare_levels": least})
-            learned[name] = CategoryEncoder.of_counts(name, counts, spec, encoder.fill)
-        encoders = [learned.get(each.column, each) for each in recipe.design.encoders]
-        design = recipe.design.replacing(encoders=encoders, covariances=None)
-        if len(design.terms) > MAX_TERMS:
-            raise InputError(
-                f"The model has {len(design.terms):,} terms, past the limit of {MAX_TERMS} for a "
-                "table in partitions. Use fewer columns, or merge rare levels.",
-                "features",
-            )
-        groups = {
-            way: pd.Index(sorted(keys), dtype=np.uint64)
-            for way in recipe.ways
-            if (keys := found.get(f"groups {way}")) and not keys.overflowed
-        }
-        if way := recipe.kept_together:
-            sizes = rare = np.ones(MAX_CLUSTERS, dtype=np.int64)
-            if way in groups:
-                sizes, rare = (
-                    np.array([found[f"{name} {way}"][key] for key in groups[way]])
-                    for name in ("groups", "rare")
-                )
-            ids = dealt(sizes, rare, len(recipe.folds), spec.seed)
-            recipe = replace(recipe, folds=replace(recipe.folds, ids=ids, sizes=sizes, rare=rare))
-        weight = found["weight"] / found["rows"] if sampling else 1.0
-        recipe = replace(recipe, spec=spec, design=design, groups=groups, mean_weight=weight)
-        return replace(self, recipe=recipe)
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PartitionedData(ModelData):
@@ -273,42 +216,6 @@ class PartitionedData(ModelData):
     def training(self, fold: int) -> "PartitionedData":
         recipe = replace(self.table.recipe, folds=self.table.recipe.folds.within(fold))
         return self.over(replace(self.table, recipe=recipe), self)
-
-
-class Counts(Counter[Any]):
-    """Of labels, until there are too many to hold."""
-
-    @property
-    def overflowed(self) -> bool:
-        return None in self
-
-    def __add__(self, other: Counter[Any]) -> "Counts":
-        self.update(other)
-        return Counts([None]) if self.overflowed or len(self) > MAX_CLUSTERS else self
-
-
-def _survey(recipe: Recipe, stride: int, frame: pd.DataFrame, start: int) -> Sums:
-    total = Sums()
-    for cases, rows in recipe.cases(frame, start):
-        if time := recipe.spec.order_by:
-            drawn = hashed_folds(rows, stride, recipe.spec.seed) == 0
-            total += Sums(times=[numbers(as_time(cases.column(time)))[drawn]])
-        labelled = (e.column for e in recipe.design.encoders if isinstance(e, CategoryEncoder))
-        columns = {f"levels {name}": cases.column(name) for name in labelled}
-        for way in set(recipe.ways) - {TIME, COPIES}:
-            keys = columns[f"groups {way}"] = pd.Series(recipe.keys(cases, way))
-            columns[f"rare {way}"] = keys[
-                (cases.outcome == recipe.rare_class) & bool(cases.classes)
-            ]
-        if weights := recipe.spec.weights:
-            total += Sums(weight=numbers(cases.column(weights)).sum(), rows=len(cases))
-        total += Sums(
-            {
-                name: Counts() + Counter({k: n for k, n in cells.value_counts().items() if n})
-                for name, cells in columns.items()
-            }
-        )
-    return total
 
 
 def _over_blocks(

@@ -16,18 +16,32 @@ from core.terms.model_data import ModelData, Partition, Sums
 LEVEL_STEP, MAX_LEVEL_PASSES = 1e-3, 25
 
 
-def plain_folds(plain: Summed, progress: Progress) -> list[Solution]:
+def rivals_by_fold(
+    plain: Summed, near: Summed, tuned: dict[str, Tuned], chosen: str, progress: Progress
+) -> dict[str, list[Solution]]:
+    """With the run's own first, as "chosen". `near` is where the paths started."""
+    spec, every = near.data.spec, range(len(plain.folds))
+    rivals = {kind: list(map(each.fold_solution, every)) for kind, each in tuned.items()}
+    if near is plain or chosen not in tuned:
+        rivals[spec.method.unpenalised] = _plain_folds(plain, part(progress, 0, 0.25))
+    own = rivals[chosen]
+    if chosen == spec.method.penalty:
+        own = _tuned_folds(near, tuned[chosen], part(progress, 0.25, 1))
+    return {"chosen": own} | rivals
+
+
+def _plain_folds(plain: Summed, progress: Progress) -> list[Solution]:
     """A fold is a step from the fit to all rows, unless that would remember its held-out rows."""
     found, count = dict(fold_fits(plain, part(progress, 0, 0.5))), len(plain.folds)
     for fold in (fold for fold in range(count) if fold not in found):
         found[fold] = plain.solution(plain.fold_thetas[fold])
-        if plain.needs_refit(fold):
+        if fold in plain.need_refits:
             alone = plain.without(fold, part(progress, *(count + fold + np.arange(2)) / 2 / count))
             found[fold] = plain.solution(plain.for_held_out(fold, alone.solution(alone.theta)))
     return [found[fold] for fold in range(count)]
 
 
-def tuned_folds(near: Summed, tuned: Tuned, progress: Progress) -> list[Solution]:
+def _tuned_folds(near: Summed, tuned: Tuned, progress: Progress) -> list[Solution]:
     """Each fold searches for its own penalty, so that its held-out rows have no say in it."""
     spec, count, found = near.data.spec, len(near.folds), []
     kind = spec.method.penalty

@@ -48,7 +48,7 @@ class Scoring:
     cr2: tuple[str, ...]  # the ways that get it, which takes a matrix for each cluster
 
     def __call__(self, block: Block) -> Sums:
-        folds = (each for each in block.by_fold().items() if each[0] != NEVER_HELD_OUT)
+        folds = (each for each in block.by_fold.items() if each[0] != NEVER_HELD_OUT)
         return sum((self._held_out(block, *each) for each in folds), self._in_sample(block))
 
     def _in_sample(self, block: Block) -> Sums:
@@ -73,8 +73,11 @@ class Scoring:
             response=weights @ np.vander(y - centre, 3),
             hc3=hc3_meat(matrix, basis, fit.scores, leverage, copies),
         )
+        if not block.clusters:
+            return sums
+        Q = basis.orthonormal(matrix)
         for way, codes in block.clusters.items():
-            Q, count = basis.orthonormal(matrix), self.recipe.count(way)
+            count = self.recipe.count(way)
             values = np.column_stack([copies, Q * fit.scores[:, None]])
             sums[f"scores {way}"] = _by_cluster(codes, count, values)
             if way == TIME:

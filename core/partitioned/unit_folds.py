@@ -43,8 +43,8 @@ class UnitFolds:
 
     def within(self, fold: int) -> Self:
         """This fold's training rows, in folds of their own if there is room for two."""
-        trains = self.ids < fold if self.forward else self.ids != fold
-        kept = np.flatnonzero(trains & (self.ids != LEFT_OUT))
+        kept = Folds("", self.ids, self.forward).training(fold)
+        kept = kept[self.ids[kept] != LEFT_OUT]
         if self.forward:
             inner = in_time(self.sizes[kept] > 0, len(self))
         else:

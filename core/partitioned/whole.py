@@ -28,10 +28,11 @@ from core.models.predictor import Predictor, predictor_of
 from core.models.summed import Summed, summed_at, summed_fit
 from core.models.summed_paths import summed_paths
 from core.models.tuning import Tuned, paths_of
-from core.partitioned.blocks import MAX_TERMS, PartitionedData, Recipe, Table
-from core.partitioned.fold_models import baseline_levels, plain_folds, tuned_folds
+from core.partitioned.blocks import PartitionedData, Recipe, Table
+from core.partitioned.fold_models import baseline_levels, rivals_by_fold
 from core.partitioned.scoring import HeldOutSums, Scoring, SummedFit, squares_about_mean
 from core.partitioned.source import Source
+from core.partitioned.survey import MAX_TERMS, surveyed
 from core.pipeline import MAX_EXPLAINED
 from core.progress import Progress, part
 from core.run import AllRows, Run, Validation
@@ -80,7 +81,7 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
     spec = run.spec.revise(model=run.spec.method.unpenalised) if run.spec.fallback else run.spec
     check_suited(spec)
     table = Table(source, Recipe.of(run, source), [])
-    table = table.surveyed(asked.rare_levels if not asked.formula else {}, part(progress, 0, 0.1))
+    table = surveyed(table, asked.rare_levels if not asked.formula else {}, part(progress, 0, 0.1))
     recipe = table.recipe
     spec = spec.revise(rare_levels=recipe.spec.rare_levels)
     sample = ModelData.of(run.cases.under(spec), recipe.design)
@@ -94,28 +95,11 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
         spec = run.spec.revise(rare_levels=spec.rare_levels)
         sample, data = sample.under(spec), data.under(spec)
         near = replace(near, data=data)
-    compared = not spec.fallback  # as in memory, widely separated rows are compared on a sample
-    tuned: dict[str, Tuned] = {}
-    if spec.intercept and compared:
-        candidates = tune_candidates(Partition(data, near.folds), part(progress, 0.3, 0.6), near)
-        tuned.update(candidates.items())
-    chosen = spec.method.penalty or spec.method.unpenalised
-    if spec.method.penalty and not (spec.penalty == "cv" and compared):
-        chosen, mix = "given", run.predictor.l1_ratio or 0.0
-        grid = {chosen: np.array([run.predictor.penalty])}
-        path = summed_paths(near, grid, {chosen: mix}, part(progress, 0.6, 0.65), chosen)
-        tuned[chosen] = Tuned.of(mix, path[chosen])
+    tuned, chosen = _tuned(run, near, progress)
     unpenalised, search = plain.solution(plain.theta), tuned.get(chosen)
     solution = search.path.solution(search.best) if search else unpenalised
 
-    every = range(len(plain.folds))
-    rivals = {kind: list(map(each.fold_solution, every)) for kind, each in tuned.items()}
-    if near is plain or not search:
-        rivals[spec.method.unpenalised] = plain_folds(plain, part(progress, 0.65, 0.7))
-    nested = None
-    if search and chosen != "given":
-        nested = tuned_folds(near, search, part(progress, 0.7, 0.85))
-    rivals = {"chosen": nested or rivals[chosen]} | rivals
+    rivals = rivals_by_fold(plain, near, tuned, chosen, part(progress, 0.65, 0.85))
     totals = plain.trained("totals")
     scoring = Scoring(
         recipe,
@@ -162,7 +146,7 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
         source=source,
         verdict=f"{performance(cases, own, baseline)} {faults(run.findings)} {sampled}",
         notes=(
-            *_notes(whole, fit, errors, plain, None if compared else run.comparison),
+            *_notes(whole, fit, errors, plain, run.comparison if spec.fallback else None),
             *(note for note in run.notes if note not in run.notes_of_rows),
         ),
         solver=unpenalised.solver,
@@ -176,10 +160,24 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
             scores=own,
             baseline=baseline,
         ),
-        comparison=_comparison(fit, tuned, held_out, whole.used, separated=near is not plain)
-        if compared
-        else run.comparison,
+        comparison=run.comparison
+        if spec.fallback
+        else _comparison(fit, tuned, held_out, whole.used, separated=near is not plain),
     )
+
+
+def _tuned(run: Run, near: Summed, progress: Progress) -> tuple[dict[str, Tuned], str]:
+    """The penalised models, and the name of the run's own. "given" is one of a single penalty."""
+    spec, tuned = near.data.spec, dict[str, Tuned]()
+    compared = not spec.fallback  # as in memory, widely separated rows are compared on a sample
+    if spec.intercept and compared:
+        partition = Partition(near.data, near.folds)
+        tuned.update(tune_candidates(partition, part(progress, 0.3, 0.6), near).items())
+    if not spec.method.penalty or (spec.penalty == "cv" and compared):
+        return tuned, spec.method.penalty or spec.method.unpenalised
+    grid, mix = {"given": np.array([run.predictor.penalty])}, run.predictor.l1_ratio or 0.0
+    paths = summed_paths(near, grid, {"given": mix}, part(progress, 0.6, 0.65), "given")
+    return tuned | {"given": Tuned.of(mix, paths["given"])}, "given"
 
 
 def _start(run: Run, data: ModelData) -> Solution:

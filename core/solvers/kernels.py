@@ -44,33 +44,28 @@ def _load_cached(store: Any, signature: Any, context: Any) -> Any:
         return store._load_overload(signature, context)
 
 
-def compiled(**options: Any) -> Callable[[Function], Function]:
+def _compiled(function: Function, options: dict[str, Any]) -> Function:
     """numba's `njit`, with a cache that any edit to the solvers makes stale.
 
     numba itself watches only the function's own file, and not the files that it inlines from.
     """
-
-    def decorate(function: Function) -> Function:
-        dispatcher = njit(cache=True, **{"nogil": True} | options)(function)
-        index = dispatcher._cache._cache_file
-        index._source_stamp = (index._source_stamp, _sources_digest())
-        if options.get("_nrt") is False:
-            # Code that allocates nothing runs without numba's compiler, which numba would
-            # otherwise start first, for 0.2 s and 30 MB in every process.
-            dispatcher._cache.load_overload = partial(_load_cached, dispatcher._cache)
-        return cast(Function, dispatcher)
-
-    return decorate
+    dispatcher = njit(cache=True, **options)(function)
+    index = dispatcher._cache._cache_file
+    index._source_stamp = (index._source_stamp, _sources_digest())
+    # Code that allocates nothing runs without numba's compiler, which numba would otherwise start
+    # first, for 0.2 s and 30 MB in every process.
+    dispatcher._cache.load_overload = partial(_load_cached, dispatcher._cache)
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It cannot create arrays: the caller passes them in."""
-    return compiled(**_OPTIONS)(function)
+    return _compiled(function, _OPTIONS)
 
 
 def exact_kernel(function: Function) -> Function:
     """The same for one whose sums must keep their order."""
-    return compiled(**_OPTIONS | {"fastmath": False})(function)
+    return _compiled(function, _OPTIONS | {"fastmath": False})
 
 
 def inner_kernel(function: Function) -> Function:

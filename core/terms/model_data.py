@@ -101,6 +101,7 @@ class ModelData:
         rows = self.folds.training(fold)
         return replace(self.take(rows), folds=Folds("", np.full(len(rows), NEVER_HELD_OUT)))
 
+    @cached_property
     def by_fold(self) -> dict[int, Ints]:
         """The rows of each fold that has any here."""
         assert self.folds is not None

@@ -124,7 +124,7 @@ def glm(
     `ridge` adds ridge · ‖b‖² to the deviance, which keeps the answer finite and unique.
     """
     p = X.shape[1]
-    start = start or _pilot_fit(family, X, y, weights, intercept)
+    start = start or _pilot(family, X, y, weights, intercept)
     shift = needed_shift(X, weights) if intercept else np.zeros(p)
     rows = prepare_rows(family, X, y, weights, None, shift)
     if ridge:
@@ -171,7 +171,7 @@ def glm(
     return Solution(slopes, constant, solver, stop, len(losses), gap, losses, full_rank=full)
 
 
-def _pilot_fit(
+def _pilot(
     family: Family, X: Columns, y: Floats, weights: Floats | None, intercept: bool
 ) -> Solution | None:
     stride = len(y) // max(PILOT_ROWS, PILOT_ROWS_PER_COLUMN * X.shape[1])

@@ -86,7 +86,7 @@ def _problems(
             yield WideProblem(sample, np.concatenate(folds[:k] + folds[k + 1 :]), intercept)
         yield WideProblem(sample, np.concatenate(folds), intercept)
     else:
-        training = known.training()
+        training = known.training()  # `enumerate` would keep each matrix while the next is made
         for k in range(len(folds) if len(folds) > 1 else 0):
             yield TallProblem(sample, folds[:k] + folds[k + 1 :], next(training), intercept)
         yield TallProblem(sample, folds, known.total(), intercept)
