@@ -91,23 +91,6 @@ def test_a_site_with_no_password_starts_only_if_that_is_meant(tmp_path):
     assert "LINLENS_PUBLIC=1" in dyno.log and "Traceback" not in dyno.log
 
 
-def test_a_web_process_that_is_asked_to_stop_hands_its_job_back(web, database):
-    analyst = Analyst(web.address)
-    data = analyst.follow(analyst.upload(LARGE))
-    trigger = f"""CREATE TRIGGER hold BEFORE UPDATE OF state ON {jobs.name}
-        WHEN NEW.state = 'done' BEGIN SELECT RAISE(IGNORE); END"""
-    database.change(sa.text(trigger))
-    href = analyst.click_run(data, "late")
-    wait_for(lambda: job_row(database, href)["state"] == "running", "the fit to start")
-    web.process.terminate()
-    web.process.wait()
-    database.change(sa.text("DROP TRIGGER hold"))
-    assert (job_row(database, href)["state"], job_row(database, href)["attempts"]) == ("queued", 0)
-    web.start()
-    web.await_ready()
-    assert analyst.follow(href).text_of("verdict")
-
-
 def test_the_largest_fit_of_a_small_dyno_stays_within_its_memory(web):
     """Under a watchdog, with 70 MB left for the libraries' code."""
     watch, analyst = Watch(web), Analyst(web.address)

@@ -82,9 +82,9 @@ def analyst(stack):
 
 
 @contextmanager
-def holding_back(stack, table):
+def holding_back(database, table):
     """No job can save to `table`, so none ends before the fault, however fast the machine."""
-    with stack.database.engine.connect() as connection:
+    with database.engine.connect() as connection:
         connection.execute(sa.text(f"LOCK TABLE {table.name} IN SHARE MODE"))
         try:
             yield
@@ -107,7 +107,7 @@ def kill_its_worker(stack, href):
 def test_a_web_process_killed_in_mid_fit_and_mid_upload(stack, analyst):
     doomed, other = stack.webs
     analyst.addresses = [doomed.address]
-    with holding_back(stack, runs):
+    with holding_back(stack.database, runs):
         href = start_fit(analyst, stack.database)
         files = ids(stack.database, uploads)
         with half_an_upload(analyst, doomed, stack.database):
@@ -119,7 +119,7 @@ def test_a_web_process_killed_in_mid_fit_and_mid_upload(stack, analyst):
 
 
 def test_a_worker_killed_in_mid_fit(stack, analyst):
-    with holding_back(stack, runs):
+    with holding_back(stack.database, runs):
         href = start_fit(analyst, stack.database)
         kill_its_worker(stack, href)
     miss_heartbeats(stack.database, href)
@@ -128,7 +128,7 @@ def test_a_worker_killed_in_mid_fit(stack, analyst):
 
 
 def test_two_deploys_cost_a_job_no_attempt(stack, analyst):
-    with holding_back(stack, runs):
+    with holding_back(stack.database, runs):
         href = start_fit(analyst, stack.database)
         job, stopped = id_in(href, "job"), set()
         for seen in (1, 2):
@@ -142,6 +142,24 @@ def test_two_deploys_cost_a_job_no_attempt(stack, analyst):
         worker.kill()
     stack.workers[0].start()
     assert analyst.follow(href).text_of("verdict")
+
+
+def test_a_web_process_without_workers_hands_its_job_back_when_asked_to_stop(stack, tmp_path):
+    """On PostgreSQL, since SQLite cannot hold a fit back without holding its release too."""
+    url = stack.postgres.new_database()
+    database = Database(url)
+    with Dyno("web", PATIENT | {"DATABASE_URL": url}, tmp_path / "log") as web:
+        web.await_ready()
+        analyst = Analyst(web.address)
+        with holding_back(database, runs):
+            href = start_fit(analyst, database)
+            web.process.terminate()
+            wait_for(lambda: job_row(database, href)["state"] == "queued", "the job's release")
+        assert web.process.wait() == 0
+        assert job_row(database, href)["attempts"] == 0
+        web.start()
+        web.await_ready()
+        assert analyst.follow(href).text_of("verdict")
 
 
 def test_a_web_process_with_workers_expires_abandoned_work(stack, analyst):
@@ -169,7 +187,7 @@ def test_off_a_dyno_a_self_signed_redis_is_refused(stack, monkeypatch):
 
 
 def test_a_worker_killed_while_reading_an_upload(stack, analyst):
-    with holding_back(stack, tables):
+    with holding_back(stack.database, tables):
         href = analyst.upload(SMALL)
         kill_its_worker(stack, href)
     miss_heartbeats(stack.database, href)
@@ -197,7 +215,7 @@ def test_redis_restarts_and_forgets_its_messages(stack, analyst):
 
 
 def test_postgres_crashes_in_mid_fit(stack, analyst):
-    with holding_back(stack, runs):
+    with holding_back(stack.database, runs):
         href = start_fit(analyst, stack.database)
         blocked = f"SELECT 1 FROM pg_locks WHERE relation = '{runs.name}'::regclass AND NOT granted"
         wait_for(lambda: stack.database.rows(sa.text(blocked)), "the run to be half saved")
