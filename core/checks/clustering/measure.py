@@ -54,7 +54,7 @@ class Grouping:
     correlation: float  # of two errors in one group
     design_effect: float  # the largest factor by which a variance is understated
     term: str | None  # whose variance that is; None for the mean
-    slope_effect: float  # the same among the slopes alone
+    slope_effects: dict[str, float]  # the same for each slope that was measured
     p_value: float
     plausible: bool  # it labels groups, and is no measurement
     clear: bool  # and they matter
@@ -62,6 +62,16 @@ class Grouping:
     @property
     def column(self) -> str:
         return self.label.column
+
+    @property
+    def slope_effect(self) -> float:
+        return max(self.slope_effects.values(), default=1.0)
+
+    def beyond(self, other: "Grouping") -> float:
+        """The largest factor by which a variance is understated, if `other` is allowed for."""
+        allowed = other.slope_effects
+        own = (effect / max(allowed.get(k, 1), 1) for k, effect in self.slope_effects.items())
+        return max(own, default=1.0)
 
 
 def error_model(fit: InSample) -> WorkingFit:
@@ -155,14 +165,13 @@ def _measure(
     p_value = min(1.0, min(chances) * tried)
     slopes = {term: effect for term, (effect, _) in tests.items() if term is not None}
     term = max(slopes, key=slopes.__getitem__, default=None)
-    slope_effect = slopes.get(term or "", 1.0)
-    term = term if slope_effect >= least else None
+    term = term if slopes.get(term or "", 1.0) >= least else None
     effect = tests[term][0]
     correlation = intraclass_correlation(model.residuals, codes)
     clear = plausible and p_value < level and effect >= least
     if label.is_category_term and known is None and not clear:
         clear = _drifts_within(model, label)
-    return Grouping(label, correlation, effect, term, slope_effect, p_value, plausible, clear)
+    return Grouping(label, correlation, effect, term, slopes, p_value, plausible, clear)
 
 
 def _bar(label: Label) -> tuple[float, float]:
@@ -198,8 +207,11 @@ def _length(values: NDArray[Any]) -> float:
 
 
 def crossing(fit: InSample) -> Grouping | None:
-    """A second grouping beside the spec's, such as years beside firms. A hint is enough."""
-    hinted = (
+    """A second grouping beside the spec's, such as years beside firms. A hint is enough.
+
+    Of several, it is the one that leaves the least understated by the others.
+    """
+    hinted = [
         each
         for each in (fit.once(groupings) if fit.spec.groups else ())
         if each.plausible
@@ -207,8 +219,12 @@ def crossing(fit: InSample) -> Grouping | None:
         and each.slope_effect >= CATEGORY[1]
         and not each.label.is_category_term
         and (each.label.named or not _measures_groups(fit, each.label))
-    )
-    return max(hinted, key=lambda each: (each.clear, each.slope_effect), default=None)
+    ]
+
+    def merit(own: Grouping) -> tuple[bool, float]:
+        return own.clear, -max((each.beyond(own) for each in hinted if each is not own), default=0)
+
+    return max(hinted, key=merit, default=None)
 
 
 def has_slope(fit: InSample, label: Label) -> bool:

@@ -10,6 +10,7 @@ with an unhelpful name.
 
 import numpy as np
 
+from core.arrays import is_constant_within
 from core.checks.check import Check
 from core.checks.clustering.choice import grouped_by
 from core.checks.clustering.labels import Label
@@ -29,6 +30,8 @@ def _run(fit: Fit) -> Judgement:
     missed = next((each for each in others if each.clear), None)
     if spec.groups:
         own = measure(fit, Label(fit.cases, spec.groups, fit.cases.codes(spec.groups)))
+        if spec.errors == "auto" and (second := crossing(fit)) and second.clear:
+            missed = next((each for each in others if _is_uncovered(each, second)), second)
         return _grouped(fit, own, missed, others)
     if missed:
         return Judgement(
@@ -50,6 +53,12 @@ def _run(fit: Fit) -> Judgement:
         headline=f"No column labels groups whose rows share their errors. Tried: {tried}.",
         details=(_tests(others),),
     )
+
+
+def _is_uncovered(grouping: Grouping, second: Grouping) -> bool:
+    """Groups that lie within those of the second way are allowed for with them."""
+    nested = is_constant_within(second.label.codes, grouping.label.codes)
+    return grouping.clear and not nested and grouping.beyond(second) >= MATERIAL
 
 
 def _is_sure(grouping: Grouping, effect: float) -> bool:
@@ -76,9 +85,12 @@ def _grouped(fit: Fit, own: Grouping, missed: Grouping | None, others: list[Grou
     if missed:
         headline = f"{_sentence(missed)}."
         meaning = f"The run allows for one grouping, by {name}, and not for this one too."
-        if fit.spec.errors == "auto" and crossing(fit) is missed:
+        second = crossing(fit) if fit.spec.errors == "auto" else None
+        if second is missed:
             meaning = f"The intervals allow for both this and {name}, and the scores for {name}."
         else:
+            if second:
+                meaning = f"The intervals allow for {name} and {second.column}, but not this too."
             sure |= _is_sure(missed, missed.slope_effect) and fit.method.standard_errors
         columns = (missed.column, *columns)
     if not (matters and ignored):
