@@ -14,9 +14,10 @@ import numpy as np
 
 from core.arrays import Bools, Floats, Ints
 from core.data.folds import NEVER_HELD_OUT, Folds
+from core.families.gaussian import GAUSSIAN
 from core.progress import Progress, part, silent
 from core.solvers.glm.loss import Rows
-from core.solvers.glm.newton import MAX_CONDITION, Factor
+from core.solvers.glm.newton import MAX_CONDITION, Factor, glm
 from core.solvers.linalg.basis import Basis, basis_of_sums
 from core.solvers.linalg.dense_products import MAX_GROUPS
 from core.solvers.linalg.matrix import needed_shift
@@ -156,6 +157,13 @@ class Summed:
         variances = squares - means**2
         return np.sqrt(np.where(variances > 1e-13 * squares, variances, 0))
 
+    @property
+    def largest_penalty(self) -> float:
+        """The Lasso's that empties a least squares model: the largest covariance with its η."""
+        hessian, spreads = self.hessians[0] / self.weights[0], self.spreads[0]
+        covariances = (hessian - np.outer(hessian[0], hessian[0]))[1:] @ self.theta
+        return float(np.abs(covariances / np.where(spreads > 0, spreads, np.inf)).max(initial=0))
+
     @cached_property
     def basis(self) -> Basis:
         return self._basis_of(self.sums.get("information", self.hessians[0]))
@@ -217,14 +225,30 @@ class Summed:
 
     @cached_property
     def need_refits(self) -> list[int]:
-        """The folds that are far, or that know some coefficient from held-out rows alone."""
+        """The folds that are far, have terms of their own, or lack the rows for a coefficient."""
         return [
             fold
             for fold, (far, hessian) in enumerate(
                 zip(self.far_folds, self.hessians[1:], strict=True)
             )
-            if far or len(self._basis_of(hessian).aliased) > len(self.basis.aliased)
+            if far
+            or fold in self.own_terms
+            or len(self._basis_of(hessian).aliased) > len(self.basis.aliased)
         ]
+
+    @cached_property
+    def own_terms(self) -> list[int]:
+        """The folds that learned other knots or ranges, of which the whole's sums say nothing."""
+        return [fold for fold in range(self._count) if self.data.for_fold(fold) is not self.data]
+
+    def start_for(self, training: ModelData, theta: Floats) -> Solution:
+        """θ or, where the terms differ, the coefficients that come nearest to its η."""
+        solution = self.solution(theta)
+        if training.design is self.data.design:
+            return solution
+        matrix = ModelData.of(training.cases, self.data.design).matrix
+        linear = matrix.linear(solution.coefficients, solution.intercept)
+        return glm(GAUSSIAN, training.matrix, linear, intercept=training.spec.intercept)
 
     @cached_property
     def _refits(self) -> dict[tuple[int, str], "Summed"]:
@@ -233,8 +257,9 @@ class Summed:
     def without(self, fold: int, progress: Progress) -> "Summed":
         """The fit to a fold's training rows."""
         if (key := (fold, "fit")) not in self._refits:
-            start = self.solution(self.fold_thetas[fold])
-            self._refits[key] = summed_fit(self.data.training(fold), start, progress)
+            training = self.data.training(fold)
+            start = self.start_for(training, self.fold_thetas[fold])
+            self._refits[key] = summed_fit(training, start, progress)
         return self._refits[key]
 
     def finite_without(self, fold: int, progress: Progress) -> "Summed":
@@ -242,13 +267,13 @@ class Summed:
         if self.iterations and not (own := self.without(fold, progress)).diverging.any():
             return own
         if (key := (fold, "sums")) not in self._refits:
-            training, start = self.data.training(fold), self.solution(self.theta)
-            self._refits[key] = summed_at(training, start, progress)
+            training = self.data.training(fold)
+            self._refits[key] = summed_at(training, self.start_for(training, self.theta), progress)
         return self._refits[key]
 
-    def for_held_out(self, fold: int, solution: Solution) -> Floats:
-        """θ of a fold's model, with effects for the levels that its training rows lack."""
-        own = self.data.design.with_unseen_levels(self._means[1 + fold], solution.parameters)
+    def for_held_out(self, solution: Solution, training_set: int = 0) -> Floats:
+        """θ of a model, with effects for the levels that its training rows lack."""
+        own = self.data.design.with_unseen_levels(self._means[training_set], solution.parameters)
         return np.append(own[0] + self.shift @ own[1:], own[1:])
 
     @cached_property
@@ -271,7 +296,7 @@ class Summed:
             sums = data.sum(partial(_derivatives, self.shift, self.theta))
         present = [own for own in (NEVER_HELD_OUT, *batch) if ("hessian", own) in sums]
         steps = {}
-        for fold in batch:
+        for fold in (fold for fold in batch if fold not in self.own_terms):
             trains = [own for own in present if own != fold]
             hessian, gradient = (
                 reduce(add, (sums[name, own] for own in trains), np.zeros(()))

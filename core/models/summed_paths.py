@@ -194,7 +194,7 @@ class Paths:
                 slope = training[place] / plain.weights[fold]
                 new = solver.minimum(at[place], slope, *self.penalties[model])
                 if fold - 1 in plain.need_refits:
-                    new = plain.for_held_out(fold - 1, plain.solution(new))
+                    new = plain.for_held_out(plain.solution(new), fold)
                 thetas[fold - 1, place] = new
                 step = new - at[place]
                 bent = (
@@ -206,21 +206,28 @@ class Paths:
     def refitted_folds(
         self, models: Ints, progress: Progress
     ) -> Iterator[tuple[int, Floats, Floats]]:
-        """As `folds` gives them, for each fold that a step from the whole cannot reach."""
+        """Intercepts and slopes, and losses, of each fold that no step from the whole reaches."""
         plain = self.plain
-        for fold in () if plain.data.cases.family.quadratic else plain.need_refits:
+        for fold in plain.own_terms if plain.data.cases.family.quadratic else plain.need_refits:
             report = part(progress, fold / len(plain.folds), (fold + 1) / len(plain.folds))
             alone = plain.finite_without(fold, part(report, 0, 0.5))
             paths = Paths(alone, self.penalties[models])
             far = paths.far()
             for model in () if alone.iterations else far:  # a better start than its θ
-                start = theta_of(plain.solution(self.thetas[models[model]]), alone.shift)
+                start = theta_of(
+                    plain.start_for(alone.data, self.thetas[models[model]]), alone.shift
+                )
                 paths.thetas[model], paths._least[model] = start, np.inf
             paths.converge(far, part(report, 0.5, 1), exact=len(models) == 1)
             self.converged &= paths.converged
-            thetas = np.array([plain.for_held_out(fold, alone.solution(t)) for t in paths.thetas])
-            work = partial(_evaluated, plain.shift, thetas, np.zeros(len(models), np.bool_))
-            yield fold, thetas, plain.data.sum(work).get(("losses", fold), 0)
+            thetas = np.array([alone.for_held_out(alone.solution(t)) for t in paths.thetas])
+            work = partial(_evaluated, alone.shift, thetas, np.zeros(len(models), np.bool_))
+            losses = plain.data.for_fold(fold).sum(work).get(("losses", fold), 0)
+            yield fold, _unshifted(thetas, alone.shift), losses
+
+
+def _unshifted(thetas: Floats, shift: Floats) -> Floats:
+    return np.column_stack([thetas[:, 0] - thetas[:, 1:] @ shift, thetas[:, 1:]])
 
 
 def summed_paths(
@@ -253,30 +260,28 @@ def summed_paths(
             kept[model], last = True, model
     paths.converge([k for k in paths.far() if kept[k]], part(progress, 0, 0.6))
     models = np.flatnonzero(kept)
-    (all_folds, all_losses), stepped = paths.folds(models), np.ones(len(plain.folds), np.bool_)
-    for fold, *refitted in paths.refitted_folds(models, part(progress, 0.6, 0.9)):
-        all_folds[fold], all_losses[fold], stepped[fold] = *refitted, False
+    (stepped, all_losses), refitted = paths.folds(models), dict[int, Floats]()
+    for fold, *own_fits in paths.refitted_folds(models, part(progress, 0.6, 0.9)):
+        refitted[fold], all_losses[fold] = own_fits
     weights, quadratic = plain.held_out("totals")[1:, 1], plain.data.cases.family.quadratic
     found = {}
     for kind in grids:
         same = kinds[models] == kind
-        own, folds, losses = models[same], all_folds[:, same], all_losses[:, same]
+        own, thetas, losses = models[same], stepped[:, same], all_losses[:, same]
         best = losses.sum(axis=0).argmin(keepdims=True)
         if distances[own[best]] > SAME_HESSIAN or (kind == chosen and not quadratic):
             paths.converge(own[best].tolist(), part(progress, 0.9, 1), exact=True)
-            folds[stepped, best] = paths.folds(own[best])[0][stepped, 0]
-        slopes = paths.thetas[own, 1:]
-        path = Path(
-            values[own],
-            slopes,
-            paths.thetas[own, 0] - slopes @ plain.shift,
-            paths.gaps[own],
-            paths.converged,
-        )
+            thetas[:, best] = paths.folds(own[best])[0]
+        folds = [
+            refitted[fold][same] if fold in refitted else _unshifted(each, plain.shift)
+            for fold, each in enumerate(thetas)
+        ]
+        whole = _unshifted(paths.thetas[own], plain.shift)
+        path = Path(values[own], whole[:, 1:], whole[:, 0], paths.gaps[own], paths.converged)
         found[kind] = path.validated(
             losses[weights > 0] * (1 + quadratic),
             weights[weights > 0],
-            folds[..., 1:],
-            folds[..., 0] - folds[..., 1:] @ plain.shift,
+            [each[:, 1:] for each in folds],
+            np.array([each[:, 0] for each in folds]),
         )
     return found

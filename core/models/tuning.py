@@ -136,12 +136,7 @@ def tune(
     plain = plain or long_fit(partition)
     spread = _target_spread(partition.whole.cases)
     equivalent = l1_ratio * spread / (l1_ratio * spread + (1 - l1_ratio))
-    grids = _grids(
-        partition.whole,
-        kinds,
-        equivalent,
-        rough=plain is not None and not partition.whole.cases.family.quadratic,
-    )
+    grids = _grids(partition.whole, kinds, equivalent, _top(partition.whole, plain) or 1.0)
     tuned = _validate(partition, grids, equivalent, part(progress, 0, 0.9), plain)
     for _ in range(MAX_WIDENINGS):
         wider = {f: grid for f in grids if (grid := _widened(tuned[f])) is not None}
@@ -163,16 +158,22 @@ def _target_spread(cases: Cases) -> float:
     return float(mean(deviations**2, cases.weights) ** 0.5) or 1.0
 
 
+def _top(data: ModelData, plain: Summed | None) -> float:
+    """The Lasso's penalty that empties the model."""
+    if plain and data.cases.family.quadratic:
+        return plain.largest_penalty
+    seen = data.take(sample_rows(len(data.cases), GRID_ROWS)) if plain else data
+    top = largest_penalty(seen.demeaned(), seen.cases.response, **solver_options(seen))
+    return top * GRID_MARGIN if plain else top
+
+
 def _grids(
-    data: ModelData, kinds: tuple[PenaltyKind, ...], l1_ratio: float, *, rough: bool
+    data: ModelData, kinds: tuple[PenaltyKind, ...], l1_ratio: float, top: float
 ) -> dict[PenaltyKind, Floats]:
     settings = likelihood_of(data.spec).path_settings(data.spec)
     rows, terms = data.matrix.shape
     size = FEWER_PENALTIES if MANY_TERMS < terms < rows else settings.penalties
     size = min(size, settings.penalties)
-    seen = data.take(sample_rows(rows, GRID_ROWS)) if rough else data
-    top = largest_penalty(seen.demeaned(), seen.cases.response, **solver_options(seen)) or 1.0
-    top *= GRID_MARGIN if rough else 1
     lasso = top * np.geomspace(1, LASSO_DEPTH if rows > terms else WIDE_LASSO_DEPTH, size)
     ridge = np.geomspace(*settings.ridge_range, size) * max(1, terms / rows)
     if data.spec.offers("log_link"):  # the loss then grows with the target's units

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from operator import add
 from typing import Any, Self
 
@@ -14,11 +14,12 @@ from core.data.cases import Cases
 from core.data.cells import as_labels, as_time, numbers
 from core.data.dataset import Dataset
 from core.data.folds import FOLDS, NEVER_HELD_OUT, Folds, hashed_folds
+from core.data.sampling import sample_rows
 from core.data.target import label_places
 from core.errors import InputError
 from core.fitting.prepare import usable_rows
 from core.inference.newey_west import MAX_PERIODS
-from core.partitioned.source import Source
+from core.partitioned.source import RUN_ROWS, Source
 from core.partitioned.unit_folds import LEFT_OUT, UnitFolds, in_time
 from core.progress import Progress, silent
 from core.read_options import Conventions, Kind, ReadOptions
@@ -27,12 +28,15 @@ from core.reading.frames import type_frame
 from core.run import Run
 from core.spec import ModelSpec
 from core.terms.design import Design
+from core.terms.encoders import NumericEncoder
 from core.terms.model_data import ModelData, Sums
 
 BLOCK_ROWS = 50_000
 # More clusters are pooled at random into this many, which leaves the errors as valid.
 MAX_CLUSTERS = 50_000
 COPIES, TIME = "(copies)", "(time)"
+MANY_GROUPS = 1_000  # with more, every fold has much the same rows as the whole
+FOLD_SAMPLE_ROWS = 50_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -142,7 +146,7 @@ class Recipe:
                     f"A value in {cases.name_rows(np.flatnonzero(~known))} has no log."
                 )
             clusters = {way: self._clusters(cases, rows, way) for way in self.ways}
-            folds = self.folds.of(self._units(cases, rows, clusters))
+            folds = self.folds_of(cases, rows, clusters)
             block = Block(cases, self.design, data.matrix, folds=folds, clusters=clusters)
             if len(kept := np.flatnonzero(folds.ids != LEFT_OUT)):
                 yield block.take(kept)
@@ -171,12 +175,18 @@ class Recipe:
         times = numbers(as_time(cases.column(name))) if (name := self.spec.order_by) else rows
         return np.asarray(np.searchsorted(self.times, times))
 
-    def _units(self, cases: Cases, rows: Ints, clusters: dict[str, Ints]) -> Ints:
+    def folds_of(self, cases: Cases, rows: Ints, clusters: dict[str, Ints] | None = None) -> Folds:
         if way := self.kept_together:
-            return clusters[way]
+            return self.folds.of(clusters[way] if clusters else self._clusters(cases, rows, way))
         if self.folds.forward:
-            return self._periods(cases, rows)
-        return hashed_folds(rows, len(self.folds.ids), self.spec.seed)
+            return self.folds.of(self._periods(cases, rows))
+        return self.folds.of(hashed_folds(rows, len(self.folds.ids), self.spec.seed))
+
+    @property
+    def folds_differ(self) -> bool:
+        """Whether a fold trains on rows unlike the whole: on earlier times, or on a few groups."""
+        way = self.kept_together
+        return self.folds.forward or (way is not None and self.count(way) < MANY_GROUPS)
 
 
 @dataclass(frozen=True)
@@ -199,14 +209,17 @@ class PartitionedData(ModelData):
     """It holds the rows of a sample, and its sums are over every row."""
 
     table: Table
+    inner: bool  # as in memory, the folds within a fold share its design
 
     @classmethod
-    def over(cls, table: Table, sample: ModelData) -> Self:
+    def over(cls, table: Table, sample: ModelData, *, inner: bool = False) -> Self:
         """The sample's own folds only say how many there are."""
         count, rows = len(table.recipe.folds), np.arange(len(sample.cases))
         ids = rows % count if count else np.full_like(rows, NEVER_HELD_OUT)
         folds = Folds("", ids, table.recipe.folds.forward)
-        return cls(sample.cases, sample.design, sample.matrix, folds=folds, table=table)
+        table = replace(table, recipe=replace(table.recipe, design=sample.design))
+        own = sample.cases, sample.design, sample.matrix
+        return cls(*own, folds=folds, table=table, inner=inner)
 
     def sum(
         self, work: Callable[[Block], Sums], progress: Progress = silent, step: str = ""
@@ -215,7 +228,36 @@ class PartitionedData(ModelData):
 
     def training(self, fold: int) -> "PartitionedData":
         recipe = replace(self.table.recipe, folds=self.table.recipe.folds.within(fold))
-        return self.over(replace(self.table, recipe=recipe), self)
+        return self.over(replace(self.table, recipe=recipe), self._samples[fold], inner=True)
+
+    def for_fold(self, fold: int) -> "PartitionedData":
+        sample = self._samples[fold]
+        return self if sample.design is self.design else self.over(self.table, sample, inner=True)
+
+    @cached_property
+    def _samples(self) -> list[ModelData]:
+        """Of each fold's training rows."""
+        recipe, cases = self.table.recipe, self.cases
+        if self.inner or not recipe.folds_differ:
+            return [self] * len(recipe.folds)
+        # The sample's rows are labelled with their numbers in the table, from 1.
+        folds = recipe.folds_of(cases, cases.dataset.row_labels.to_numpy()[cases.positions] - 1)
+        every = (folds.training(fold) for fold in range(len(recipe.folds)))
+        return [self._learned(own) if len(own) >= RUN_ROWS else self for own in every]
+
+    def _learned(self, rows: Ints) -> ModelData:
+        """Some of these rows, with knots, centres and ranges that owe nothing to the others."""
+        cases = self.cases.take(rows)
+        design = self.design.replacing(
+            encoders=[
+                NumericEncoder.learn(cases.column(each.column), self.spec)
+                if isinstance(each, NumericEncoder) and not each.fixed
+                else each
+                for each in self.design.encoders
+            ]
+        )
+        few = cases.take(sample_rows(len(cases), FOLD_SAMPLE_ROWS, self.spec.seed))
+        return ModelData.of(few, self.design if design.matches(self.design) else design)
 
 
 def _over_blocks(

@@ -93,6 +93,8 @@ class Scoring:
     def _held_out(self, block: Block, fold: int, rows: Ints) -> Sums:
         cases, matrix = block.cases.take(rows), block.matrix.take(rows)
         models = [each[fold] for each in self.rivals.values()]
+        if not models[0].design.matches(block.design):
+            matrix = models[0].design.matrix(cases.dataset.frame, cases.positions)
         baseline = np.full(len(cases), self.means[fold])
         if self.levels is not None and matrix.offset is not None:
             baseline = cases.family.mean(self.levels[fold] + matrix.offset)

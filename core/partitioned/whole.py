@@ -100,13 +100,13 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
     solution = search.path.solution(search.best) if search else unpenalised
 
     rivals = rivals_by_fold(plain, near, tuned, chosen, part(progress, 0.65, 0.85))
-    totals = plain.trained("totals")
+    totals, trainings = plain.trained("totals"), [*map(data.training, range(len(recipe.folds)))]
     scoring = Scoring(
         recipe,
         plain.basis,
         unpenalised,
         solution,
-        {name: [predictor_of(data, each) for each in own] for name, own in rivals.items()},
+        {name: [*map(predictor_of, trainings, own)] for name, own in rivals.items()},
         totals[1:, 2] / totals[1:, 1],
         baseline_levels(plain),
         run.predictor.threshold or 0.5,

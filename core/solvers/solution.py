@@ -50,7 +50,11 @@ class Path:
         return replace(solution_of(*own, "a penalised path", stop), gap=float(self.gaps[index]))
 
     def validated(
-        self, losses: Floats, weights: Floats | Ints, coefficients: Floats, intercepts: Floats
+        self,
+        losses: Floats,
+        weights: Floats | Ints,
+        coefficients: Floats | list[Floats],
+        intercepts: Floats,
     ) -> "ValidatedPath":
         """Add the folds' fits. `losses` (K, L) and `weights` (K,) are sums over held-out rows."""
         return ValidatedPath(
@@ -71,7 +75,7 @@ class ValidatedPath(Path):
 
     cv_loss: Floats  # (L,) over all held-out rows
     fold_loss: Floats  # (K, L)
-    fold_coefficients: Floats  # (K, L, p)
+    fold_coefficients: Floats | list[Floats]  # (K, L, p); a fold may have terms of its own
     fold_intercepts: Floats  # (K, L)
 
 

@@ -101,6 +101,10 @@ class ModelData:
         rows = self.folds.training(fold)
         return replace(self.take(rows), folds=Folds("", np.full(len(rows), NEVER_HELD_OUT)))
 
+    def for_fold(self, fold: int) -> "ModelData":
+        """All the rows, with the terms that this fold learned. Here the folds share them."""
+        return self
+
     @cached_property
     def by_fold(self) -> dict[int, Ints]:
         """The rows of each fold that has any here."""

@@ -88,6 +88,13 @@ def test_results_are_those_in_memory(frame, options):
     assert "sample of 2,000 of 12,000 rows" in run.verdict
 
 
+def test_least_squares_searches_the_lasso_penalties_of_memory(frame):
+    frame = frame[["x", "z", "g", "y"]]
+    run, known = (core.diagnose(t, "y", model="lasso") for t in (dd.from_pandas(frame, 3), frame))
+    assert run.predictor.penalty == approx(known.predictor.penalty, rel=1e-9)
+    agree(run, known)
+
+
 def test_clusters_and_aliases_span_the_partitions(frame):
     options = {"features": ["x", "twice", "g"], "groups": "firm", "errors": "cluster"}
     frame = frame.assign(twice=2 * frame.x)
@@ -279,3 +286,29 @@ def test_what_the_sample_lacks_still_reaches_the_model(frame):
     assert run.predict(frame[:5]).upper.tolist() == approx(
         known.predict(frame[:5]).upper.tolist(), rel=0.02
     )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"target": "y", "order_by": "t", "splines": {"t": 4}, "held_level": ["t"]},
+        {"target": "y", "order_by": "t", "splines": {"t": 4}, "target_transform": "log"},
+        {"target": "b", "order_by": "year", "splines": {"year": 5}},
+        {"target": "y", "groups": "firm", "splines": {"size": 5}},
+    ],
+    ids=str,
+)
+def test_each_fold_places_its_own_knots(options, monkeypatch):
+    monkeypatch.setattr(source, "SAMPLE_ROWS", 8_000)
+    rng, t = np.random.default_rng(5), np.arange(ROWS) / ROWS * 10
+    x, firm = rng.normal(size=ROWS), rng.choice(12, ROWS, p=np.arange(1, 13) / 78)
+    size = rng.normal(size=12)[firm]
+    y = 20 + 3 * np.log1p(t) + x + np.tanh(size) + rng.logistic(size=ROWS)
+    frame = pd.DataFrame({"t": t, "year": t // 1, "x": x, "firm": firm, "size": size, "y": y})
+    frame["b"], options = y > 24, options | {"features": ["x", *options["splines"]]}
+    run, known = (core.diagnose(table, **options) for table in (dd.from_pandas(frame, 3), frame))
+    ours, theirs = (each.table("comparison").loss.tolist() for each in (run, known))
+    assert ours == approx(theirs, rel=0.02)
+    if "target_transform" not in options:
+        path = run.comparison.candidates[2].path
+        assert ours[2] == approx(path.loss[path.best], rel=1e-3)
