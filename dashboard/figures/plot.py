@@ -67,7 +67,6 @@ def plot_figure(plot: Plot) -> Figure:
 
 def _as_dates(traces: list[Figure], frame: Figure) -> None:
     frame["xaxis"]["type"] = "date"
-    frame["xaxis"].pop("tickformat", None)
     for trace in traces:
         trace["x"] = date_texts(np.array(trace["x"], np.float64))
         if "hovertemplate" in trace:

@@ -59,6 +59,8 @@ def axis(label: str, most: int = 54) -> Figure:
         "zeroline": False,
         "exponentformat": "B",
         "minexponent": 6,
+        # That format would write 2e-7 as "200n".
+        "tickformatstops": [{"dtickrange": [None, 1e-5], "value": ",.12~g"}],
         "separatethousands": True,
     }
 
