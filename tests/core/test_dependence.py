@@ -342,18 +342,20 @@ def test_shocks_by_firm_and_by_year_get_two_way_errors():
     assert run.finding("curvature").status != "problem" and cross_check(run).passed
 
 
+@pytest.mark.parametrize("nested", [True, False])
 @pytest.mark.parametrize("seed", range(4))
-def test_of_two_crossing_groupings_the_one_that_covers_the_other_is_taken(seed):
-    """`x` has the same design effect by day and by month, and `z` has one by month alone."""
+def test_of_two_crossing_groupings_the_one_that_covers_the_other_is_taken(seed, nested):
+    """`x` has the same design effect by batch and by block, and `z` a far larger one by block."""
     rng = np.random.default_rng(seed)
-    firm, day = np.divmod(np.arange(40 * 240), 240)
-    x, e = (rng.normal(size=240)[day] + rng.normal(size=len(day)) for _ in range(2))
-    z, shock = (rng.normal(size=24)[day // 10] / 2 for _ in range(2))
+    firm, batch = np.divmod(np.arange(40 * 240), 240)
+    x, e = (rng.normal(size=240)[batch] + rng.normal(size=len(batch)) for _ in range(2))
+    block = np.where(nested or rng.random(len(batch)) > 0.01, batch, batch[::-1]) // 10
+    z, shock = (rng.normal(size=24)[block] for _ in range(2))
     y = x + z + e + shock + rng.normal(size=40)[firm]
-    frame = pd.DataFrame({"firm": firm, "batch_id": day, "block_id": day // 10, "x": x, "z": z})
+    frame = pd.DataFrame({"firm": firm, "batch_id": batch, "block_id": block, "x": x, "z": z})
     run = untried_run(frame.assign(y=y), "y", groups="firm", features=["x", "z"])
     assert run.errors.crossed == "block_id"
-    assert run.finding("clustering").status == "note"
+    assert not nested or run.finding("clustering").status == "note"
 
 
 def test_shocks_by_date_are_groups_and_periods_are_time():

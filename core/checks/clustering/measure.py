@@ -67,8 +67,15 @@ class Grouping:
     def slope_effect(self) -> float:
         return max(self.slope_effects.values(), default=1.0)
 
+    def lies_within(self, other: "Grouping") -> bool:
+        """Whether each of its groups is a part of one of `other`'s, as dates are of years."""
+        own, theirs = self.label, other.label
+        return len(own.sizes) > len(theirs.sizes) and is_constant_within(theirs.codes, own.codes)
+
     def beyond(self, other: "Grouping") -> float:
         """The largest factor by which a variance is understated, if `other` is allowed for."""
+        if self is other or self.lies_within(other):
+            return 1.0
         allowed = other.slope_effects
         own = (effect / max(allowed.get(k, 1), 1) for k, effect in self.slope_effects.items())
         return max(own, default=1.0)
@@ -209,7 +216,7 @@ def _length(values: NDArray[Any]) -> float:
 def crossing(fit: InSample) -> Grouping | None:
     """A second grouping beside the spec's, such as years beside firms. A hint is enough.
 
-    Of several, it is the one that leaves the least understated by the others.
+    Of nested ones it is the larger, and of others the one that leaves the least understated.
     """
     hinted = [
         each
@@ -221,8 +228,10 @@ def crossing(fit: InSample) -> Grouping | None:
         and (each.label.named or not _measures_groups(fit, each.label))
     ]
 
-    def merit(own: Grouping) -> tuple[bool, float]:
-        return own.clear, -max((each.beyond(own) for each in hinted if each is not own), default=0)
+    def merit(own: Grouping) -> tuple[bool, bool, float]:
+        covered = any(each.clear and own.lies_within(each) for each in hinted)
+        # Rounded, so that of two columns that label the same groups the likelier label is taken.
+        return own.clear, not covered, -round(max(each.beyond(own) for each in hinted), 3)
 
     return max(hinted, key=merit, default=None)
 

@@ -10,7 +10,6 @@ with an unhelpful name.
 
 import numpy as np
 
-from core.arrays import is_constant_within
 from core.checks.check import Check
 from core.checks.clustering.choice import grouped_by
 from core.checks.clustering.labels import Label
@@ -31,7 +30,8 @@ def _run(fit: Fit) -> Judgement:
     if spec.groups:
         own = measure(fit, Label(fit.cases, spec.groups, fit.cases.codes(spec.groups)))
         if spec.errors == "auto" and (second := crossing(fit)) and second.clear:
-            missed = next((each for each in others if _is_uncovered(each, second)), second)
+            left = (each for each in others if each.clear and each.beyond(second) >= MATERIAL)
+            missed = next(left, second)
         return _grouped(fit, own, missed, others)
     if missed:
         return Judgement(
@@ -53,12 +53,6 @@ def _run(fit: Fit) -> Judgement:
         headline=f"No column labels groups whose rows share their errors. Tried: {tried}.",
         details=(_tests(others),),
     )
-
-
-def _is_uncovered(grouping: Grouping, second: Grouping) -> bool:
-    """Groups that lie within those of the second way are allowed for with them."""
-    nested = is_constant_within(second.label.codes, grouping.label.codes)
-    return grouping.clear and not nested and grouping.beyond(second) >= MATERIAL
 
 
 def _is_sure(grouping: Grouping, effect: float) -> bool:
