@@ -16,16 +16,17 @@ from core.arrays import Bools, Floats, Ints
 from core.data.folds import NEVER_HELD_OUT, Folds
 from core.families.gaussian import GAUSSIAN
 from core.progress import Progress, part, silent
-from core.solvers.glm.loss import Rows
-from core.solvers.glm.newton import MAX_CONDITION, Factor, glm
+from core.solvers.glm.loss import NO_FOLD, Rows
+from core.solvers.glm.newton import MAX_CONDITION, PILOT_RIDGE, Factor, glm
 from core.solvers.linalg.basis import Basis, basis_of_sums
 from core.solvers.linalg.dense_products import MAX_GROUPS
 from core.solvers.linalg.matrix import needed_shift
-from core.solvers.solution import Solution
+from core.solvers.solution import Solution, Stop
 from core.terms.model_data import ModelData, Sums
 
 MAX_PASSES = 25
 GAIN = 1e-12  # a fit ends when its next step would gain less than this share of the loss
+LENGTHS = 3.0 ** -np.arange(1, 25)  # of a step that was too long, which one pass tries together
 RUNAWAY = 0.5  # a coefficient that still moves η this far at the end has no finite estimate
 # A fold's fit ends when no row's η has this far left to go, at the rate that its steps have shrunk.
 TOLERANCE, SLOWEST_SHRINK = 1e-6, 0.3
@@ -97,6 +98,10 @@ def _gradients(shift: Floats, thetas: Floats, held_out: Ints, block: ModelData) 
     )
 
 
+def _losses(shift: Floats, thetas: Floats, block: ModelData) -> Sums:
+    return Sums(losses=rows_of(block, shift).evaluate(thetas, np.full(len(thetas), NO_FOLD)).loss)
+
+
 @dataclass(frozen=True)
 class Summed:
     """A fit to all the rows, with each fold's sums there."""
@@ -107,6 +112,7 @@ class Summed:
     sums: Sums
     iterations: int = 0  # none, if θ was given
     last_step: Floats | None = None
+    stop: Stop = "converged"
 
     @classmethod
     def at(cls, data: ModelData, solution: Solution) -> Self:
@@ -209,7 +215,7 @@ class Summed:
 
     def solution(self, theta: Floats) -> Solution:
         constant = float(theta[0] - self.shift @ theta[1:])
-        return Solution(theta[1:], constant, SOLVER, "converged", self.iterations)
+        return Solution(theta[1:], constant, SOLVER, self.stop, self.iterations)
 
     @cached_property
     def fold_thetas(self) -> Floats:
@@ -257,8 +263,9 @@ class Summed:
     def without(self, fold: int, progress: Progress) -> "Summed":
         """The fit to a fold's training rows."""
         if (key := (fold, "fit")) not in self._refits:
-            training = self.data.training(fold)
-            start = self.start_for(training, self.fold_thetas[fold])
+            training, start = self.data.training(fold), self.solution(self.fold_thetas[fold])
+            if self.far_folds[fold] or fold in self.own_terms:  # its step may then be far out
+                start = _sampled_fit(training)
             self._refits[key] = summed_fit(training, start, progress)
         return self._refits[key]
 
@@ -307,6 +314,12 @@ class Summed:
         return steps
 
 
+def _sampled_fit(data: ModelData) -> Solution:
+    cases = data.cases
+    arrays = data.matrix, cases.response, cases.weights
+    return glm(cases.family, *arrays, intercept=data.spec.intercept, ridge=PILOT_RIDGE)
+
+
 def summed_at(data: ModelData, solution: Solution, progress: Progress = silent) -> Summed:
     """The sums at a fit that is given."""
     fit = Summed.at(data, solution)
@@ -316,34 +329,39 @@ def summed_at(data: ModelData, solution: Solution, progress: Progress = silent) 
 def summed_fit(data: ModelData, start: Solution, progress: Progress = silent) -> Summed:
     """By Newton's method, from the fit to a sample."""
     fit, quadratic = Summed.at(data, start), data.cases.family.quadratic
-    shift, theta, sums = fit.shift, fit.theta, Sums()
-    step, least = 0 * theta, np.inf
+    shift, theta, least = fit.shift, fit.theta, np.inf
     for done in range(MAX_PASSES):
         report = part(progress, 1 - 0.6**done, 1 - 0.6 ** (done + 1))
         work = partial(_derivatives, whole=True) if done else _first_pass
-        sums = Sums(sums | data.sum(partial(work, shift, theta), report, STEP))
-        fit = Summed(data, shift, theta, sums)
-        loss, gradient, hessian = (
-            fit.trained("loss")[0],
-            fit.trained("gradient")[0],
-            fit.hessians[0],
-        )
-        if not loss <= least * (1 + GAIN):
-            theta = theta - (step := step / 2)
+        sums = Sums(fit.sums | data.sum(partial(work, shift, theta), report, STEP))
+        trial = Summed(data, shift, theta, sums, done + 1)
+        if done and not (trial.trained("loss")[0] <= least * (1 + GAIN)):
+            thetas = fit.theta + np.outer(LENGTHS, theta - fit.theta)
+            losses = data.sum(partial(_losses, shift, thetas))["losses"]
+            if not (losses < least * (1 - GAIN)).any():
+                return replace(fit, stop="stalled")
+            theta = thetas[np.nanargmin(losses)]
             continue
-        least, step = loss, fit.step(hessian, gradient)
-        if aliased := [1 + term for term in fit.basis.aliased if theta[1 + term]]:
+        least, gradient = trial.trained("loss")[0], trial.trained("gradient")[0]
+        step = trial.step(hessian := trial.hessians[0], gradient)
+        if aliased := [1 + term for term in trial.basis.aliased if theta[1 + term]]:
             # The other terms take over what the sample's fit gave to these.
             step[aliased] = -theta[aliased]
-            step += fit.step(hessian, gradient + hessian @ step)
-        theta = theta + step
-        if quadratic or (not aliased and -step @ gradient <= GAIN * loss):
-            break
+            step += trial.step(hessian, gradient + hessian @ step)
+        fit, theta = replace(trial, last_step=step), theta + step
+        if quadratic or (not aliased and -step @ gradient <= GAIN * least):
+            return _stepped(fit, step)
+    return replace(fit, stop="iteration_limit")
+
+
+def _stepped(fit: Summed, step: Floats) -> Summed:
+    """After a last step, which is so short or so exact that the sums follow without a pass."""
+    sums = Sums(fit.sums)
     for fold in (key[1] for key in list(sums) if key[0] == "loss"):
         moved = sums["hessian", fold] @ step
         sums["loss", fold] = sums["loss", fold] + (sums["gradient", fold] + moved / 2) @ step
         sums["gradient", fold] = sums["gradient", fold] + moved
-    return Summed(data, shift, theta, sums, done + 1, step)
+    return replace(fit, theta=fit.theta + step, sums=sums)
 
 
 def fold_fits(whole: Summed, progress: Progress = silent) -> Iterator[tuple[int, Solution]]:

@@ -35,6 +35,7 @@ CONTENDING = 3.0
 ROUGH_GAIN, EXACT_GAIN = 0.03, 1e-11
 HESSIAN_ROWS = 10_000
 STEADYING = 0.02  # of the whole table's Hessian, for the levels that a sample lacks
+MAX_GROWTH, LEAST_SIZE = 2.0, 5.0  # a step's standardised length, against that of its start
 PATIENCE = 3  # passes, after which a sample's Hessian gives way to that of all the rows
 
 
@@ -53,16 +54,20 @@ def _evaluated(shift: Floats, thetas: Floats, curved: Bools, block: ModelData) -
 class _Model:
     """A quadratic model of the mean loss, with the penalty on standardised slopes."""
 
-    def __init__(self, hessian: Floats, spreads: Floats, unit: float) -> None:
+    def __init__(self, hessian: Floats, spreads: Floats, unit: float, *, exact: bool) -> None:
         """The solver's tolerances are for slopes of about 1, which `unit` makes them."""
-        self._sizes, self._unit = np.append(1, spreads), unit
+        self._sizes, self._unit, self._exact = np.append(1, spreads), unit, exact
         self._factors = np.divide(1, self._sizes, out=0 * self._sizes, where=self._sizes > 0)
         self._quadratic = Quadratic(hessian * np.outer(self._factors, self._factors))
 
     def minimum(self, theta: Floats, gradient: Floats, l1: float, l2: float) -> Floats:
         start, unit = np.append(0, theta[1:]) * self._sizes / self._unit, self._unit
         found = self._quadratic.minimum(start, gradient * self._factors / unit, l1 / unit, l2)
-        return np.append(theta[0] + unit * found[0], unit * found[1:] * self._factors[1:])
+        new = np.append(theta[0] + unit * found[0], unit * found[1:] * self._factors[1:])
+        # Where rows are fitted almost surely there is no curvature left to end a step.
+        most = MAX_GROWTH * max(unit * np.abs(start).sum(), LEAST_SIZE)
+        length = unit * np.abs(found - start)[1:].sum()
+        return new if self._exact or length <= most else theta + (new - theta) * (most / length)
 
 
 class Paths:
@@ -85,7 +90,8 @@ class Paths:
         self._far: dict[int, tuple[Floats, _Model]] = {}
 
     def _model(self, hessian: Floats, training_set: int = 0) -> _Model:
-        return _Model(hessian, self.plain.spreads[training_set], self._unit)
+        exact = self.plain.data.cases.family.quadratic
+        return _Model(hessian, self.plain.spreads[training_set], self._unit, exact=exact)
 
     def distances(self) -> Floats:
         """From the plain fit. A rare term that moves far counts too, though the mean hides it."""

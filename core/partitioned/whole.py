@@ -76,8 +76,11 @@ def on_all_rows(run: Run, source: Source, asked: ModelSpec, progress: Progress) 
     if len(run.dataset.frame) == len(source):
         return run
     if run.repair and run.spec.smooths:
-        note = "Smooths need their rows in memory, so this repaired model is fitted to the sample."
-        return run.replacing(notes=(note, *run.notes))
+        sampled = (
+            "Smooths need their rows in memory, so this repaired model is fitted to a seeded "
+            f"sample of {len(run.dataset.frame):,} of {len(source):,} rows."
+        )
+        return run.replacing(verdict=f"{run.verdict} {sampled}")
     spec = run.spec.revise(model=run.spec.method.unpenalised) if run.spec.fallback else run.spec
     check_suited(spec)
     table = Table(source, Recipe.of(run, source), [])
@@ -315,8 +318,8 @@ def _notes(
             "A repair's search of the sample chose part of this model. That flatters the scores a "
             "little, and not the repair's own proof."
         )
-    if fit.trained.solution.stop != "converged":
-        notes.append("The penalised fit stopped before it met its tolerance.")
+    if fit.trained.solution.stop != "converged" and not (errors and plain.diverging.any()):
+        notes.append("The fit stopped before it met its tolerance.")
     if fit.spec.penalty == "cv":
         notes.append(f"Cross-validation chose λ = {number(fit.trained.predictor.penalty)}.")
     for cause, terms in (

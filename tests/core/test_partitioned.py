@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from dataclasses import replace
 from functools import partial
 
 import dask.dataframe as dd
@@ -14,9 +15,11 @@ from pytest import approx
 
 import core
 from core.data import folds
-from core.models import tuning
+from core.models import summed, tuning
 from core.partitioned import source, text_files
 from core.progress import silent
+from core.solvers.solution import Solution
+from core.terms.model_data import ModelData
 from dashboard.cli import main
 from dashboard.options import READING_FIELDS
 from dashboard.terminal.predict import predict_file
@@ -312,3 +315,28 @@ def test_each_fold_places_its_own_knots(options, monkeypatch):
     if "target_transform" not in options:
         path = run.comparison.candidates[2].path
         assert ours[2] == approx(path.loss[path.best], rel=1e-3)
+
+
+@pytest.mark.parametrize("shape", [{"splines": {"year": 4}}, {"powers": {"year": 2}}], ids=str)
+def test_sums_find_the_aliases_of_nearly_collinear_terms(frame, shape, monkeypatch):
+    monkeypatch.setattr(source, "SAMPLE_ROWS", ROWS - 100)  # for the same knots
+    year = 2010 + np.arange(ROWS) * 10 // ROWS
+    frame = frame[["x", "y"]].assign(year=year, label=[f"in {each}" for each in year])
+    options = shape | {"features": ["x", "year", "label"], "find_dependence": False}
+    runs = (core.diagnose(t, "y", **options) for t in (dd.from_pandas(frame, 3), frame))
+    ours, theirs = ([c.flag for c in run.coefficients] for run in runs)
+    assert ours == theirs and ours.count("aliased") > 1
+
+
+def test_a_fit_from_sums_recovers_from_a_start_that_is_sure_and_wrong(frame):
+    known = core.diagnose(frame[["x", "b"]], "b")
+    data = replace(ModelData.of(known.cases), folds=folds.make_folds(known.cases))
+    fit = summed.summed_fit(data, Solution(np.array([-20.0]), 1_100.0, "", "converged"))
+    assert fit.stop == "converged"
+    assert fit.solution(fit.theta).parameters == approx([c.estimate for c in known.coefficients])
+
+
+def test_a_fit_from_sums_says_when_it_runs_out_of_passes(frame, monkeypatch):
+    monkeypatch.setattr(summed, "MAX_PASSES", 1)
+    run = core.diagnose(dd.from_pandas(frame[["x", "b"]], 2), "b")
+    assert "The fit stopped before it met its tolerance." in run.notes

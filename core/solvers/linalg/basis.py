@@ -23,6 +23,8 @@ MANY_CODES, CODED_CONDITION = 200, 3e4
 # Well above the error that QR leaves in a unit column, well below Filip's 1e-9.
 FACTOR_NOISE = 1e-12
 GRAM_NOISE = 1e-11  # a column with less of its variance left is lost in a Gram matrix
+# So is one with less than this share of the squares of the combination that explains it.
+CANCELLING_NOISE, SMALL_PIVOT = 1e-13, 1e-3
 
 
 @dataclass(frozen=True)
@@ -188,14 +190,19 @@ def basis_of_sums(gram: Floats, shift: Floats, *, intercept: bool) -> Basis:
 
 def _echelon(reduced: Reduced, varies: Bools) -> Floats:
     """Cholesky's method on the correlations, passing over columns that earlier ones explain."""
-    p, rank = len(varies), 0
+    p, kept = len(varies), list[int]()
     scale = np.where(varies, reduced.spread[:p], np.inf)
     correlation, R = reduced.matrix[:p, :p] / np.outer(scale, scale), np.zeros((p, p))
     for j in range(p):
+        rank, noise = len(kept), GRAM_NOISE
         left = correlation[j, j:] - R[:rank, j] @ R[:rank, j:]
-        if left[0] > GRAM_NOISE:
-            R[rank, j:], rank = left / np.sqrt(left[0]), rank + 1
-    return R[:rank]
+        if noise < left[0] < SMALL_PIVOT:
+            combination = solve_triangular(R[:rank, kept], R[:rank, j])
+            noise = CANCELLING_NOISE * (combination @ combination)
+        if left[0] > noise:
+            R[rank, j:] = left / np.sqrt(left[0])
+            kept.append(j)
+    return R[: len(kept)]
 
 
 def _aliases_hold(basis: Basis, X: Columns) -> bool:
