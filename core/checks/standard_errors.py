@@ -48,7 +48,7 @@ def standard_errors(fit: Fit) -> StandardErrors:
         return StandardErrors(kind=spec.errors, reason="as you chose", warning=warning, time=time)
     # Newey and West's errors allow for copies too, which share their moment.
     lagged = drift is not None and drift.hinted and not spec.groups and spec.errors == "auto"
-    if spec.errors == "auto" and (second := crossing(fit)):
+    if spec.errors == "auto" and (second := fit.once(crossing)):
         reason = f"since rows with the same {spec.groups} or {second.column} are not independent"
         return StandardErrors(kind="two_way", reason=reason, warning=warning, crossed=second.column)
     # Frequencies are the analyst's word that the repeats are separate observations.

@@ -278,10 +278,10 @@ class Summed:
             self._refits[key] = summed_at(training, self.start_for(training, self.theta), progress)
         return self._refits[key]
 
-    def for_held_out(self, solution: Solution, training_set: int = 0) -> Floats:
-        """θ of a model, with effects for the levels that its training rows lack."""
+    def for_held_out(self, solution: Solution, training_set: int = 0) -> Solution:
+        """The model with effects for the levels that its training rows lack."""
         own = self.data.design.with_unseen_levels(self._means[training_set], solution.parameters)
-        return np.append(own[0] + self.shift @ own[1:], own[1:])
+        return replace(solution, intercept=float(own[0]), coefficients=own[1:])
 
     @cached_property
     def _means(self) -> Floats:

@@ -200,7 +200,7 @@ class Paths:
                 slope = training[place] / plain.weights[fold]
                 new = solver.minimum(at[place], slope, *self.penalties[model])
                 if fold - 1 in plain.need_refits:
-                    new = plain.for_held_out(plain.solution(new), fold)
+                    new = theta_of(plain.for_held_out(plain.solution(new), fold), plain.shift)
                 thetas[fold - 1, place] = new
                 step = new - at[place]
                 bent = (
@@ -226,10 +226,11 @@ class Paths:
                 paths.thetas[model], paths._least[model] = start, np.inf
             paths.converge(far, part(report, 0.5, 1), exact=len(models) == 1)
             self.converged &= paths.converged
-            thetas = np.array([alone.for_held_out(alone.solution(t)) for t in paths.thetas])
+            fits = [alone.for_held_out(alone.solution(theta)) for theta in paths.thetas]
+            thetas = np.array([theta_of(each, alone.shift) for each in fits])
             work = partial(_evaluated, alone.shift, thetas, np.zeros(len(models), np.bool_))
             losses = plain.data.for_fold(fold).sum(work).get(("losses", fold), 0)
-            yield fold, _unshifted(thetas, alone.shift), losses
+            yield fold, np.array([each.parameters for each in fits]), losses
 
 
 def _unshifted(thetas: Floats, shift: Floats) -> Floats:

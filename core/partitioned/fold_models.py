@@ -37,7 +37,7 @@ def _plain_folds(plain: Summed, progress: Progress) -> list[Solution]:
         found[fold] = plain.solution(plain.fold_thetas[fold])
         if fold in plain.need_refits:
             alone = plain.without(fold, part(progress, *(count + fold + np.arange(2)) / 2 / count))
-            found[fold] = alone.solution(alone.for_held_out(alone.solution(alone.theta)))
+            found[fold] = alone.for_held_out(alone.solution(alone.theta))
     return [found[fold] for fold in range(count)]
 
 
@@ -55,7 +55,7 @@ def _tuned_folds(near: Summed, tuned: Tuned, progress: Progress) -> list[Solutio
                 spec.l1_ratio or L1_RATIOS["elastic_net"],
             )
             own = tune(inner, (kind,), mix, part(report, 0.4, 1), alone)[kind]
-            solution = alone.solution(alone.for_held_out(own.path.solution(own.best)))
+            solution = alone.for_held_out(own.path.solution(own.best))
         found.append(solution or tuned.fold_solution(fold))
     return found
 

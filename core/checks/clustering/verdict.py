@@ -29,7 +29,7 @@ def _run(fit: Fit) -> Judgement:
     missed = next((each for each in others if each.clear), None)
     if spec.groups:
         own = measure(fit, Label(fit.cases, spec.groups, fit.cases.codes(spec.groups)))
-        if spec.errors == "auto" and (second := crossing(fit)) and second.clear:
+        if spec.errors == "auto" and (second := fit.once(crossing)) and second.clear:
             left = (each for each in others if each.clear and each.beyond(second) >= MATERIAL)
             missed = next(left, second)
         return _grouped(fit, own, missed, others)
@@ -79,7 +79,7 @@ def _grouped(fit: Fit, own: Grouping, missed: Grouping | None, others: list[Grou
     if missed:
         headline = f"{_sentence(missed)}."
         meaning = f"The run allows for one grouping, by {name}, and not for this one too."
-        second = crossing(fit) if fit.spec.errors == "auto" else None
+        second = fit.once(crossing) if fit.spec.errors == "auto" else None
         if second is missed:
             meaning = f"The intervals allow for both this and {name}, and the scores for {name}."
         else:

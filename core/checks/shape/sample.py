@@ -186,7 +186,7 @@ def shape_sample(fit: Fit) -> ShapeSample | Unjudged:
         reason = f"The fit is exact{but_for}, so there are no errors to examine."
         return Unjudged("not_applicable", reason)
     if fit.spec.groups:
-        names = [fit.spec.groups, *([second.column] if (second := crossing(fit)) else [])]
+        names = [fit.spec.groups, *([second.column] if (second := fit.once(crossing)) else [])]
         model = replace(model, clusters=tuple(fit.cases.take(rows).codes(name) for name in names))
         notes.append(f"allows for the groups of {listing(names)}")
     elif drift := carry_over(fit):
